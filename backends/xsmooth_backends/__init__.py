@@ -1,0 +1,25 @@
+"""What differs between NumPy, JAX and CuPy. No statistics lives here."""
+
+from xsmooth_backends.base import Array, Backend, BackendError
+from xsmooth_backends.choice import (
+    NAMES,
+    backend_of,
+    current_backend,
+    load_backend,
+    owner_of,
+    register,
+    use_backend,
+)
+
+__all__ = [
+    "NAMES",
+    "Array",
+    "Backend",
+    "BackendError",
+    "backend_of",
+    "current_backend",
+    "load_backend",
+    "owner_of",
+    "register",
+    "use_backend",
+]

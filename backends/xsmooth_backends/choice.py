@@ -1,0 +1,89 @@
+"""Which backend runs: the one that an array belongs to, or the one that the user named."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from importlib import import_module
+
+from xsmooth_backends.base import Array, Backend, BackendError
+
+_REMEDIES = {
+    "numpy": "pip install numpy",
+    "jax": 'pip install jax (on an NVIDIA GPU: pip install "jax[cuda13]")',
+    "cupy": "pip install cupy-cuda13x (cupy-cuda12x for CUDA 12), on a machine with an NVIDIA GPU",
+}
+NAMES = tuple(_REMEDIES)
+
+_loaded: dict[str, Backend] = {}
+_owners: dict[type, Backend] = {}
+_chosen: ContextVar[str | None] = ContextVar("xsmooth_backend", default=None)
+
+
+def register(backend: Backend) -> None:
+    """Make a backend available under its name."""
+    _loaded[backend.name] = backend
+
+
+def load_backend(name: str) -> Backend:
+    """The backend called ``name``, or a `BackendError` that says what to install."""
+    key = str(name).strip().lower()
+    if key not in _loaded:
+        if key not in NAMES:
+            raise BackendError(
+                f"Unknown backend {name!r}. Set XSMOOTH_BACKEND, --backend or use_backend "
+                f"to one of: {', '.join(NAMES)}."
+            )
+        try:
+            module = import_module(f"xsmooth_backends.{key}_backend")
+            register(getattr(module, f"{key.capitalize()}Backend")())
+        except (ImportError, RuntimeError) as error:
+            raise BackendError(
+                f"The {key} backend cannot run: {str(error).strip()}. "
+                f"Choose another with XSMOOTH_BACKEND, or install it: {_REMEDIES[key]}."
+            ) from error
+    return _loaded[key]
+
+
+def current_backend() -> Backend:
+    """Where host data and studies are computed."""
+    return load_backend(_chosen.get() or os.environ.get("XSMOOTH_BACKEND") or "numpy")
+
+
+@contextmanager
+def use_backend(name: str) -> Iterator[Backend]:
+    """Compute host data on the backend ``name`` inside a ``with`` block.
+
+    >>> with use_backend("numpy") as backend:
+    ...     backend.name
+    'numpy'
+    """
+    backend = load_backend(name)
+    token = _chosen.set(backend.name)
+    try:
+        yield backend
+    finally:
+        _chosen.reset(token)
+
+
+def owner_of(value: object) -> Backend | None:
+    """The backend whose array ``value`` is; None for lists, pandas objects and the like."""
+    kind = type(value)
+    if kind not in _owners:
+        library = kind.__module__.partition(".")[0].replace("jaxlib", "jax")
+        if library in NAMES and library in sys.modules:
+            load_backend(library)
+        owner = next((each for each in _loaded.values() if each.owns(value)), None)
+        if owner is None:
+            return None
+        _owners[kind] = owner
+    return _owners[kind]
+
+
+def backend_of(array: Array) -> Backend:
+    """The backend that holds ``array``."""
+    backend = _owners.get(type(array)) or owner_of(array)
+    if backend is None:
+        raise TypeError(f"Expected a NumPy, JAX or CuPy array; got {type(array).__name__}.")
+    return backend

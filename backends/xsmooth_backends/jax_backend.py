@@ -1,0 +1,65 @@
+"""JAX: every kernel is compiled with ``jit``, in float64, on the default device."""
+
+import inspect
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from xsmooth_backends.base import Array, Backend, Result
+
+
+@cache
+def _jit(function: Callable[..., Result]) -> Callable[..., Result]:
+    parameters = inspect.signature(function).parameters.values()
+    static = [each.name for each in parameters if each.kind is each.KEYWORD_ONLY]
+    return jax.jit(function, static_argnames=static)
+
+
+class JaxBackend(Backend):
+    name = "jax"
+    version = jax.__version__
+    xp = jnp
+    compiles = True
+
+    def __init__(self) -> None:
+        self.on_gpu = jax.default_backend() != "cpu"
+        self.block_size = 2**25 if self.on_gpu else 2**18
+
+    def owns(self, value: object) -> bool:
+        return isinstance(value, jax.Array)
+
+    def devices(self) -> list[str]:
+        return [f"{device.platform}:{device.id} ({device.device_kind})" for device in jax.devices()]
+
+    def to_host(self, array: Array) -> np.ndarray:
+        return np.asarray(array)
+
+    def to_device(self, values: Any) -> Array:
+        # Unlike jnp.asarray, this compiles nothing.
+        return jax.device_put(np.asarray(values))
+
+    def scatter_add(self, index: Array, values: Array, size: int) -> Array:
+        return jnp.zeros(size, values.dtype).at[index].add(values)
+
+    def gather(self, table: Array, index: Array) -> Array:
+        return table.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+    def normal_cdf(self, z: Array) -> Array:
+        return jax.scipy.special.ndtr(z)
+
+    def scope(self) -> AbstractContextManager[Any]:
+        return jax.enable_x64(True)
+
+    def caller_dtype(self) -> Any:
+        return jax.dtypes.canonicalize_dtype(jnp.float64)
+
+    def compile(self, function: Callable[..., Result]) -> Callable[..., Result]:
+        return _jit(function)
+
+    def synchronize(self, *arrays: Array) -> None:
+        jax.block_until_ready(arrays)

@@ -1,0 +1,54 @@
+"""NumPy: the reference backend."""
+
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Any
+
+import array_api_compat.numpy as namespace
+import numpy as np
+
+from xsmooth_backends.base import Array, Backend, usable_cores
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+class NumpyBackend(Backend):
+    name = "numpy"
+    version = np.__version__
+    xp = namespace
+    block_size = 2**16
+
+    def owns(self, value: object) -> bool:
+        return isinstance(value, np.ndarray | np.generic)
+
+    def devices(self) -> list[str]:
+        return [f"cpu ({usable_cores()} threads)"]
+
+    def to_host(self, array: Array) -> np.ndarray:
+        return np.asarray(array)
+
+    def to_device(self, values: Any) -> Array:
+        return np.asarray(values)
+
+    def scatter_add(self, index: Array, values: Array, size: int) -> Array:
+        return np.bincount(index, values, size)
+
+    def gather(self, table: Array, index: Array) -> Array:
+        return table.take(index, mode="clip")
+
+    def normal_cdf(self, z: Array) -> Array:
+        from scipy.special import ndtr
+
+        return ndtr(z)
+
+    def scope(self) -> AbstractContextManager[Any]:
+        return np.errstate(all="ignore")
+
+    def _sharing_cores(self) -> AbstractContextManager[Any]:
+        # BLAS threads on top of ours would fight for the same cores.
+        return _thread_pools().limit(limits=1, user_api="blas")

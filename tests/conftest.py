@@ -1,0 +1,41 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from strict_backend import StrictBackend
+from xsmooth_backends import NAMES, BackendError, load_backend, register, use_backend
+
+os.environ.pop("XSMOOTH_BACKEND", None)
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+register(StrictBackend())
+
+
+@pytest.fixture(params=[*NAMES, "strict"])
+def backend(request):
+    """Runs a test once on each backend present."""
+    try:
+        load_backend(request.param)
+    except BackendError as error:
+        pytest.skip(str(error))
+    with use_backend(request.param) as chosen:
+        yield chosen
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def shared_data():
+    """Finds a data set that the project may not hold, or skips."""
+
+    def find(name):
+        path = Path(__file__).parents[2] / "shared" / "data" / name
+        if not path.exists():
+            pytest.skip(f"{name} is GPL data, not shipped; put it in ../shared/data to run this")
+        return path
+
+    return find

@@ -1,0 +1,43 @@
+"""array-api-strict as a backend: the nearest thing to a GPU that runs anywhere.
+
+Its arrays live on a non-default device and refuse NumPy operands, boolean indexing,
+data-dependent shapes and everything else outside the standard.
+"""
+
+import array_api_strict as strict
+import numpy as np
+from scipy.special import ndtr
+
+from xsmooth_backends import Backend
+
+strict.set_array_api_strict_flags(boolean_indexing=False, data_dependent_shapes=False)
+
+
+class StrictBackend(Backend):
+    name = "strict"
+    version = strict.__version__
+    xp = strict
+    device = strict.Device("device1")
+    block_size = 2**16
+
+    def owns(self, value):
+        return isinstance(value, type(strict.asarray(0)))
+
+    def devices(self):
+        return [str(self.device)]
+
+    def scope(self):
+        return np.errstate(all="ignore")
+
+    def to_host(self, array):
+        return np.from_dlpack(array.to_device(strict.Device("CPU_DEVICE")))
+
+    def scatter_add(self, index, values, size):
+        return self.to_device(np.bincount(self.to_host(index), self.to_host(values), size))
+
+    def gather(self, table, index):
+        assert 0 <= self.to_host(index).min() <= self.to_host(index).max() < table.shape[0]
+        return table[index]
+
+    def normal_cdf(self, z):
+        return self.to_device(ndtr(self.to_host(z)))

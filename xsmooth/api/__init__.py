@@ -1,0 +1,1 @@
+"""The public verbs, methods and results: they validate, then call the layers below."""

@@ -1,0 +1,96 @@
+"""From the caller's data to float64 arrays on a backend, and back."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from xsmooth.errors import InputError
+from xsmooth.numerics.arrays import compiled, namespace, to_host
+from xsmooth_backends import Array, Backend, current_backend, owner_of
+
+
+def host_floats(name: str, values: Any) -> np.ndarray:
+    """Lists, pandas objects and NumPy arrays as float64; missing and masked values become NaN."""
+    try:
+        if np.ma.isMaskedArray(values):
+            values = np.ma.filled(values.astype(np.float64), np.nan)
+        array = np.asarray(values)
+        if array.dtype == object and hasattr(values, "to_numpy"):
+            array = values.to_numpy(na_value=np.nan)
+        if array.dtype.kind not in "biufO":
+            raise TypeError(f"its values have the type {array.dtype}")
+        return array.astype(np.float64, copy=False)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"{name} must be a rectangular array of real numbers; convert it first ({error})."
+        ) from error
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where a call computes, and the form in which its caller gets arrays back."""
+
+    backend: Backend
+    #: The float type of results that stay on the device; None returns NumPy arrays.
+    device_dtype: Any = None
+
+    def floats(self, name: str, values: Any) -> Array:
+        """``values`` as a float64 array on the backend. Call it within the backend's scope."""
+        owner, xp = owner_of(values), self.backend.xp
+        if owner is None or owner.name == "numpy":
+            return self.backend.to_device(host_floats(name, values))
+        if owner is not self.backend:
+            raise InputError(
+                f"{name} is a {owner.name} array, but this call runs on {self.backend.name}. "
+                "Convert the arrays to one library."
+            )
+        if xp.isdtype(values.dtype, "complex floating"):
+            raise InputError(f"{name} must hold real numbers; got the type {values.dtype}.")
+        return xp.astype(values, xp.float64, copy=False)
+
+    def result(self, array: Array) -> Array:
+        """A device or host array in the caller's form."""
+        if self.device_dtype is None:
+            return np.require(to_host(array), requirements="W")
+        xp = self.backend.xp
+        if owner_of(array) is not self.backend:
+            array = self.backend.to_device(array)
+        floating = xp.isdtype(array.dtype, "real floating")
+        return xp.astype(array, self.device_dtype, copy=False) if floating else array
+
+
+@contextmanager
+def placed(*inputs: Any) -> Iterator[Placement]:
+    """Enter the scope of the backend that holds ``inputs``, or of the chosen one for host data."""
+    owners = [owner for each in inputs if (owner := owner_of(each)) and owner.name != "numpy"]
+    if owners:
+        placement = Placement(owners[0], owners[0].caller_dtype())
+    else:
+        placement = Placement(current_backend())
+    with placement.backend.scope():
+        yield placement
+
+
+@compiled
+def _all_finite(array: Array) -> Array:
+    xp = namespace(array)
+    return xp.all(xp.isfinite(array))
+
+
+def is_finite(array: Array) -> bool:
+    return bool(to_host(_all_finite(array)))
+
+
+def check_finite(name: str, array: Array, remedy: str = "Remove or replace them.") -> None:
+    """Refuse NaN and infinity, naming where they are."""
+    if is_finite(array):
+        return
+    places = np.argwhere(~np.isfinite(np.atleast_1d(to_host(array))))
+    listed = ", ".join(str(at[0] if len(at) == 1 else tuple(at)) for at in places[:5].tolist())
+    raise InputError(
+        f"{name} has {len(places):,} missing or infinite value{'s' * (len(places) > 1)}, "
+        f"at index {listed}{', ...' * (len(places) > 5)}. {remedy}"
+    )

@@ -1,0 +1,1 @@
+"""Rules that choose a bandwidth for each row of a sample."""

@@ -1,0 +1,25 @@
+"""The ``xsmooth`` command."""
+
+import sys
+
+import typer
+
+from xsmooth.cli.backends import backends
+from xsmooth.errors import InputError
+from xsmooth_backends import BackendError
+
+app = typer.Typer(
+    help="Kernel regression, visual error and Monte Carlo studies on NumPy, JAX and CuPy.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.callback()(lambda: None)
+app.command()(backends)
+
+
+def main() -> None:
+    try:
+        app()
+    except (InputError, BackendError, OSError) as error:
+        sys.exit(f"Error: {error}")

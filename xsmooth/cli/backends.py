@@ -1,0 +1,19 @@
+"""``xsmooth backends``."""
+
+from rich.table import Table
+
+from xsmooth.cli.common import console
+from xsmooth_backends import NAMES, BackendError, current_backend, load_backend
+
+
+def backends() -> None:
+    """Show the installed backends and their devices, and how to install the rest."""
+    table = Table("Backend", "Version", "Devices, or what to install")
+    for name in NAMES:
+        try:
+            backend = load_backend(name)
+            table.add_row(name, backend.version, "\n".join(backend.devices()))
+        except BackendError as error:
+            table.add_row(name, "-", str(error))
+    console.print(table)
+    console.print(f"In use: {current_backend().name}. Choose with XSMOOTH_BACKEND or --backend.")

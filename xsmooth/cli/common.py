@@ -1,0 +1,21 @@
+"""What the commands share: the console and the ``--backend`` option."""
+
+from contextlib import AbstractContextManager
+from typing import Annotated
+
+import typer
+from rich.console import Console
+
+from xsmooth_backends import Backend, current_backend, use_backend
+
+# Users' names are printed as they are, never read as markup.
+console = Console(markup=False, emoji=False, highlight=False)
+
+BackendOption = Annotated[
+    str | None,
+    typer.Option(help="numpy, jax or cupy. Default: XSMOOTH_BACKEND, or else numpy."),
+]
+
+
+def chosen_backend(name: str | None) -> AbstractContextManager[Backend]:
+    return use_backend(name or current_backend().name)

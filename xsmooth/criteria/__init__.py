@@ -1,0 +1,1 @@
+"""Measures of the distance between an estimate and the truth."""

@@ -1,0 +1,42 @@
+"""The error for bad input, and the checks of plain arguments that raise it."""
+
+from collections.abc import Collection
+from difflib import get_close_matches
+from numbers import Integral, Real
+from typing import Any
+
+
+class InputError(ValueError):
+    """An argument or file cannot be used. The message names it, and the remedy."""
+
+
+def suggestion(value: object, options: Collection[str]) -> str:
+    """`` Did you mean 'x'?`` for the option nearest to ``value``, or nothing."""
+    nearest = get_close_matches(str(value).lower(), options, n=1)
+    return f" Did you mean {nearest[0]!r}?" if nearest else ""
+
+
+def check_choice(name: str, value: object, options: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in options:
+        listed = ", ".join(map(repr, options))
+        raise InputError(
+            f"{name} must be one of {listed}; got {value!r}.{suggestion(value, options)}"
+        )
+    return value
+
+
+def check_integer(name: str, value: Any, least: int, most: int | None = None) -> int:
+    whole = isinstance(value, Integral) and not isinstance(value, bool)
+    if not whole or value < least or (most is not None and value > most):
+        bounds = f"of at least {least:,}" if most is None else f"from {least:,} to {most:,}"
+        raise InputError(f"{name} must be a whole number {bounds}; got {value!r}.")
+    return int(value)
+
+
+def check_between(name: str, value: Any, above: float, below: float) -> float:
+    number = isinstance(value, Real) and not isinstance(value, bool)
+    if not number or not above < value < below:
+        raise InputError(
+            f"{name} must be a number above {above:g} and below {below:g}; got {value!r}."
+        )
+    return float(value)

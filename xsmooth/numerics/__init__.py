@@ -1,0 +1,1 @@
+"""Building blocks with no statistics of their own: binning, small solves, random numbers."""

@@ -1,0 +1,1 @@
+"""Kernel smoothers at a given bandwidth."""
