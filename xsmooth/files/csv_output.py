@@ -1,0 +1,36 @@
+"""Writing CSV files in which text stays text."""
+
+import csv
+from pathlib import Path
+
+import pandas as pd
+
+from xsmooth.atomic import replacing
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def write_csv(path: str | Path, frame: pd.DataFrame) -> None:
+    """Write ``frame`` without its index, as UTF-8; the file is either whole or untouched.
+
+    A name or text cell that a spreadsheet would run as a formula gets an apostrophe in front.
+    Numbers keep every digit.
+    """
+    safe = frame.copy(deep=False)
+    texts = [name for name in frame.columns if isinstance(name, str)]
+    for position, dtype in enumerate(frame.dtypes):
+        if dtype.kind not in "biufmM":
+            cells = frame.iloc[:, position].astype(object)
+            texts += [cell for cell in cells.unique() if isinstance(cell, str)]
+            safe.isetitem(position, cells.map(_as_text))
+    safe.columns = [_as_text(name) for name in frame.columns]
+    # Unquoted, these would start a new cell or row in some spreadsheets.
+    splits = any(mark in text for text in texts for mark in ";\t\r")
+    quoting = csv.QUOTE_NONNUMERIC if splits else csv.QUOTE_MINIMAL
+    with replacing(Path(path)) as file:
+        safe.to_csv(file, index=False, lineterminator="\n", quoting=quoting)
+
+
+def _as_text(cell: object) -> object:
+    runs = isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS)
+    return f"'{cell}" if runs else cell
