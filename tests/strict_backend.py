@@ -6,7 +6,7 @@ data-dependent shapes and everything else outside the standard.
 
 import array_api_strict as strict
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from xsmooth_backends import Backend
 
@@ -38,6 +38,9 @@ class StrictBackend(Backend):
     def gather(self, table, index):
         assert 0 <= self.to_host(index).min() <= self.to_host(index).max() < table.shape[0]
         return table[index]
+
+    def normal_quantile(self, p):
+        return self.to_device(ndtri(self.to_host(p)))
 
     def normal_cdf(self, z):
         return self.to_device(ndtr(self.to_host(z)))

@@ -65,6 +65,10 @@ class Backend(ABC):
     def normal_cdf(self, z: Array) -> Array:
         """The standard normal distribution function."""
 
+    @abstractmethod
+    def normal_quantile(self, p: Array) -> Array:
+        """The inverse of `normal_cdf`."""
+
     def to_device(self, values: Any) -> Array:
         """Copy host values to the device, keeping their dtype."""
         return self.xp.asarray(values, device=self.device)

@@ -43,5 +43,10 @@ class CupyBackend(Backend):
 
         return ndtr(z)
 
+    def normal_quantile(self, p: Array) -> Array:
+        from cupyx.scipy.special import ndtri
+
+        return ndtri(p)
+
     def synchronize(self, *arrays: Array) -> None:
         cupy.cuda.get_current_stream().synchronize()

@@ -52,6 +52,9 @@ class JaxBackend(Backend):
     def normal_cdf(self, z: Array) -> Array:
         return jax.scipy.special.ndtr(z)
 
+    def normal_quantile(self, p: Array) -> Array:
+        return jax.scipy.special.ndtri(p)
+
     def scope(self) -> AbstractContextManager[Any]:
         return jax.enable_x64(True)
 

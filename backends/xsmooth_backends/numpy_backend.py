@@ -46,6 +46,11 @@ class NumpyBackend(Backend):
 
         return ndtr(z)
 
+    def normal_quantile(self, p: Array) -> Array:
+        from scipy.special import ndtri
+
+        return ndtri(p)
+
     def scope(self) -> AbstractContextManager[Any]:
         return np.errstate(all="ignore")
 

@@ -1,0 +1,33 @@
+"""Criteria built on vertical distances. Curves are ``(1 or rows, m)``; scores are ``(rows,)``."""
+
+from xsmooth.numerics.arrays import compiled, namespace
+from xsmooth_backends import Array
+
+
+@compiled
+def spacing(grid: Array) -> Array:
+    """Each node's weight in an integral: on an even grid, the step, at both ends too."""
+    xp = namespace(grid)
+    steps = grid[:, 1:] - grid[:, :-1]
+    return xp.concat([steps[:, :1], (steps[:, 1:] + steps[:, :-1]) / 2, steps[:, -1:]], axis=1)
+
+
+@compiled
+def integral(values: Array, weights: Array) -> Array:
+    return namespace(values).sum(values * weights, axis=-1)
+
+
+@compiled
+def squared_error(estimate: Array, truth: Array, weights: Array) -> Array:
+    return integral((estimate - truth) ** 2, weights)
+
+
+@compiled
+def absolute_error(estimate: Array, truth: Array, weights: Array) -> Array:
+    return integral(abs(estimate - truth), weights)
+
+
+@compiled
+def largest_error(estimate: Array, truth: Array, weights: Array) -> Array:
+    xp = namespace(estimate)
+    return xp.max(xp.where(weights > 0, abs(estimate - truth), 0.0), axis=-1)

@@ -1,0 +1,48 @@
+"""Bias, variance and MSE at each point, from sums that add up across chunks."""
+
+from typing import NamedTuple
+
+from xsmooth.numerics.arrays import compiled, namespace
+from xsmooth_backends import Array
+
+
+class PointwiseError(NamedTuple):
+    """Curves ``(..., m)`` and their Monte Carlo standard errors. ``mse = bias**2 + variance``."""
+
+    bias: Array
+    variance: Array
+    mse: Array
+    bias_std_error: Array
+    variance_std_error: Array
+    mse_std_error: Array
+
+
+@compiled
+def power_sums(errors: Array) -> Array:
+    """Sums ``(..., 4, m)`` of the first four powers of ``errors (..., replications, m)``."""
+    xp = namespace(errors)
+    squares = errors * errors
+    powers = errors, squares, squares * errors, squares * squares
+    return xp.stack([xp.sum(power, axis=-2) for power in powers], axis=-2)
+
+
+def from_power_sums(sums: Array, count: Array, centre: Array = 0.0) -> PointwiseError:
+    """The curves of ``count`` errors, given the `power_sums` of the errors less ``centre``."""
+    xp = namespace(sums)
+    mean, second, third, fourth = (sums[..., power, :] / count for power in range(4))
+    variance = xp.maximum(second - mean**2, 0.0)
+    skew = third - 3 * mean * second + 2 * mean**3
+    spread = fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4 - variance**2
+    bias = mean + centre
+
+    def std_error(of_variance: Array) -> Array:
+        return xp.sqrt(xp.maximum(of_variance, 0.0) / (count - 1))
+
+    return PointwiseError(
+        bias,
+        variance,
+        bias**2 + variance,
+        std_error(variance),
+        std_error(spread),
+        std_error(spread + 4 * bias * skew + 4 * bias**2 * variance),
+    )

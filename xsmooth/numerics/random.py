@@ -1,0 +1,73 @@
+"""Counter-based random numbers: Philox-4x32-10 (Salmon, Moraes, Dror and Shaw, 2011).
+
+A draw is a pure function of (seed, stream, replication, position), computed in integer
+arithmetic on the device. No backend, chunk size or order of work can change it.
+"""
+
+import math
+
+import numpy as np
+
+from xsmooth.numerics.arrays import compiled, floats, indices, namespace
+from xsmooth_backends import Array
+
+_WORD = 0xFFFFFFFF
+_MULTIPLIERS = 0xD2511F53, 0xCD9E8D57
+_KEY_STEPS = 0x9E3779B9, 0xBB67AE85
+_ROUNDS = 10
+
+
+def address(seed: int, stream: int, first: int) -> np.ndarray:
+    """Where draws start: 64 bits of seed, 64 of stream, and the first replication's number."""
+    return np.array([seed & _WORD, seed >> 32, stream & _WORD, stream >> 32, first], np.uint64)
+
+
+def philox(counter: tuple[Array, ...], key: tuple[Array, Array]) -> tuple[Array, ...]:
+    """Four random 32-bit words from four counter words and two key words, all held in uint64."""
+    a, b, c, d = counter
+    for turn in range(_ROUNDS):
+        low, high = ((key[i] + turn * _KEY_STEPS[i]) & _WORD for i in (0, 1))
+        left, right = a * _MULTIPLIERS[0], c * _MULTIPLIERS[1]
+        a, b, c, d = (right >> 32) ^ b ^ low, right & _WORD, (left >> 32) ^ d ^ high, left & _WORD
+    return a, b, c, d
+
+
+def _uniform_pairs(start: Array, rows: int, pairs: int) -> tuple[Array, Array]:
+    xp = namespace(start)
+    position = xp.astype(indices(pairs, start), xp.uint64)[None, :]
+    replication = xp.astype(indices(rows, start), xp.uint64)[:, None] + start[4]
+    a, b, c, d = philox((position, replication, start[2], start[3]), (start[0], start[1]))
+
+    def unit(high: Array, low: Array) -> Array:
+        # 52 bits and a half: exact in float64, and never 0 or 1.
+        return (floats(xp.astype((high << 20) | (low >> 12), xp.int64)) + 0.5) * 2.0**-52
+
+    return unit(a, b), unit(c, d)
+
+
+def _interleave(even: Array, odd: Array, count: int) -> Array:
+    xp = namespace(even)
+    return xp.reshape(xp.stack([even, odd], axis=-1), (even.shape[0], -1))[:, :count]
+
+
+@compiled
+def uniform(start: Array, *, rows: int, count: int) -> Array:
+    """``(rows, count)`` draws on (0, 1); row r belongs to the r-th replication from ``start``."""
+    return _interleave(*_uniform_pairs(start, rows, (count + 1) // 2), count)
+
+
+@compiled
+def normal(start: Array, *, rows: int, count: int) -> Array:
+    """Standard normal draws, by the Box-Muller transform."""
+    xp = namespace(start)
+    u, v = _uniform_pairs(start, rows, (count + 1) // 2)
+    radius, angle = xp.sqrt(-2 * xp.log(u)), 2 * math.pi * v
+    return _interleave(radius * xp.cos(angle), radius * xp.sin(angle), count)
+
+
+@compiled
+def student(start: Array, *, rows: int, count: int, degrees: int) -> Array:
+    """Student's t draws, by Bailey's polar transform."""
+    xp = namespace(start)
+    u, v = _uniform_pairs(start, rows, count)
+    return xp.sqrt(degrees * xp.expm1(-2 / degrees * xp.log(u))) * xp.cos(2 * math.pi * v)
