@@ -44,6 +44,8 @@ class Backend(ABC):
     block_size: int
     #: Whether each new shape costs a compilation, so that padding to a few sizes pays.
     compiles: bool = False
+    #: Up to this many dimensions, a k-d tree on the host finds neighbours faster than all pairs do.
+    tree_dimensions: float = 0
 
     @abstractmethod
     def owns(self, value: object) -> bool:

@@ -28,6 +28,8 @@ class JaxBackend(Backend):
 
     def __init__(self) -> None:
         self.on_gpu = jax.default_backend() != "cpu"
+        # On a CPU, XLA selects the smallest float64 values by a full sort.
+        self.tree_dimensions = 0 if self.on_gpu else np.inf
         self.block_size = 2**25 if self.on_gpu else 2**18
 
     def owns(self, value: object) -> bool:

@@ -21,6 +21,7 @@ class NumpyBackend(Backend):
     name = "numpy"
     version = np.__version__
     xp = namespace
+    tree_dimensions = 10
     block_size = 2**16
 
     def owns(self, value: object) -> bool:

@@ -1,0 +1,153 @@
+"""k-nearest neighbours in bounded memory: one search serves every k.
+
+Predictors are ``(sets, n, p)`` and responses ``(sets, c, n)``, as for the linear model.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from xsmooth.models.losses import losses
+from xsmooth.models.neighbor_index import Index, take_points
+from xsmooth.models.neighbor_means import Means, Queries, neighbor_means
+from xsmooth.models.scaling import center_and_scale
+from xsmooth.numerics.arrays import compiled, constant, namespace, power_of_two, spans, to_host
+from xsmooth_backends import Array
+
+#: Choosing k scores at most this many observations, each against all the others.
+MOST_SCORED = 5_000
+
+
+def candidate_ks(n: int, most: int | None = None) -> list[int]:
+    """The k worth trying on n observations: each up to 50, then steps of 10% up to ``most``.
+
+    By default that is 2√n, but from 50 to 320, as the cost of a search grows with k.
+    """
+    most = min(n - 1, max(50, min(round(2 * n**0.5), 320)) if most is None else most)
+    steps = [round(50 * 1.1**step) for step in range(1, 200) if 50 * 1.1**step < most / 1.05]
+    return sorted({*range(1, min(most, 50) + 1), *steps, max(most, 1)})
+
+
+class Neighborhood:
+    """A training set. With ``classes``, its responses are class numbers and neighbours vote."""
+
+    def __init__(
+        self, predictors: Array, responses: Array, *, standardize: bool = False, classes: int = 0
+    ) -> None:
+        self._predictors, self._responses = predictors, responses
+        self._standardize, self._classes = standardize, classes
+        #: ``(sets, c)``
+        self.shape = responses.shape[:2]
+        self._index = Index(predictors, responses, standardize, classes)
+
+    def means(self, at: Array, ks: Sequence[int]) -> Means:
+        """Predictions at ``at (sets, m, p)`` for increasing ``ks``."""
+        return self._search(Queries(at), ks)
+
+    def leave_one_out(self, ks: Sequence[int]) -> Array:
+        """Each observation's prediction from the others; NaN where only a new fit can tell."""
+        queries = Queries(self._predictors, self._responses.mT)
+        if not self._standardize or self._predictors.shape[2] == 1:
+            return self._search(queries, ks).values
+        stretch, reliable = _stretch_without_each(self._predictors)
+        means = self._search(queries._replace(stretch=stretch), ks)
+        return namespace(stretch).where(reliable[:, None, :, None], means.values, np.nan)
+
+    def best_k(self, loss: str, most: int | None = None) -> np.ndarray:
+        """For each response, ``(sets, c)``, the k with the least leave-one-out loss."""
+        n = self._responses.shape[2]
+        if n < 3:
+            return np.ones(self.shape, dtype=np.int64)
+        ks = np.array(candidate_ks(n, most))
+        queries = Queries(self._predictors, self._responses.mT)
+        if n > MOST_SCORED:  # evenly along the index's order, which is not the order of the rows
+            evenly = np.linspace(0, n - 1, MOST_SCORED).astype(np.int64)
+            queries = _subsample(queries, self._index.order, constant(evenly, self._predictors))
+        values = self._search(queries, ks.tolist()).values
+        errors = to_host(_mean_losses(values, queries.own, loss=loss))
+        # Of equally good k, the largest has the least variance.
+        good = errors <= errors.min(axis=-1, keepdims=True) * (1 + 1e-9)
+        return ks[::-1][np.argmax(good[..., ::-1], axis=-1)]
+
+    def predict(self, at: Array, k: np.ndarray, *, shares: bool = False) -> Array:
+        """Predictions ``(sets, c, m)`` with each response's own ``k (sets, c)``.
+
+        With ``shares``, each class's share of the vote, as ``(sets, c * classes, m)``.
+        """
+        k = k.repeat(self._classes, axis=1) if shares else k
+        ks, position = np.unique(k, return_inverse=True)
+        values = self._search(Queries(at), ks.tolist(), shares).values
+        return _pick(values, constant(position.reshape(k.shape), values))
+
+    def _search(self, queries: Queries, ks: Sequence[int], shares: bool = False) -> Means:
+        index, backend = self._index, self._index.backend
+        wanted = backend.to_device(np.array(ks, dtype=np.float64))
+        vote = bool(self._classes) and not shares
+
+        def blocks(rows: np.ndarray, width: int) -> list[np.ndarray]:
+            cost = queries.at.shape[0] * index.cost(min(width, index.distinct))
+            return [
+                rows[span] for span in spans(rows.size, power_of_two(4 * backend.block_size / cost))
+            ]
+
+        def solve(rows: np.ndarray, width: int) -> list[Means]:
+            padded = np.resize(rows, power_of_two(rows.size)) if backend.compiles else rows
+            block = _take_queries(queries, backend.to_device(padded))
+            found = index.candidates(block.at, width)
+            means, settled = neighbor_means(
+                index.points, block, *found, wanted, classes=self._classes, vote=vote
+            )
+            if to_host(settled):
+                return [means if padded.size == rows.size else _first(means, count=rows.size)]
+            # Some group of ties runs past the candidates.
+            return [each for part in blocks(rows, 2 * width) for each in solve(part, 2 * width)]
+
+        # One more than k shows whether the k-th is tied.
+        width = ks[-1] + 1 + (queries.own is not None)
+        width = power_of_two(width) if backend.compiles and len(ks) == 1 else width
+        everyone = np.arange(queries.at.shape[1])
+        solved = backend.map(lambda part: solve(part, width), blocks(everyone, width))
+        parts = [each for block in solved for each in block]
+        if len(parts) == 1:
+            return parts[0]
+        return Means(*(backend.xp.concat(each, axis=-2) for each in zip(*parts, strict=True)))
+
+
+@compiled
+def _take_queries(queries: Queries, rows: Array) -> Queries:
+    xp = namespace(rows)
+    return Queries(*(None if each is None else xp.take(each, rows, axis=1) for each in queries))
+
+
+@compiled
+def _first(means: Means, *, count: int) -> Means:
+    return Means(*(each[..., :count, :] for each in means))
+
+
+@compiled
+def _pick(values: Array, position: Array) -> Array:
+    xp = namespace(values)
+    index = xp.broadcast_to(position[:, :, None, None], (*values.shape[:3], 1))
+    return xp.take_along_axis(values, index, axis=-1)[..., 0]
+
+
+@compiled
+def _subsample(queries: Queries, order: Array, ranks: Array) -> Queries:
+    rows = namespace(order).take(order, ranks, axis=1)
+    return Queries(take_points(queries.at, rows), take_points(queries.own, rows))
+
+
+@compiled
+def _mean_losses(values: Array, own: Array, *, loss: str) -> Array:
+    return namespace(values).mean(losses(values, own.mT, loss=loss), axis=2)
+
+
+@compiled
+def _stretch_without_each(predictors: Array) -> tuple[Array, Array]:
+    """How each column's scale grows without each observation, up to a common factor."""
+    xp = namespace(predictors)
+    center, scale = center_and_scale(predictors)
+    remaining = 1 - ((predictors - center) * scale) ** 2 / (predictors.shape[1] - 1)
+    # Where one observation makes nearly all of a column's variance, too few digits remain.
+    reliable = xp.all(remaining > 1e-4, axis=-1)
+    return xp.where(reliable[..., None], remaining, 1.0) ** -0.5, reliable

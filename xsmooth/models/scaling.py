@@ -1,0 +1,24 @@
+"""Centring and scaling predictors without overflow or cancellation."""
+
+import sys
+
+from xsmooth.numerics.arrays import namespace
+from xsmooth_backends import Array
+
+EPSILON = sys.float_info.epsilon
+
+
+def center_and_scale(predictors: Array) -> tuple[Array, Array]:
+    """Each column's mean and reciprocal standard deviation, as ``(sets, 1, p)``.
+
+    The scale is 0 for a column that is constant to within rounding.
+    """
+    xp = namespace(predictors)
+    first = predictors[:, :1, :]
+    center = first + xp.mean(predictors - first, axis=1, keepdims=True)
+    deviations = predictors - center
+    reach = xp.max(xp.abs(deviations), axis=1, keepdims=True)
+    varies = reach > xp.maximum(2 * EPSILON * xp.abs(center), 1e-300)
+    reach = xp.where(varies, reach, 1.0)
+    spread = reach * xp.sqrt(xp.mean((deviations / reach) ** 2, axis=1, keepdims=True))
+    return center, xp.where(varies, 1 / spread, 0.0)

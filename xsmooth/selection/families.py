@@ -1,0 +1,142 @@
+"""Methods grouped by the work that they share, behind one interface for cross-validation."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from xsmooth.api.method import Method
+from xsmooth.api.table_methods import Baseline, Linear, Neighbors, TableMethod
+from xsmooth.errors import InputError
+from xsmooth.models.linear import fit_line, leave_one_out
+from xsmooth.models.neighbors import Neighborhood
+from xsmooth.numerics.arrays import compiled, namespace
+from xsmooth.smoothers.sample import Sample
+from xsmooth_backends import Array
+
+
+class Family:
+    """Predicts ``(sets, c, m, columns)``. ``columns`` maps each name to its column."""
+
+    has_closed_form = False
+
+    def __init__(self, method: Any, columns: dict[str, int], loss: str, classes: int) -> None:
+        self.method, self.columns, self.loss, self.classes = method, columns, loss, classes
+
+    def predict(self, predictors: Array, responses: Array, at: Array) -> tuple[Array, Array | None]:
+        """The predictions, and which of them were beyond the method's reach, if any can be."""
+        return self.method.predict(predictors, responses, at)[..., None], None
+
+    def leave_one_out(self, predictors: Array, responses: Array) -> Array:
+        """The closed form, with NaN where only a new fit can tell."""
+        raise NotImplementedError
+
+
+class _Linear(Family):
+    has_closed_form = True
+
+    def leave_one_out(self, predictors: Array, responses: Array) -> Array:
+        line = fit_line(predictors, responses, self.method.degree)
+        return leave_one_out(line, predictors, responses)[..., None]
+
+
+class _Baseline(Family):
+    has_closed_form = True
+
+    def predict(self, predictors: Array, responses: Array, at: Array) -> tuple[Array, None]:
+        return self.method.predict(predictors, responses, at, self.classes)[..., None], None
+
+    def leave_one_out(self, predictors: Array, responses: Array) -> Array:
+        # With every observation at one place, all the others tie for the nearest.
+        nowhere = namespace(predictors).zeros_like(predictors[..., :1])
+        return Neighborhood(nowhere, responses, classes=self.classes).leave_one_out([1])
+
+
+class _TunedNeighbors(Family):
+    def predict(self, predictors: Array, responses: Array, at: Array) -> tuple[Array, None]:
+        near = self._neighborhood(predictors, responses)
+        return near.predict(at, self.method.k_for(near, self.loss))[..., None], None
+
+    def _neighborhood(self, predictors: Array, responses: Array) -> Neighborhood:
+        standardize = self.method.standardize
+        return Neighborhood(predictors, responses, standardize=standardize, classes=self.classes)
+
+
+class _FixedNeighbors(_TunedNeighbors):
+    """Every k of one scaling, from one search."""
+
+    has_closed_form = True
+
+    def __init__(self, methods: dict[str, Any], loss: str, classes: int) -> None:
+        self.ks = sorted({int(each.k) for each in methods.values()})
+        columns = {name: self.ks.index(each.k) for name, each in methods.items()}
+        super().__init__(next(iter(methods.values())), columns, loss, classes)
+
+    def predict(self, predictors: Array, responses: Array, at: Array) -> tuple[Array, None]:
+        return self._neighborhood(predictors, responses).means(at, self.ks).values, None
+
+    def leave_one_out(self, predictors: Array, responses: Array) -> Array:
+        return self._neighborhood(predictors, responses).leave_one_out(self.ks)
+
+
+class _Curve(Family):
+    """A smoother of one predictor. Beyond its reach, it keeps its value at the nearest end."""
+
+    def predict(self, predictors: Array, responses: Array, at: Array) -> tuple[Array, Array]:
+        x, y, points = _as_curves(predictors, responses, at)
+        values = self.method.estimate(Sample(x, y), points).values
+        return _held_at_ends(values, points, columns=responses.shape[1])
+
+
+@compiled
+def _as_curves(predictors: Array, responses: Array, at: Array) -> tuple[Array, Array, Array]:
+    xp = namespace(predictors)
+    sets, columns, n = responses.shape
+    x = predictors[..., 0]
+    ends = [xp.min(x, axis=1, keepdims=True), xp.max(x, axis=1, keepdims=True)]
+    points = xp.concat([*ends, at[..., 0]], axis=1)
+    if sets > 1 and columns > 1:
+        x, points = (xp.repeat(each, columns, axis=0) for each in (x, points))
+    return x, xp.reshape(responses, (-1, n)), points
+
+
+@compiled
+def _held_at_ends(values: Array, points: Array, *, columns: int) -> tuple[Array, Array]:
+    xp = namespace(values)
+    below, above = points[:, 2:] < points[:, :1], points[:, 2:] > points[:, 1:2]
+    beyond = xp.isnan(values[:, 2:]) & (below | above)
+    held = xp.where(beyond, xp.where(below, values[:, :1], values[:, 1:2]), values[:, 2:])
+    shape = (-1, columns, held.shape[1], 1)
+    return xp.reshape(held, shape), xp.reshape(beyond, shape)
+
+
+def families(methods: Mapping[str, Method], p: int, loss: str, classes: int) -> list[Family]:
+    """Group ``methods``, refusing those that do not suit the data or the loss."""
+    found: list[Family] = []
+    by_scaling: dict[bool, dict[str, Any]] = {}
+    for name, method in methods.items():
+        _check(name, method, p, classes)
+        if isinstance(method, Neighbors) and method.k != "auto":
+            by_scaling.setdefault(method.standardize, {})[name] = method
+            continue
+        kinds = {
+            Linear: _Linear,
+            Neighbors: _TunedNeighbors,
+            Baseline: _Baseline,
+            TableMethod: Family,
+        }
+        kind = next((kinds[each] for each in kinds if isinstance(method, each)), _Curve)
+        found.append(kind(method, {name: 0}, loss, classes))
+    return found + [_FixedNeighbors(each, loss, classes) for each in by_scaling.values()]
+
+
+def _check(name: str, method: object, p: int, classes: int) -> None:
+    if not isinstance(method, Method):
+        raise InputError(
+            f"{name!r} must be a method such as Linear() or Neighbors(k=5); got {method!r}."
+        )
+    if classes and not isinstance(method, Neighbors | Baseline):
+        raise InputError(
+            f"{name!r} predicts a quantity, which is hardly ever exactly a class, so the 0-1 loss "
+            "does not apply. Use Neighbors or Baseline, or another loss."
+        )
+    if p > 1 and not isinstance(method, TableMethod):
+        raise InputError(f"{name!r} takes one predictor, but X has {p}. Give X one column.")

@@ -1,0 +1,104 @@
+"""The result of cross-validation."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from xsmooth.errors import InputError, check_between, suggestion
+from xsmooth.numerics.arrays import to_host
+from xsmooth.selection.verdict import Verdict, corrected_test
+from xsmooth_backends import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    """One method's errors. Each starts with the batch axes of the data."""
+
+    #: The mean loss over all held-out predictions.
+    mean: Array
+    #: The standard deviation of the K fold errors over √K. Repeats steady it but do not shrink it.
+    std_error: Array
+    #: The mean loss of the fit to all rows, on those rows.
+    training_error: Array
+    #: Held-out points, over all repeats, that took a smoother's value at the nearest end.
+    beyond_reach: Array
+    #: ``(..., repeats, folds)``
+    fold_errors: Array = field(repr=False)
+    #: ``(..., repeats, n)``: each row's prediction while it was held out.
+    predictions: Array = field(repr=False)
+
+
+class Scores(Mapping[str, Score]):
+    """Each method's `Score` by name. ``folds (repeats, n)`` gives each row's fold."""
+
+    def __init__(
+        self, scores: dict[str, Score], folds: np.ndarray, loss: str, resolution: float
+    ) -> None:
+        self._scores, self.folds, self.loss, self._resolution = scores, folds, loss, resolution
+
+    def __getitem__(self, name: str) -> Score:
+        return self._scores[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._scores)
+
+    def __len__(self) -> int:
+        return len(self._scores)
+
+    @property
+    def scheme(self) -> str:
+        """The folds, in words."""
+        (repeats, n), count = self.folds.shape, self.folds.max() + 1
+        kind = "leave-one-out" if count == n else f"{count}-fold"
+        return f"{kind} cross-validation" + f", repeated {repeats} times" * (repeats > 1)
+
+    def verdict(self, first: str, second: str, *, level: float = 0.95) -> Verdict:
+        """Test whether one of two methods predicts better, for a single data set.
+
+        Name the two before seeing their scores. The best of many k looks better than it is;
+        ``Neighbors(k="auto")`` chooses within each fold, and does not.
+        """
+        check_between("level", level, 0, 1)
+        for name in (first, second):
+            if name not in self:
+                hint = suggestion(name, list(map(str, self)))
+                raise InputError(f"No method is called {name!r}.{hint}")
+        one, other = self[first], self[second]
+        if one.mean.ndim:
+            raise InputError(f"A verdict is for one data set; got a batch of {one.mean.shape}.")
+        by_fold = to_host(one.fold_errors) - to_host(other.fold_errors)
+        if not np.isfinite(by_fold).all():
+            raise InputError(f"{first!r} or {second!r} has an error that is not finite.")
+        difference = float(to_host(one.mean) - to_host(other.mean))
+        return corrected_test((first, second), difference, by_fold, level, self._resolution)
+
+    def to_pandas(self) -> Any:
+        """A data frame with a row for each method, and for each data set of a batch."""
+        import pandas as pd
+
+        fields = ("training_error", "mean", "std_error", "beyond_reach")
+        frames = {
+            name: pd.DataFrame({each: to_host(getattr(score, each)).ravel() for each in fields})
+            for name, score in self.items()
+        }
+        frame = pd.concat(frames, names=["method", "data_set"])
+        return frame if len(frame) > len(self) else frame.droplevel("data_set")
+
+    def __repr__(self) -> str:
+        batch = next(iter(self.values())).mean.shape
+        width = max(len(str(name)) for name in self)
+        lines = [
+            f"{self.scheme}, {self.loss} loss"
+            + f", averaged over a batch of {batch}" * bool(batch),
+            f"{'':{width}} {'training':>12} {'CV':>12} {'std error':>12}",
+        ]
+        for name, score in self.items():
+            figures = (score.training_error, score.mean, score.std_error)
+            beyond = int(to_host(score.beyond_reach).sum())
+            lines.append(
+                f"{name!s:{width}} {' '.join(f'{to_host(each).mean():12.6g}' for each in figures)}"
+                + f"  ({beyond:,} beyond its reach took the nearest end)" * (beyond > 0)
+            )
+        return "\n".join(lines)
