@@ -5,6 +5,8 @@ import sys
 import typer
 
 from xsmooth.cli.backends import backends
+from xsmooth.cli.reproduce import reproduce
+from xsmooth.cli.simulate import simulate
 from xsmooth.errors import InputError
 from xsmooth_backends import BackendError
 
@@ -15,6 +17,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.callback()(lambda: None)
+app.command()(reproduce)
+app.command()(simulate)
 app.command()(backends)
 
 

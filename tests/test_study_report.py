@@ -1,0 +1,102 @@
+import os
+import shutil
+import subprocess
+from html.parser import HTMLParser
+
+import pandas as pd
+import pytest
+from markdown_it import MarkdownIt
+
+import xsmooth as xs
+from study_helpers import small_study
+
+TAG = "</td><script>document.title='ran'</script><b id=\"x\">"
+MARKS = r"=1+1 | *a* _b_ [c](d) `e` \input{f} $g$ 5% & #h ~^"
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.texts = [], []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, text):
+        self.texts.append(text)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    def broken(x, y, grid):
+        raise ValueError(TAG)
+
+    estimators = {
+        TAG: xs.LocalPolynomial(),
+        MARKS: xs.Linear(),
+        "never": xs.per_replication(broken),
+    }
+    study = small_study(
+        functions={TAG: "m1"}, estimators=estimators, n=[40, 80], criteria={TAG: "mise"}
+    )
+    path = tmp_path_factory.mktemp("report")
+    xs.simulate(study, path)
+    return path
+
+
+def test_the_page_in_chromium(folder, tmp_path):
+    browser = shutil.which("chromium") or shutil.which("chromium-browser")
+    if browser is None:
+        pytest.skip("Chromium is not on PATH")
+    flags = [
+        *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
+        *("--disable-background-networking", "--disable-component-update"),
+        f"--user-data-dir={tmp_path}",
+        *["--no-sandbox"] * (os.name == "posix" and os.geteuid() == 0),
+    ]
+    address = (folder / "report.html").as_uri()
+    shown = subprocess.run(
+        [browser, *flags, "--dump-dom", address], capture_output=True, text=True, timeout=120
+    )
+    page = Page(shown.stdout)
+    assert page.tags, shown.stderr
+    assert "Monte Carlo study" in page.texts
+    assert {TAG, MARKS, f"ValueError: {TAG}", "Bias", "Variance", "MSE", "Bandwidth"} <= set(
+        page.texts
+    )
+    assert not {"script", "b", "link", "iframe"} & {tag for tag, _ in page.tags}
+    places = {"#" + attributes["id"] for _, attributes in page.tags if "id" in attributes}
+    links = {
+        value for _, each in page.tags for key, value in each.items() if key in ("href", "src")
+    }
+    assert links == places
+    assert {"#summary", "#differences", "#rates", "#curves", "#bandwidths", "#failures"} <= places
+    paths = [attributes for tag, attributes in page.tags if tag == "path"]
+    assert {"line", "band", "dots", "box"} <= {path["class"] for path in paths}
+    assert not any("nan" in path["d"] or "inf" in path["d"] for path in paths)
+
+
+def test_names_stay_text_in_every_export(folder):
+    markdown = MarkdownIt().enable("table").render((folder / "tables/summary.md").read_text())
+    assert {TAG, MARKS} <= set(Page(markdown).texts)
+    assert "'" + MARKS in set(pd.read_csv(folder / "summary.csv")["estimator"])
+    latex = (folder / "tables/summary.tex").read_text()
+    assert (
+        r"\textbackslash{}input\{f\} \$g\$ 5\% \& \#h \textasciitilde{}\textasciicircum{}" in latex
+    )
+    assert {line.count(" & ") for line in latex.splitlines() if line.endswith("\\\\")} == {5}
+
+
+@pytest.mark.parametrize(
+    "changes", [{"sigma": 0, "functions": ["x"]}, {"functions": ["1e9"], "criteria": ["l1"]}]
+)
+def test_degenerate_results_still_get_a_page(tmp_path, changes):
+    xs.simulate(small_study(n=[20, 40], **changes), tmp_path)
+    paths = [
+        each["d"]
+        for tag, each in Page((tmp_path / "report.html").read_text()).tags
+        if tag == "path"
+    ]
+    assert paths
+    assert not any("nan" in path for path in paths)

@@ -1,0 +1,108 @@
+"""``xsmooth reproduce``."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from xsmooth.atomic import replacing
+from xsmooth.cli.common import BackendOption, chosen_backend, console
+from xsmooth.cli.study_output import SchedulerOption, WorkersOption, progress_bar, show
+from xsmooth.cli.table_options import DecimalOption, SheetOption
+from xsmooth.errors import InputError
+from xsmooth.reports import paper_tables
+from xsmooth.reports.tables import TextTable
+from xsmooth.simulation import OUTPUTS, simulate, write_report, write_table
+from xsmooth.studies import paper
+from xsmooth.studies.places import located
+from xsmooth.studies.run import Run
+from xsmooth.studies.store import claimed
+
+if TYPE_CHECKING:
+    from xsmooth.reports.page import Picture
+
+# The diagnosis is not saved, and is rough by nature.
+_MOST_FOR_DIAGNOSIS = 2000
+_FIGURES = ("figure1.png", "figure2.png", "figure3.png")
+
+
+def reproduce(
+    out: Annotated[Path, typer.Option(help="The study folder. Naming it again resumes.")] = Path(
+        "reproduction"
+    ),
+    replications: Annotated[int, typer.Option(help="For each of the four functions.")] = 500,
+    earnings: Annotated[
+        Path | None,
+        typer.Option(help="The Canadian earnings data (columns age, logwage), for Table 1."),
+    ] = None,
+    seed: Annotated[int, typer.Option(help="Fixes every random draw.")] = 1,
+    workers: WorkersOption = None,
+    scheduler: SchedulerOption = None,
+    backend: BackendOption = None,
+    decimal: DecimalOption = None,
+    sheet: SheetOption = None,
+) -> None:
+    """Redo Chung's comparison of kernel smoothers, beside the published values."""
+    from xsmooth.reports import paper_figures
+
+    with chosen_backend(backend):
+        study = paper.paper_study(replications, seed=seed)
+        run = Run(study, workers=workers, scheduler=scheduler, saved=True)
+        real_data = _earnings(earnings, decimal, sheet) if earnings else {}
+        with claimed(out, OUTPUTS + _FIGURES) as folder:
+            with progress_bar() as progress:
+                result = run.finish(folder, progress)
+            shorter = replace(study, replications=min(replications, _MOST_FOR_DIAGNOSIS))
+            diagnosed = [simulate(each) for each in paper.diagnosis_studies(shorter)]
+            parts: dict[str, TextTable | Picture] = {
+                "table2": paper_tables.described_table(result),
+                "diagnosis": paper_tables.diagnosis_table(diagnosed),
+                "figure2": paper_figures.mean_figure(result),
+                "figure3": paper_figures.mse_figure(result),
+                **real_data,
+            }
+            title = "Chung's comparison of error criteria, recomputed"
+            write_report(result, out, title=title, opening=list(parts.values()))
+            for name, part in parts.items():
+                _write(out, name, part)
+    for part in parts.values():
+        if isinstance(part, TextTable):
+            show(part)
+    for note in result.notes:
+        console.print(note)
+    figures = ", ".join(sorted(f"{name}.png" for name in parts if name.startswith("figure")))
+    console.print(
+        f"\nWrote {out / 'report.html'}, with summary.csv, {figures} and tables/.", soft_wrap=True
+    )
+
+
+def _write(out: Path, name: str, part: TextTable | Picture) -> None:
+    if isinstance(part, TextTable):
+        write_table(out, name, part)
+    else:
+        with replacing(out / f"{name}.png") as file:
+            file.write(part.png)
+
+
+def _earnings(path: Path, decimal: str | None, sheet: str | None) -> dict[str, TextTable | Picture]:
+    from xsmooth.files.table import read_table
+    from xsmooth.reports.paper_figures import earnings_figure
+
+    with located(f"--earnings {path}"):
+        selection = read_table(path, decimal=decimal, sheet=sheet).select(["age", "logwage"])
+        for column in selection.columns:
+            if column.dtype.kind != "f":
+                raise InputError(f"column {column.name!r} must hold numbers.")
+        age, log_wage = (column.to_numpy() for column in selection.columns)
+        fits = paper.earnings_fits(age, log_wage)
+    for note in selection.notes:
+        console.print(note)
+    if len(age) != paper.EARNINGS_ROWS:
+        console.print(f"{path} has {len(age):,} rows; the paper's data have {paper.EARNINGS_ROWS}.")
+    return {
+        "table1": paper_tables.earnings_table(fits),
+        "figure1": earnings_figure(age, log_wage, fits),
+    }

@@ -1,0 +1,57 @@
+"""What `simulate` and `reproduce` share: the progress bar, tables in the terminal, and options."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+from rich import box
+from rich.console import Console
+from rich.progress import MofNCompleteColumn
+from rich.progress import Progress as Bar
+from rich.table import Table
+from rich.text import Text
+
+from xsmooth.cli.common import console
+from xsmooth.reports.tables import TextTable
+from xsmooth.studies.run import Progress
+
+WorkersOption = Annotated[
+    int | None,
+    typer.Option(help="Start this many local Dask workers; on a GPU backend, one per GPU."),
+]
+SchedulerOption = Annotated[
+    str | None, typer.Option(help="Join the Dask scheduler at this address.", metavar="ADDRESS")
+]
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    errors = Console(stderr=True)
+    try:
+        with Bar(*Bar.get_default_columns(), MofNCompleteColumn(), console=errors) as bar:
+
+            def advance(done: int, total: int) -> None:
+                if not bar.task_ids:
+                    bar.add_task("Replications", total=total, completed=done)
+                    if done:
+                        errors.print(f"Resuming: {done:,} of {total:,} replications are saved.")
+                bar.update(bar.task_ids[0], completed=done)
+
+            yield advance
+    except KeyboardInterrupt:
+        errors.print("Interrupted. Finished chunks are saved, and the same command resumes.")
+        raise typer.Exit(130) from None
+
+
+def show(table: TextTable) -> None:
+    shown = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for index, name in enumerate(table.header):
+        justify = "right" if index in table.numeric else "left"
+        shown.add_column(Text(name), justify=justify, overflow="fold")  # type: ignore[arg-type]
+    for row in table.rows:
+        shown.add_row(*map(Text, row))
+    console.print(f"\n{table.title}", style="bold")
+    # A file or pipe has no width to fit, and a folded number is hard to read.
+    Console(width=None if console.is_terminal else 10_000).print(shown)
+    console.print(table.note)

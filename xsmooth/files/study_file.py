@@ -1,0 +1,109 @@
+"""A study as a TOML file. Everything in it is data: nothing that it holds can run."""
+
+import tomllib
+from collections.abc import Collection, Mapping
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from xsmooth.api.smoothing_methods import GasserMuller, LocalPolynomial, PriestleyChao
+from xsmooth.api.table_methods import Linear, Neighbors
+from xsmooth.errors import InputError, check_choice, suggestion
+from xsmooth.studies.oracle import VisualOracle
+from xsmooth.studies.places import located
+from xsmooth.studies.study import Study
+
+MOST_BYTES = 65_536
+# The TOML reader's time grows with the square of a dotted key's length.
+LONGEST_LINE = 2_000
+
+TYPES: dict[str, Any] = {
+    "local-polynomial": LocalPolynomial,
+    "priestley-chao": PriestleyChao,
+    "gasser-muller": GasserMuller,
+    "linear": Linear,
+    "neighbors": Neighbors,
+    "visual-oracle": VisualOracle,
+}
+
+
+def read_study(path: str | Path) -> Study:
+    """The study in a TOML file of up to 64 KB. Its keys are the arguments of `Study`.
+
+    Each ``[estimators.NAME]`` table has a ``type``, by default "local-polynomial", and that
+    method's arguments.
+    """
+    with Path(path).open("rb") as file:
+        content = file.read(MOST_BYTES + 1)
+    with located(str(path)):
+        return parse_study(content)
+
+
+def parse_study(content: bytes) -> Study:
+    """`read_study` for a file's bytes.
+
+    >>> parse_study(b'functions = ["m1"]\\n[estimators.near]\\ntype = "neighbors"').n
+    (100,)
+    """
+    if len(content) > MOST_BYTES or max(map(len, content.split(b"\n"))) > LONGEST_LINE:
+        raise InputError(
+            f"a study file may have {MOST_BYTES:,} bytes, in lines of up to {LONGEST_LINE:,}. "
+            "Break long lines, or write the study in Python."
+        )
+    try:
+        table = tomllib.loads(content.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError("this is not UTF-8 text. Save it as UTF-8.") from None
+    except ValueError as error:
+        raise InputError(f"this is not valid TOML: {error}.") from None
+    except RecursionError:
+        raise InputError("its brackets nest too deeply.") from None
+    _refuse_excess(table)
+    _check_keys(table, _keys(Study))
+    for name, example in ("functions", 'functions = ["m1"]'), ("estimators", "[estimators.LL]"):
+        if name not in table:
+            raise InputError(f"the key {name!r} is missing. Add a line such as {example}")
+    if not isinstance(table["estimators"], dict):
+        raise InputError("estimators must be tables, each under a line such as [estimators.LL]")
+    estimators = table["estimators"]
+    for name, options in estimators.items():
+        with located(f"[estimators.{name if name.isidentifier() else repr(name)}]"):
+            estimators[name] = _estimator(options)
+    return Study(**table)
+
+
+def _refuse_excess(value: Any, depth: int = 0) -> None:
+    if depth > 4:
+        raise InputError("its tables or lists nest more deeply than any key allows.")
+    if isinstance(value, int) and abs(value) >= 2**64:
+        raise InputError(f"the number {str(value)[:20]}... is too long for TOML's 64 bits.")
+    if isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            _refuse_excess(inner, depth + 1)
+
+
+def _keys(kind: Any) -> list[str]:
+    return [each.name for each in fields(kind) if each.init]
+
+
+def _check_keys(table: Mapping[str, Any], known: Collection[str]) -> None:
+    for key in table:
+        if key not in known:
+            raise InputError(
+                f"unknown key {key!r}.{suggestion(key, known)} The keys are {', '.join(known)}."
+            )
+
+
+def _estimator(options: Any) -> Any:
+    if not isinstance(options, dict):
+        raise InputError(f"expected a table of keys such as degree = 1; got {options!r}.")
+    kind = TYPES[check_choice("type", options.pop("type", "local-polynomial"), TYPES)]
+    for key, value in options.items():
+        if key not in _keys(kind) and key in _keys(Study):
+            raise InputError(f"{key!r} belongs to the study. Move it above the first [table].")
+        if key not in _keys(kind) and (owners := [n for n in TYPES if key in _keys(TYPES[n])]):
+            raise InputError(f'{key!r} is a key of another type. Set type = "{owners[0]}".')
+        if isinstance(value, dict | list):
+            raise InputError(f"{key!r} takes one value. Give each variant its own estimator.")
+    _check_keys(options, ["type", *_keys(kind)])
+    return kind(**options)

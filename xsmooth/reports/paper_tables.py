@@ -1,0 +1,65 @@
+"""Chung's tables, with the published values beside those computed here."""
+
+from collections.abc import Sequence
+
+from xsmooth.reports.tables import TextTable
+from xsmooth.studies import paper
+from xsmooth.studies.formula import NAMED
+from xsmooth.studies.result import StudyResult
+
+_DESCRIBED = (
+    "Part of the published Table 2 does not follow from the method that the paper describes. Its "
+    "NW, LL and LC rows are not what the plug-in bandwidth gives, and its conclusion reverses: "
+    "with that bandwidth the local cubic (LC) is the worst of the four, not among the best. "
+    "± is the Monte Carlo standard error."
+)
+_DIAGNOSED = (
+    f"This is a diagnosis, not a reproduction. It leaves {paper.IMPLIED_TRIM:.0%} of the interval "
+    "out at each end, and replaces the plug-in by one larger bandwidth per function, which was "
+    "fitted to the published MISE values. The EVE values were not fitted; on m3 they stay far off."
+)
+
+
+def _table_2(title: str, note: str, results: Sequence[StudyResult]) -> TextTable:
+    rows = []
+    for result in results:
+        keys = ["function", "estimator"]
+        for (function, estimator), group in result.summary.groupby(keys, sort=False):
+            figures = group.set_index("criterion")
+            row = [function, estimator, f"{figures['mean'].get('bandwidth', float('nan')):.3f}"]
+            for criterion, scale in ("mise", 1), ("eve", 100):
+                mean, error = scale * figures.loc[criterion, ["mean", "std_error"]]
+                published = paper.PUBLISHED_TABLE_2[criterion][estimator][
+                    list(NAMED).index(function)
+                ]
+                places = 5 if criterion == "mise" else 4
+                row += [f"{mean:.{places}f} ± {error:.{places}f}", f"{published:.4f}"]
+            rows.append(row)
+    header = ["m", "fit", "mean h", "MISE", "published", "EVE × 100", "published"]
+    return TextTable(title, header, rows, range(2, len(header)), note)
+
+
+def described_table(result: StudyResult) -> TextTable:
+    count = result.record["replications"]
+    return _table_2(f"Table 2, as described ({count:,} replications)", _DESCRIBED, [result])
+
+
+def diagnosis_table(results: Sequence[StudyResult]) -> TextTable:
+    count = results[0].record["replications"]
+    title = f"Diagnosis: what would give the published rows ({count:,} replications)"
+    return _table_2(title, _DIAGNOSED, results)
+
+
+def earnings_table(fits: Sequence[paper.EarningsFit]) -> TextTable:
+    sources = [*((fit.label, fit.errors) for fit in fits), ("published", paper.PUBLISHED_TABLE_1)]
+    rows = [
+        [criterion, label, *(f"{value:.3f}" for value in errors[criterion].values())]
+        for criterion in paper.PUBLISHED_TABLE_1
+        for label, errors in sources
+    ]
+    note = (
+        "The paper does not print its bandwidth. The inferred one is the value that explains its "
+        "six entries. SVE is in the data's own units, to the nearest of 401 grid points."
+    )
+    header = ["criterion", "bandwidth", *paper.DEGREES]
+    return TextTable("Table 1: Canadian earnings", header, rows, range(2, len(header)), note)

@@ -1,0 +1,89 @@
+"""`simulate`: a study run to its end, saved, and reported."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from xsmooth.atomic import write_text
+from xsmooth.reports.tables import TextTable, study_tables
+from xsmooth.studies.result import StudyResult
+from xsmooth.studies.run import Progress, Run
+from xsmooth.studies.store import Store, claimed
+from xsmooth.studies.study import Study
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from xsmooth.reports.page import Picture
+
+OUTPUTS = ("summary.csv", "report.html", "tables")
+
+
+def simulate(
+    study: Study,
+    out: str | Path | None = None,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    chunk_size: int | None = None,
+    progress: Progress | None = None,
+) -> StudyResult:
+    """Run ``study`` on the chosen backend, in chunks of bounded memory.
+
+    With ``out``, each chunk is saved in that folder, and the tables and ``report.html`` at the
+    end. Calling again resumes, or extends to more replications; a changed study is refused.
+    ``workers`` starts a local Dask cluster, and ``scheduler`` joins one by its address.
+    ``chunk_size`` sets the replications per chunk, which changes results only by rounding.
+    ``progress`` is called with the replications finished and planned.
+
+    >>> import xsmooth as xs
+    >>> study = xs.Study(functions=["m1"], estimators={"LL": xs.LocalPolynomial()}, replications=20)
+    >>> xs.simulate(study).summary["criterion"].tolist()
+    ['mise', 'eve', 'bandwidth']
+    """
+    run = Run(
+        study, workers=workers, scheduler=scheduler, chunk_size=chunk_size, saved=out is not None
+    )
+    if out is None:
+        return run.finish(Store(), progress)
+    with claimed(Path(out), OUTPUTS) as folder:
+        result = run.finish(folder, progress)
+        write_report(result, folder.path)
+    return result
+
+
+def write_report(
+    result: StudyResult,
+    out: str | Path,
+    *,
+    title: str = "Monte Carlo study",
+    opening: Sequence[TextTable | Picture] = (),
+) -> None:
+    """Write ``summary.csv``, ``report.html`` and ``tables/`` into ``out``, over any there."""
+    from xsmooth.files.csv_output import write_csv
+    from xsmooth.reports.page import render_page
+
+    out = Path(out)
+    (out / "tables").mkdir(parents=True, exist_ok=True)
+    write_csv(out / "summary.csv", result.summary)
+    write_csv(out / "tables" / "curves.csv", result.curves)
+    tables = study_tables(result)
+    for name, table in tables.items():
+        write_table(out, name, table, getattr(result, name))
+    write_text(out / "report.html", render_page(result, tables, title, opening))
+
+
+def write_table(
+    out: Path, name: str, table: TextTable, numbers: pd.DataFrame | None = None
+) -> None:
+    """Write a table as Markdown, LaTeX and CSV; the CSV holds ``numbers`` if they are given."""
+    import pandas as pd
+
+    from xsmooth.files.csv_output import write_csv
+
+    frame = pd.DataFrame(table.rows, columns=table.header) if numbers is None else numbers
+    write_csv(out / "tables" / f"{name}.csv", frame)
+    write_text(out / "tables" / f"{name}.md", table.markdown())
+    write_text(out / "tables" / f"{name}.tex", table.latex())

@@ -1,0 +1,128 @@
+"""Running chunks on Dask workers. Results come back to the client, so no disk is shared."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import islice
+from typing import Any
+
+from xsmooth.errors import InputError
+from xsmooth.studies.chunk import Chunk, Task
+from xsmooth.studies.engine import Engine
+from xsmooth_backends import Backend, use_backend
+from xsmooth_backends.base import usable_cores
+
+_LOOPBACK = "127.0.0.1"
+_CONNECT_SECONDS = 15
+_one_at_a_time = threading.Lock()
+
+
+def require_dask() -> Any:
+    try:
+        import distributed
+    except ImportError as error:
+        raise InputError(
+            "workers and scheduler need Dask. Install it with: pip install distributed"
+        ) from error
+    return distributed
+
+
+def worker_environments(backend: Backend, workers: int) -> list[dict[str, str]]:
+    """One GPU for each worker, or an equal share of the cores."""
+    if not backend.on_gpu:
+        return [{"XSMOOTH_THREADS": str(max(usable_cores() // workers, 1))}] * workers
+    count = len(backend.devices())
+    if workers > count:
+        raise InputError(f"workers must be at most {count}, the number of GPUs; got {workers}.")
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    gpus = visible.split(",") if visible else map(str, range(count))
+    # This process may hold memory on the first GPU already.
+    shared = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+    return [shared | {"CUDA_VISIBLE_DEVICES": gpu} for gpu in islice(gpus, workers)]
+
+
+def local_cluster(environments: list[dict[str, str]]) -> Any:
+    """Worker processes on this machine. Every port, the status pages' too, is on loopback."""
+    dask = require_dask()
+    private = {"host": _LOOPBACK, "dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"}
+    workers = {
+        index: {
+            "cls": dask.Nanny,
+            "options": private | {"env": env, "nthreads": 1, "memory_limit": 0},
+        }
+        for index, env in enumerate(environments)
+    }
+    scheduler = {"cls": dask.Scheduler, "options": private | {"port": 0}}
+    return dask.SpecCluster(workers, scheduler, silence_logs=50)
+
+
+@contextmanager
+def connected(backend: Backend, workers: int | None, scheduler: str | None) -> Iterator[Any]:
+    dask = require_dask()
+    with ExitStack() as stack:
+        if workers:
+            scheduler = stack.enter_context(local_cluster(worker_environments(backend, workers)))
+        try:
+            client = dask.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"Cannot reach the scheduler {scheduler!r}: {error}. Give the address that "
+                "`dask scheduler` prints, such as tcp://HOST:8786."
+            ) from error
+        stack.callback(client.close)
+        yield client
+
+
+def _load(pickled: bytes) -> Engine:
+    import cloudpickle
+
+    return cloudpickle.loads(pickled)
+
+
+def _run(engine: Engine, task: Task) -> Chunk:
+    with ExitStack() as stack:
+        stack.enter_context(use_backend(engine.backend.name))
+        if engine.has_own_code:
+            stack.enter_context(_one_at_a_time)
+        return engine.run(task)
+
+
+def run_on(
+    client: Any, engine: Engine, tasks: Iterator[Task], keep: Callable[[Task, Chunk], None]
+) -> None:
+    """Give each chunk to ``keep`` as it arrives. Dask reruns what a dead worker held."""
+    import cloudpickle
+
+    dask = require_dask()
+    try:
+        pickled = cloudpickle.dumps(engine)
+    except Exception as error:
+        raise InputError(
+            f"The study cannot be sent to workers: {error}. Create such objects inside your "
+            "functions, or run without a cluster."
+        ) from error
+    # Unlike scattered data, a task's result can be made again if its worker dies.
+    remote = client.submit(_load, pickled, pure=False)
+    running: dict[Any, Task] = {}
+    arrivals = dask.as_completed(loop=client.loop)
+
+    def top_up() -> None:
+        room = 4 * sum(client.nthreads().values()) + 8 - len(running)
+        for task in islice(tasks, max(room, 0)):
+            future = client.submit(_run, remote, task, pure=False)
+            running[future] = task
+            arrivals.add(future)
+
+    top_up()
+    for future in arrivals:
+        try:
+            chunk = future.result()
+        except (dask.KilledWorker, dask.CancelledError, ImportError) as error:
+            raise InputError(
+                f"The cluster could not finish a chunk ({type(error).__name__}: {error}). Check "
+                "that the scheduler is up and that workers have enough memory, xsmooth and your "
+                "modules. Then run again to resume."
+            ) from error
+        keep(running.pop(future), chunk)
+        top_up()

@@ -1,0 +1,189 @@
+"""Chung's VE estimator: the fit whose bandwidth minimises the visual error against the truth."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from xsmooth.api.method import Estimate, Method
+from xsmooth.api.smoothing_methods import LocalPolynomial
+from xsmooth.criteria import envelope
+from xsmooth.criteria.target import Target, rescale
+from xsmooth.errors import check_between, check_integer
+from xsmooth.numerics.arrays import compiled, indices, namespace, spans, to_host
+from xsmooth.smoothers.sample import Sample
+from xsmooth.studies.ends import hold_ends
+from xsmooth_backends import Array, backend_of
+
+# Above this, a dense matrix costs more than the fits that it replaces.
+_LARGEST_MATRIX = 2**23
+_MOST_OBSERVATIONS = 512
+_LEAST_ROWS = 256
+
+
+@dataclass(frozen=True, kw_only=True)
+class VisualOracle:
+    """The local polynomial with the least visual error, among log-spaced bandwidths.
+
+    It needs the true curve, so it exists only in studies, as a yardstick. ``smallest`` and
+    ``largest`` are fractions of the study's interval. The defaults are Chung's VE estimator.
+
+    >>> VisualOracle().bandwidths(1.0)[[0, -1]]
+    array([0.01, 0.5 ])
+    """
+
+    degree: int = 1
+    kernel: str = "gaussian"
+    method: str = "auto"
+    bins: int | None = None
+    smallest: float = 0.01
+    largest: float = 0.5
+    candidates: int = 40
+
+    def __post_init__(self) -> None:
+        check_between(
+            "largest", self.largest, check_between("smallest", self.smallest, 0, 100), 100
+        )
+        check_integer("candidates", self.candidates, 2, 200)
+        self.smoother(self.smallest)
+
+    def bandwidths(self, width: float) -> np.ndarray:
+        return width * np.geomspace(self.smallest, self.largest, self.candidates)
+
+    def smoother(self, bandwidth: float) -> LocalPolynomial:
+        return LocalPolynomial(
+            degree=self.degree,
+            bandwidth=float(bandwidth),
+            kernel=self.kernel,
+            method=self.method,
+            bins=self.bins,
+        )
+
+    def matrices(self, x: Array, grid: Array) -> np.ndarray | None:
+        """Every candidate's weights ``(m, candidates, n)``, for a small fixed design."""
+        n, size = x.shape[1], grid.shape[1]
+        if n > _MOST_OBSERVATIONS or n * size * self.candidates > _LARGEST_MATRIX:
+            return None
+        # A smoother is linear in y, so its fits to the unit vectors are its weights.
+        units = Sample(x, backend_of(x).to_device(np.eye(n)))
+        smoothers = map(self.smoother, self.bandwidths(np.ptp(to_host(grid))))
+        weights = np.stack([to_host(each.estimate(units, grid).values).T for each in smoothers], 1)
+        return weights if np.isfinite(weights).all() else None
+
+    def knowing(self, target: Target, matrices: np.ndarray | None) -> Method:
+        """The estimator for one true curve. It evaluates on the target's grid."""
+        bandwidths = self.bandwidths(np.ptp(to_host(target.grid)))
+        if matrices is None:
+            return _FitByFit(self, target, bandwidths)
+        return _ByMatrices(matrices, target, bandwidths)
+
+
+@compiled
+def _scorable(curves: Array, grid: Array, x: Array) -> tuple[Array, Array]:
+    xp = namespace(curves)
+    curves, _ = hold_ends(curves, grid, x)
+    return xp.where(xp.isfinite(curves), curves, 0.0), xp.all(xp.isfinite(curves), axis=1)
+
+
+@compiled
+def _keep_better(
+    best: tuple[Array, ...], new: tuple[Array, ...], whole: Array
+) -> tuple[Array, ...]:
+    """Each of ``best`` and ``new`` is a score, a bandwidth and a curve."""
+    xp = namespace(whole)
+    better = whole & (new[0] < best[0])
+    masks = better, better, better[:, None]
+    return tuple(xp.where(*each) for each in zip(masks, new, best, strict=True))
+
+
+@dataclass(frozen=True, eq=False)
+class _FitByFit(Method):
+    oracle: VisualOracle
+    target: Target
+    bandwidths: np.ndarray
+
+    def estimate(self, sample: Sample, at: Array) -> Estimate:
+        to_device = sample.backend.to_device
+        best = tuple(map(to_device, (np.float64(np.inf), np.float64(np.nan), np.float64(np.nan))))
+        for bandwidth in self.bandwidths:
+            curves = self.oracle.smoother(bandwidth).estimate(sample, at).values
+            scorable, whole = _scorable(curves, at, sample.x)
+            scores = self.target.squared_visual_error(scorable)
+            best = _keep_better(best, (scores, to_device(bandwidth), curves), whole)
+        return Estimate(best[2], to_host(best[1]))
+
+
+@compiled
+def _responses(y: Array, frame: tuple[Array, Array]) -> tuple[Array, Array]:
+    xp = namespace(y)
+    responses = xp.matrix_transpose(rescale(y, frame))
+    return responses, xp.max(abs(responses))
+
+
+@compiled
+def _score_columns(
+    responses: Array, total: Array, block: tuple[Array, ...], tables: envelope.Tables, *, steps: int
+) -> tuple[Array, Array]:
+    """Add a few grid columns to the ``(candidates * rows,)`` squared visual errors."""
+    matrix, columns, truth, weights = block
+    fits = namespace(responses).reshape(matrix @ responses, (columns.shape[0], -1))
+    distances = envelope.squared_distances(fits - truth, columns, tables, steps=steps)
+    return fits, total + weights @ distances
+
+
+@compiled
+def _choose(
+    total: Array, fits: list[Array], frame: tuple[Array, Array], *, rows: int, size: int
+) -> tuple[Array, Array]:
+    xp = namespace(total)
+    best = xp.argmin(xp.reshape(total, (-1, rows)), axis=0)
+    places = best * rows + indices(rows, total)
+    chosen = xp.concat([xp.take(each, places, axis=1) for each in fits], axis=0)
+    return frame[0] + frame[1] * xp.matrix_transpose(chosen[:size, :]), best
+
+
+class _ByMatrices(Method):
+    """All candidates as one matrix product, a few grid columns at a time.
+
+    Each column's look-up table then stays in the cache while every curve passes through it.
+    """
+
+    def __init__(self, matrices: np.ndarray, target: Target, bandwidths: np.ndarray) -> None:
+        self.target, self.bandwidths = target, bandwidths
+        backend, (size, count, n) = target.backend, matrices.shape
+        self.rows = max(_LEAST_ROWS, backend.block_size // (size * count) // 256 * 256)
+        width = min(max(backend.block_size // (count * self.rows), 1), size)
+        # The last block is filled up with columns of no weight, so that all have one shape.
+        padding = -size % width
+        self.columns = np.pad(np.arange(size), (0, padding), mode="edge").reshape(-1, width)
+        weights = np.pad(to_host(target.unit_weights)[0], (0, padding)).reshape(-1, width)
+        truth = to_host(target.graph[1])[0]
+        self.blocks = [
+            tuple(
+                map(
+                    backend.to_device,
+                    (matrices[at].reshape(-1, n), at[:, None], truth[at, None], w),
+                )
+            )
+            for at, w in zip(self.columns, weights, strict=True)
+        ]
+        self.gain = np.abs(matrices).sum(axis=2).max()
+        self.lookup = target.envelope
+
+    def estimate(self, sample: Sample, at: Array) -> Estimate:
+        backend, target = sample.backend, self.target
+        responses, largest = _responses(sample.y, target.frame)
+        reach = self.gain * float(to_host(largest)) + 1
+        steps = self.lookup.steps(reach)[self.columns].max(axis=1).tolist()
+
+        def best_of(rows: slice) -> tuple[Array, Array]:
+            some = responses if rows.stop - rows.start == sample.rows else responses[:, rows]
+            total = backend.to_device(np.zeros(len(self.bandwidths) * some.shape[1]))
+            fits = []
+            for block, needed in zip(self.blocks, steps, strict=True):
+                fit, total = _score_columns(some, total, block, self.lookup.tables, steps=needed)
+                fits.append(fit)
+            return _choose(total, fits, target.frame, rows=some.shape[1], size=target.size)
+
+        parts = backend.map(best_of, spans(sample.rows, self.rows))
+        curves, best = (backend.xp.concat(each) for each in zip(*parts, strict=True))
+        return Estimate(curves, self.bandwidths[to_host(best)])
