@@ -1,0 +1,96 @@
+"""The result of `select_bandwidth`, and statuses in words."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from xsmooth.api.observations import Observations
+from xsmooth.bandwidth.choice import Choice
+from xsmooth.errors import InputError
+from xsmooth.numerics.arrays import to_host
+from xsmooth.smoothers.status import DATA_SET_MEANINGS, POINT_MEANINGS, Status
+from xsmooth_backends import Array
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def status_notes(status: np.ndarray) -> list[str]:
+    """One sentence for each kind of status in ``(rows, m)``."""
+    seen = np.bitwise_or.reduce(status, axis=None)
+    notes = []
+    for flag, meaning in DATA_SET_MEANINGS.items():
+        if seen & flag:
+            count = np.count_nonzero(status[:, 0] & flag)
+            where = f"In {count:,} of {len(status):,} data sets " * (len(status) > 1)
+            notes.append(where + meaning if where else meaning[0].upper() + meaning[1:])
+    for flag, meaning in POINT_MEANINGS.items():
+        if seen & flag:
+            notes.append(
+                f"At {np.count_nonzero(status & flag):,} of {status.size:,} points {meaning}"
+            )
+    return [f"{note}." for note in notes]
+
+
+def describe_lengths(lengths: Any) -> str:
+    """One bandwidth, or the range of a batch of them."""
+    values = np.ravel(to_host(lengths))
+    values = values[~np.isnan(values)]
+    ends = np.array([values.min(), values.max()])
+    unit = ""
+    if ends.dtype.kind == "m":
+        units = {"days": "D", "hours": "h", "minutes": "m", "seconds": "s"}
+        name = next(
+            (name for name, code in units.items() if ends[1] >= np.timedelta64(2, code)), "seconds"
+        )  # type: ignore[call-overload]
+        ends, unit = ends / np.timedelta64(1, units[name]), f" {name}"  # type: ignore[call-overload]
+    return " to ".join(dict.fromkeys(f"{end:.4g}" for end in ends)) + unit
+
+
+@dataclass(frozen=True, repr=False)
+class BandwidthChoice:
+    """The bandwidth of each data set in a batch."""
+
+    #: The rule's name; None for a bandwidth that the caller gave.
+    rule: str | None
+    #: ``(...)``, in x's units; NaN for a data set with too few points.
+    value: Array
+    #: ``(...)`` integers, to be read with `Status`.
+    status: Array
+    #: ``(..., k)``: the bandwidths that a searching rule tried, rising, and their scores. A data
+    #: set that tried fewer than k ends in NaN. None for "auto", "rsw" and "thumb".
+    candidates: Array | None
+    scores: Array | None
+
+    @classmethod
+    def of(cls, data: Observations, choice: Choice, rule: str | None) -> "BandwidthChoice":
+        def lengths(values: np.ndarray, *last: int) -> Any:
+            return data.axis.length_labels(data.place, values.reshape(data.batch + last))
+
+        value = lengths(np.where(data.unusable, np.nan, choice.value))
+        status = np.where(data.unusable, Status.TOO_FEW_POINTS, choice.status).astype(np.int16)
+        status = data.shaped(status, data.batch)[()]
+        if choice.candidates is None or rule == "auto":
+            return cls(rule, value, status, None, None)
+        blank = np.where(data.unusable, np.nan, 0.0)[:, None]
+        scores = data.shaped(choice.scores + blank, (*data.batch, -1))
+        return cls(rule, value, status, lengths(choice.candidates + blank, -1), scores)
+
+    @property
+    def notes(self) -> list[str]:
+        return status_notes(to_host(self.status).reshape(-1, 1))
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the score against the bandwidth, and mark the choice."""
+        from xsmooth.api.plots import plot_scores
+
+        if self.candidates is None:
+            raise InputError(
+                "Only the rules 'cv', 'gcv', 'aicc' and 'visual' have a score to plot."
+            )
+        return plot_scores(*map(to_host, (self.candidates, self.scores)), str(self.rule), ax)
+
+    def __repr__(self) -> str:
+        source = "as given" if self.rule is None else f"by rule {self.rule!r}"
+        return "\n  ".join([f"Bandwidth {describe_lengths(self.value)}, {source}", *self.notes])

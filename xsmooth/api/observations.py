@@ -1,0 +1,184 @@
+"""The caller's x, y and weights, checked and flattened into a sample."""
+
+from dataclasses import dataclass
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from xsmooth.api.axis import Axis, axis_of
+from xsmooth.api.placement import Placement, check_finite, is_finite
+from xsmooth.errors import InputError, check_choice
+from xsmooth.numerics.arrays import compiled, floats, indices, namespace, take_in_rows, to_host
+from xsmooth.smoothers.sample import Sample
+from xsmooth_backends import Array
+
+Shape = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Observations:
+    """A sample, and what it takes to give results back in the caller's terms."""
+
+    sample: Sample
+    place: Placement
+    axis: Axis
+    batch: Shape
+    #: Per row, on the host: how many points were left out, and whether too few remain.
+    omitted: np.ndarray
+    unusable: np.ndarray
+
+    def points(self, name: str, values: Any) -> tuple[Array, Shape]:
+        """Points to evaluate at, as ``(1 or rows, m)``, and the shape of the results there."""
+        at = self.axis.positions(self.place, name, values)
+        check_finite(name, at)
+        if not prod(at.shape):
+            raise InputError(f"{name} is empty; give at least one point.")
+        xp = namespace(at)
+        if not self.batch or at.ndim == 0:
+            return xp.reshape(at, (1, -1)), self.batch + at.shape
+        if _broadcast({"the data's batch": self.batch, f"{name}'s": at.shape[:-1]}) != self.batch:
+            raise InputError(
+                f"{name} has the shape {at.shape}; it must be (m,), or {(*self.batch, 'm')} to "
+                "give each data set its own points."
+            )
+        return _as_rows(at, self.batch), self.batch + at.shape[-1:]
+
+    def shaped(self, array: Array, shape: Shape) -> Array:
+        return self.place.result(namespace(array).reshape(array, shape))
+
+
+def observe(
+    place: Placement,
+    x: Any,
+    y: Any,
+    weights: Any,
+    nan_policy: str,
+    fewest: int,
+    bandwidths: Shape = (),
+) -> Observations:
+    """Check the data, which need ``fewest`` points; ``bandwidths`` may widen their batch."""
+    check_choice("nan_policy", nan_policy, ("raise", "omit"))
+    _check_aligned(x=x, y=y, weights=weights)
+    axis = axis_of(x)
+    arrays = {"x": axis.positions(place, "x", x), "y": place.floats("y", y)}
+    if weights is not None:
+        arrays["weights"] = place.floats("weights", weights)
+    _check_lengths(arrays, fewest)
+    shapes = {f"{name}'s batch": array.shape[:-1] for name, array in arrays.items()}
+    batch = _broadcast(shapes | {"bandwidth's shape": bandwidths})
+    rows = prod(batch)
+    if not rows:
+        raise InputError(f"The batch has the shape {batch}, so it holds no data set.")
+    if nan_policy == "raise":
+        for name, array in arrays.items():
+            check_finite(name, array, "Pass nan_policy='omit' to leave such points out.")
+    complete = nan_policy == "raise" or all(map(is_finite, arrays.values()))
+
+    xp = place.backend.xp
+    x, y, *rest = (_as_rows(array, batch) for array in arrays.values())
+    y = xp.broadcast_to(y, (rows, y.shape[1]))
+    omitted = np.zeros(rows, np.int64)
+    if complete and not rest:
+        sample, counts = Sample(x, y), np.full(rows, y.shape[1])
+    else:
+        *cleaned, census = _weigh(x, y, rest[0] if rest else None, complete=complete)
+        counts, omitted, negative = to_host(census).astype(np.int64) + np.zeros_like(omitted)
+        if negative.any():
+            raise InputError(f"weights must not be negative; {negative.sum():,} of them are.")
+        sample = Sample(*cleaned)
+    unusable = (counts < fewest) | (sample.extent.width == 0)
+    if unusable.all():
+        raise InputError(
+            f"Too few points: this needs {fewest} or more, at 2 or more distinct x, but "
+            + (f"only {counts.max()} can be used." if counts.max() < fewest else "x is constant.")
+        )
+    if unusable.any():
+        flags = place.backend.to_device(unusable[:, None])
+        sample = Sample(*_with_stand_ins(sample.x, sample.y, sample.weights, flags))
+    return Observations(sample, place, axis, batch, omitted, unusable)
+
+
+def _check_aligned(**inputs: Any) -> None:
+    """pandas users expect labels to pair values, and here positions do."""
+    labels = {
+        name: each.index
+        for name, each in inputs.items()
+        if hasattr(each, "iloc") and each.ndim == 1
+    }
+    for name, index in labels.items():
+        first = next(iter(labels))
+        if (
+            not index.equals(labels[first])
+            and len(index) == len(labels[first])
+            and index.isin(labels[first]).all()
+        ):
+            raise InputError(
+                f"{first} and {name} have the same index labels in different orders. Align them "
+                f"with {name}.reindex({first}.index), or pair by position with .to_numpy()."
+            )
+
+
+def _check_lengths(arrays: dict[str, Array], fewest: int) -> None:
+    x = arrays["x"]
+    for name, array in arrays.items():
+        if array.ndim == 0:
+            raise InputError(f"{name} must be an array of observations; got a single number.")
+        if array.shape[-1] != x.shape[-1]:
+            raise InputError(
+                f"x has the shape {x.shape} and {name} {array.shape}, but their last axes, which "
+                "hold the observations, must be equally long. Put each data set in a row."
+            )
+    if x.shape[-1] < fewest:
+        raise InputError(
+            f"Too few points: this needs {fewest} or more, but x has the shape {x.shape}. "
+            + (
+                "Observations go along the last axis."
+                if x.ndim > 1
+                else "Add data, or lower the degree and give a bandwidth."
+            )
+        )
+
+
+def _broadcast(shapes: dict[str, Shape]) -> Shape:
+    try:
+        return np.broadcast_shapes(*shapes.values())
+    except ValueError:
+        listed = ", ".join(f"{name} is {shape}" for name, shape in shapes.items())
+        raise InputError(f"The leading axes must broadcast together, but {listed}.") from None
+
+
+def _as_rows(array: Array, batch: Shape) -> Array:
+    xp, size = namespace(array), array.shape[-1]
+    if prod(array.shape[:-1]) > 1:
+        array = xp.broadcast_to(array, (*batch, size))
+    return xp.reshape(array, (-1, size))
+
+
+@compiled
+def _weigh(x: Array, y: Array, weights: Array | None, *, complete: bool) -> tuple[Array, ...]:
+    """x, y and weights as `Sample` wants them; and the counts of used, missing and negative."""
+    xp = namespace(x)
+    weights = xp.ones_like(x) if weights is None else weights
+    known = xp.isfinite(x) & xp.isfinite(weights)
+    known = known if complete else known & xp.isfinite(y)
+    weights = xp.where(known, weights, 0.0)
+    heaviest = xp.argmax(weights, axis=1, keepdims=True)
+    used = weights > 0
+    x, y = (xp.where(used, each, take_in_rows(each, heaviest)) for each in (x, y))
+    census = xp.stack([xp.sum(floats(mask), axis=1) for mask in (used, ~known, weights < 0)])
+    return x, y, weights / take_in_rows(weights, heaviest), census
+
+
+@compiled
+def _with_stand_ins(
+    x: Array, y: Array, weights: Array | None, unusable: Array
+) -> tuple[Array, ...]:
+    """Put harmless data in the rows that cannot be fitted; their results are discarded."""
+    xp = namespace(x)
+    x = xp.where(unusable, floats(indices(x.shape[1], x)), x)
+    return (
+        x,
+        xp.where(unusable, 0.0, y),
+        None if weights is None else xp.where(unusable, 1.0, weights),
+    )

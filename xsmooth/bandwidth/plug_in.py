@@ -1,0 +1,184 @@
+"""The direct plug-in bandwidth of Ruppert, Sheather and Wand (1995), as R's ``dpill`` has it.
+
+It differs from R only where R depends on accidents: x and y are centred and scaled, a tied group
+is shared between blocks by fractional weight, and empty nodes cannot spoil a pilot.
+"""
+
+from math import pi, sqrt
+
+import numpy as np
+
+from xsmooth.bandwidth.choice import Choice
+from xsmooth.bandwidth.polynomial_fits import cross_products, least_squares
+from xsmooth.numerics.arrays import compiled, floats, namespace, to_host
+from xsmooth.numerics.batches import column, in_row_blocks, take_columns
+from xsmooth.numerics.polynomials import (
+    condition,
+    dot,
+    inverse_row,
+    orthogonal_basis,
+    quadratic_form,
+)
+from xsmooth.smoothers.binned import Bins, bin_points, convolution_length, cut_moments
+from xsmooth.smoothers.kernels import CUT
+from xsmooth.smoothers.local import Local
+from xsmooth.smoothers.sample import Points, Sample
+from xsmooth.smoothers.spacing import gaps_between
+from xsmooth.smoothers.status import Status
+from xsmooth.smoothers.ties import tie_means
+from xsmooth_backends import Array
+
+_NODES = 401
+_STEPS = _NODES - 1
+#: Above this condition number a pilot fit is mostly rounding error.
+_SINGULAR = 1e9
+#: A residual sum of squares under this share of the total is rounding error too.
+_NO_NOISE = 1e-12
+
+
+def plug_in(sample: Sample) -> Choice:
+    """Each row's bandwidth for a Gaussian local linear fit; NaN, with a status, where it fails."""
+    widths = sample.per_row(max(_NODES, sample.size))
+    return sample.remember(
+        "plug-in",
+        lambda: in_row_blocks(sample.backend, widths, lambda rows: _choose(sample.take(rows))),
+    )
+
+
+def _choose(sample: Sample) -> Choice:
+    """The rule's steps, with the trimmed range of x as the unit of length."""
+    if sample.size < 6:
+        return Choice(sample.per_row(np.nan), sample.per_row(Status.PLUG_IN_FAILED))
+    points, energy = _trim(sample)
+    n = points.x.shape[1]
+    low, step = _node_spacing(points.x)
+    bins = bin_points(points, low, step, _NODES)
+
+    def pilot(bandwidth: np.ndarray) -> tuple[Array, int]:
+        steps = np.nan_to_num(bandwidth * _STEPS, nan=1, posinf=1)
+        return column(steps, low), convolution_length(_NODES, CUT * steps, sample.backend)
+
+    rough_noise, theta24, noise_free = _blocked_quartics(points, energy)
+    kappa = np.where(theta24 < 0, 3 / 8, 15 / 16) / sqrt(pi)
+    g = (kappa * rough_noise / (np.abs(theta24) * n)) ** (1 / 7)
+
+    steps, length = pilot(g)
+    theta22 = to_host(_total_curvature(bins, steps, length=length)) / n
+    constant = 4 * (1 / 2 + 2 * sqrt(2) - 4 / sqrt(3)) / sqrt(2 * pi)
+    lam = (constant * (rough_noise / (theta22 * n)) ** 2) ** (1 / 9)
+
+    steps, length = pilot(lam)
+    noise = to_host(_noise_variance(bins, steps, energy, length=length))
+    h = (noise / (2 * sqrt(pi) * theta22 * n)) ** (1 / 5) * _STEPS * to_host(step)[:, 0]
+
+    failed = ~(np.isfinite(g * h) & (h > 0))
+    status = np.where(noise_free, Status.NOISE_FREE, failed * Status.PLUG_IN_FAILED)
+    return Choice(np.where(status == 0, h, np.nan), status)
+
+
+def _trim(sample: Sample) -> tuple[Points, Array]:
+    """The sorted points less 1% at each end, and their sum of squares."""
+    points = sample.ordered
+    means = tie_means(points) if to_host(_has_ties(points.x)) else None
+    return _trimmed(points, means)
+
+
+@compiled
+def _has_ties(x: Array) -> Array:
+    return namespace(x).any(gaps_between(x) == 0)
+
+
+@compiled
+def _trimmed(points: Points, means: Array | None) -> tuple[Points, Array]:
+    xp, size = namespace(points.x), points.x.shape[1]
+    kept = slice(size // 100, size - size // 100)
+    x, y = points.x[:, kept], points.sums[:, kept]
+    if means is None:
+        return Points(x, y), xp.vecdot(y, y)
+    # Giving each member of a tied group its mean y and y² shares the group by fractional weight.
+    squares = tie_means(Points(points.x, points.sums**2))
+    return Points(x, means[:, kept]), xp.sum(squares[:, kept], axis=1)
+
+
+@compiled
+def _node_spacing(x: Array) -> tuple[Array, Array]:
+    width = x[:, -1:] - x[:, :1]
+    return x[:, :1], (width + floats(width == 0)) / _STEPS
+
+
+def _blocked_quartics(points: Points, energy: Array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The noise variance and the mean of m″m⁗, from as many quartics as Mallows' Cp favours."""
+    n = points.x.shape[1]
+    counts = np.arange(1, max(min(n // 20, 5), 1) + 1)
+    blocks = [
+        slice(index * (n // count), n if index == count - 1 else (index + 1) * (n // count))
+        for count in counts.tolist()
+        for index in range(count)
+    ]
+    products, ends = [], []
+    for block in blocks:
+        part = take_columns(points, block)
+        ends.append(_ends(part.x))
+        products.append(cross_products(part, *ends[-1], degree=4))
+    by_block = to_host(_quartic_sums(products, ends, energy))
+    explained, roughness = np.add.reduceat(by_block[:2], counts * (counts - 1) // 2, axis=2)
+    total = by_block[2, :, 0]
+    rss = total[:, None] - explained
+    mallows = (n - 5 * counts[-1]) * rss / rss[:, -1:] - (n - 10 * counts)
+    best = np.arange(len(rss)), np.argmin(mallows, axis=1)
+    noise_free = rss.min(axis=1) <= _NO_NOISE * total
+    return rss[best] / (n - 5 * counts[best[1]]), roughness[best] / n, noise_free
+
+
+@compiled
+def _ends(x: Array) -> tuple[Array, Array]:
+    return x[:, :1], x[:, -1:]
+
+
+@compiled
+def _quartic_sums(
+    products: list[tuple[Array, Array]], ends: list[tuple[Array, Array]], energy: Array
+) -> Array:
+    """For each block, the sum of squares explained and the sum of q″q⁗; then the total."""
+    xp = namespace(energy)
+    gram, response = (xp.stack(each, axis=1) for each in zip(*products, strict=True))
+    beta, explained, moments = least_squares(gram, response)
+    low, high = (xp.concat(each, axis=1) for each in zip(*ends, strict=True))
+    half_width = (high - low) / (2 * (high - low)[:, :1])
+    roughness = 24 * beta[4] * dot([2 * beta[2], 6 * beta[3], 12 * beta[4]], moments)
+    roughness = xp.where(half_width > 0, roughness / half_width**6, 0.0)
+    return xp.stack([explained, roughness, xp.broadcast_to(energy[:, None], explained.shape)])
+
+
+def _sum_over_data(terms: Array, counts: Array, regular: Array) -> Array:
+    """Sum over the nodes that hold data; NaN if the pilot is singular at any of them."""
+    xp = namespace(terms)
+    return xp.sum(xp.where(counts > 1e-9, xp.where(regular, terms, xp.nan), 0.0), axis=1)
+
+
+@compiled
+def _total_curvature(bins: Bins, bandwidth: Array, *, length: int) -> Array:
+    """The sum of m″² by a local cubic, leaving out 5% of the nodes at each end."""
+    xp = namespace(bandwidth)
+    inner = slice(_NODES // 20, _NODES - _NODES // 20)
+    moments = take_columns(cut_moments(bins, bandwidth, Local(degree=3), length), inner)
+    counts = bins[1][:, inner]
+    basis = orthogonal_basis(moments.design)
+    quadratic, cubic = (each.dot(moments.response) * each.scale for each in basis[2:])
+    beta = quadratic + cubic * basis[3].lower[2]
+    total = _sum_over_data(counts * beta**2, counts, condition(basis, moments.design) < _SINGULAR)
+    return 4 * total / xp.minimum(bandwidth[:, 0] / _STEPS, 1.0) ** 4
+
+
+@compiled
+def _noise_variance(bins: Bins, bandwidth: Array, energy: Array, *, length: int) -> Array:
+    """The residual sum of squares of a local linear fit, over its degrees of freedom."""
+    sums, counts, _ = bins
+    moments = cut_moments(bins, bandwidth, Local(degree=1, variance=True), length)
+    basis = orthogonal_basis(moments.design)
+    regular = condition(basis, moments.design) < _SINGULAR
+    row = inverse_row(basis, 0)
+    fitted = dot(row, moments.response)
+    rss = energy + _sum_over_data(fitted * (counts * fitted - 2 * sums), counts, regular)
+    freedom = counts * (1 - 2 * row[0] + quadratic_form(row, moments.squared))
+    return rss / _sum_over_data(freedom, counts, regular)

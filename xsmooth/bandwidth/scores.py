@@ -1,0 +1,110 @@
+"""Scores built from a fit's residuals and its degrees of freedom. Less is better."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from xsmooth.bandwidth.search import Score
+from xsmooth.numerics.arrays import (
+    compiled,
+    floats,
+    namespace,
+    search_in_rows,
+    take_in_rows,
+    to_host,
+)
+from xsmooth.numerics.batches import take_rows
+from xsmooth.smoothers.cells import Cells, Contents
+from xsmooth.smoothers.local import Curve, Local
+from xsmooth.smoothers.residuals import fit_at_data, residuals
+from xsmooth.smoothers.sample import Points
+from xsmooth.smoothers.ties import tie_means
+from xsmooth_backends import Array
+
+#: Above this leverage, leaving a point out leaves next to nothing in its window.
+_ISOLATED = 0.95
+#: Mean squared residuals of standardised y are not told apart below this: it is the fit's error.
+_NO_RESIDUAL = 1e-11
+
+
+class Summary(NamedTuple):
+    """Per row, on the host."""
+
+    count: np.ndarray
+    trace: np.ndarray
+    mean_square: np.ndarray
+    left_out_mean_square: np.ndarray
+
+
+def leave_one_out(fit: Summary) -> np.ndarray:
+    return fit.left_out_mean_square
+
+
+def generalised_cv(fit: Summary) -> np.ndarray:
+    return np.where(
+        fit.trace < fit.count - 1, fit.mean_square / (1 - fit.trace / fit.count) ** 2, np.inf
+    )
+
+
+def corrected_aic(fit: Summary) -> np.ndarray:
+    """The AICc of Hurvich, Simonoff and Tsai (1998)."""
+    spare = fit.count - fit.trace - 2
+    return np.where(spare > 0, np.log(fit.mean_square) + 1 + 2 * (fit.trace + 1) / spare, np.inf)
+
+
+def pilot_criterion(fit: Summary) -> np.ndarray:
+    """Between AIC and BIC: a pilot must be smoother than the best fit, yet miss no feature."""
+    penalty = 0.75 * np.log(fit.count) * fit.trace / fit.count
+    return np.where(fit.trace < 0.75 * fit.count, np.log(fit.mean_square) + penalty, np.inf)
+
+
+def residual_score(cells: Cells, fit: Local, criterion: Callable[[Summary], np.ndarray]) -> Score:
+    level = replace(fit, derivative=0)
+    isolated = (
+        _neighbour_errors(cells.sample.points, cells.contents)
+        if criterion is leave_one_out
+        else None
+    )
+
+    def score(rows: np.ndarray, bandwidth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        sample, contents = cells.take(rows)
+        fitted = fit_at_data(sample, bandwidth, level)
+        sums = _sums(sample.points, contents, *fitted, take_rows(isolated, rows))
+        summary = Summary(*to_host(sums))
+        return criterion(summary), summary.trace > sample.size / 3
+
+    return score
+
+
+@compiled
+def _sums(
+    points: Points, contents: Contents, curve: Curve, leverage: Array, isolated: Array
+) -> Array:
+    xp = namespace(leverage)
+    squares, trace, _ = residuals(points, contents, curve, leverage)
+    mass = xp.sum(contents.counts if points.weights is None else points.weights, axis=1)
+    left_out = squares
+    if isolated is not None:
+        each = trace / xp.maximum(contents.counts, 1.0)
+        left_out = xp.where(each > _ISOLATED, isolated, squares / (1 - each) ** 2)
+    means = [xp.maximum(xp.sum(each, axis=1) / mass, _NO_RESIDUAL) for each in (squares, left_out)]
+    return xp.stack(
+        xp.broadcast_arrays(xp.sum(contents.counts, axis=1), xp.sum(trace, axis=1), *means)
+    )
+
+
+@compiled
+def _neighbour_errors(points: Points, contents: Contents) -> Array:
+    """Weighted squared errors of the straight line between each point's neighbours."""
+    xp, x, size = namespace(points.x), points.x, points.x.shape[1]
+    below, above = search_in_rows(x, x) - 1, search_in_rows(x, x, side="right")
+    below, above = xp.where(below < 0, above, below), xp.where(above == size, below, above)
+    below, above = below % size, above % size
+    left, right = take_in_rows(x, below), take_in_rows(x, above)
+    share = (x - left) / (right - left + floats(left == right))
+    y = tie_means(points)
+    start = take_in_rows(y, below)
+    errors = (contents.means - start - share * (take_in_rows(y, above) - start)) ** 2
+    return errors if points.weights is None else points.weights * errors

@@ -1,0 +1,63 @@
+"""Moving values between scattered points and equally spaced nodes.
+
+Binning and interpolation are transposes of each other, so they share one stencil.
+"""
+
+from typing import NamedTuple
+
+from xsmooth.numerics.arrays import add_in_rows, clamp, flat_index, namespace
+from xsmooth.numerics.polynomials import dot
+from xsmooth_backends import Array, backend_of
+
+
+class Stencil(NamedTuple):
+    """For points ``(rows, n)``: the first of their neighbouring nodes, and each one's share."""
+
+    first: Array
+    shares: tuple[Array, ...]
+
+
+def stencil(position: Array, size: int, order: int) -> Stencil:
+    """Lagrange weights on ``order`` nodes (2 or 4), for positions counted in steps from node 0."""
+    xp = namespace(position)
+    margin = order // 2 - 1
+    left = clamp(xp.floor(position), float(margin), float(size - 2 - margin))
+    right_share = position - left
+    left_share = 1 - right_share
+    first = xp.astype(left, xp.int64)
+    if order == 2:
+        return Stencil(first, (left_share, right_share))
+    bend = left_share * right_share / -6
+    before, after = bend * (1 + left_share), bend * (1 + right_share)
+    inner = (left_share - 2 * before + after, right_share - 2 * after + before)
+    return Stencil(first - 1, (before, *inner, after))
+
+
+def spread(points: Stencil, values: Array | None, size: int) -> Array:
+    """Bin ``values (rows, n)``, or ones for None, into ``(rows, size)``."""
+    xp = namespace(points.first)
+    total = None
+    for offset, share in enumerate(points.shares):
+        binned = add_in_rows(points.first, share if values is None else share * values, size)
+        total = binned if total is None else total + xp.roll(binned, offset, axis=1)
+    return total
+
+
+def interpolate(points: Stencil, tables: tuple[Array, ...]) -> tuple[Array, ...]:
+    """Read each table ``(rows, size)`` at the points."""
+    backend = backend_of(points.first)
+    xp = backend.xp
+    rows, size = points.first.shape[0], tables[0].shape[1]
+    in_own_row = flat_index(points.first, size)
+
+    def read(table: Array) -> Array:
+        offsets = range(len(points.shares))
+        if table.shape[0] > rows:
+            neighbours = [xp.take(table, points.first[0, :] + k, axis=1) for k in offsets]
+        else:
+            flat = xp.reshape(table, (-1,))
+            index = in_own_row if table.shape[0] > 1 else points.first
+            neighbours = [backend.gather(flat[k:], index) for k in offsets]
+        return dot(points.shares, neighbours)
+
+    return tuple(read(table) for table in tables)

@@ -1,0 +1,106 @@
+"""Linear binning, and moments at the nodes by convolution: the algorithm of R's KernSmooth."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from xsmooth.numerics.arrays import compiled, floats, indices, namespace
+from xsmooth.numerics.batches import sum_over_columns, take_columns
+from xsmooth.numerics.binning import spread, stencil
+from xsmooth.numerics.convolution import fft_length, filter_spectrum, slide, spectrum
+from xsmooth.numerics.polynomials import (
+    condition,
+    dot,
+    inverse_row,
+    orthogonal_basis,
+    quadratic_form,
+)
+from xsmooth.smoothers.kernels import CUT, Kernel
+from xsmooth.smoothers.local import SINGULAR, TOO_NOISY, Curve, Local, Moments, as_curve, powers
+from xsmooth.smoothers.sample import Points
+from xsmooth_backends import Array, Backend, backend_of
+
+Bins = tuple[Array, Array, Array | None]
+
+
+def cut_kernel(kernel: Kernel) -> Kernel:
+    return replace(kernel, radius=min(kernel.radius, CUT))
+
+
+@compiled
+def _bin_block(points: Points, low: Array, step: Array, *, size: int, order: int) -> Bins:
+    shares = stencil((points.x - low) * (1 / step), size, order)
+    squares = None if points.squares is None else spread(shares, points.squares, size)
+    return spread(shares, points.sums, size), spread(shares, points.weights, size), squares
+
+
+def bin_points(points: Points, low: Array, step: Array, size: int, order: int = 2) -> Bins:
+    """Sums, weights and squared weights on ``size`` nodes, the first of them at ``low``."""
+    block = max(backend_of(low).block_size // (2 * points.sums.shape[0]), 8 * size)
+
+    def bin_block(span: slice) -> Bins:
+        return _bin_block(take_columns(points, span), low, step, size=size, order=order)
+
+    return sum_over_columns(points.x, block, bin_block)
+
+
+def convolution_length(nodes: np.ndarray | int, reach: np.ndarray, backend: Backend) -> int:
+    """Enough room for ``nodes`` nodes and a filter that reaches ``reach`` steps."""
+    return fft_length(float(np.max(nodes + np.minimum(reach + 1, nodes))), backend)
+
+
+def node_moments(
+    bins: Bins, kernel: Array, v: Array, degree: int, length: int, squared: bool
+) -> Moments:
+    """The moments at all ``length`` nodes, given the kernel and v at offsets 0, 1, 2, ..."""
+    sums, weights = spectrum(bins[0], length), spectrum(bins[1], length)
+
+    def filters(first: Array) -> list[Array]:
+        taps = enumerate(powers(first, v, 2 * degree + 1))
+        return [filter_spectrum(each, length, odd=power % 2 == 1) for power, each in taps]
+
+    plain = filters(kernel)
+    moments = Moments(
+        tuple(slide(weights, each, length) for each in plain),
+        tuple(slide(sums, each, length) for each in plain[: degree + 1]),
+    )
+    if not squared:
+        return moments
+    squares = weights if bins[2] is None else spectrum(bins[2], length)
+    return moments._replace(
+        squared=tuple(slide(squares, each, length) for each in filters(kernel * kernel))
+    )
+
+
+def cut_moments(bins: Bins, bandwidth: Array, fit: Local, length: int) -> Moments:
+    """The moments at the nodes, for a bandwidth counted in steps and the kernel cut at 4."""
+    xp, size = namespace(bandwidth), bins[0].shape[1]
+    offsets = floats(indices(min(size, length - size + 1), bandwidth))[None, :]
+    kernel = cut_kernel(fit.kernel).weight(offsets / bandwidth)
+    v = offsets / xp.minimum(bandwidth, size - 1.0)
+    moments = node_moments(bins, kernel, v, fit.degree, length, fit.variance)
+    return Moments(*(tuple(each[:, :size] for each in part) for part in moments))
+
+
+def solve_unless_thin(moments: Moments, fit: Local, margin: float = 1.0) -> tuple[Curve, Array]:
+    """The fit at full degree, and where the rule for thin data surely leaves it so.
+
+    The leverage bounds the sum of squared weights, which spares the squared moments.
+    """
+    xp = namespace(moments.design[0])
+    basis = orthogonal_basis(moments.design)
+    level = inverse_row(basis, 0)
+    row = inverse_row(basis, fit.derivative) if fit.derivative else level
+    sound = (condition(basis, moments.design) < margin * SINGULAR) & (
+        xp.abs(level[0]) < margin * TOO_NOISY
+    )
+    variance = quadratic_form(row, moments.squared) if fit.variance else None
+    status = xp.zeros_like(sound, dtype=xp.int16)
+    return as_curve(dot(row, moments.response), status, variance, fit), sound
+
+
+@compiled
+def fit_at_nodes(bins: Bins, bandwidth: Array, *, fit: Local, length: int) -> tuple[Curve, Array]:
+    """The binned fit at its nodes, and where it is pending because the data may be thin."""
+    curve, sound = solve_unless_thin(cut_moments(bins, bandwidth, fit, length), fit)
+    return curve, namespace(sound).broadcast_to(~sound, curve.values.shape)

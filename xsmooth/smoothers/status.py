@@ -1,0 +1,39 @@
+"""What happened at a point or to a data set, where it could not be fitted as asked."""
+
+from enum import IntFlag
+
+
+class Status(IntFlag):
+    """Flags that add up. Read an element with ``Status(int(code))``, or mask with ``&``.
+
+    >>> Status(3)
+    <Status.DEGREE_LOWERED|GAP_BRIDGED: 3>
+    """
+
+    OK = 0
+    DEGREE_LOWERED = 1
+    GAP_BRIDGED = 2
+    OUT_OF_REACH = 4
+    COARSE_BINS = 8
+    EDGE_BIAS = 16
+    TOO_FEW_POINTS = 32
+    PLUG_IN_FAILED = 64
+    PLUG_IN_REJECTED = 128
+    NOISE_FREE = 256
+    SEARCH_EDGE = 512
+
+
+POINT_MEANINGS = {
+    Status.DEGREE_LOWERED: "the data are thin, so a lower degree was fitted",
+    Status.GAP_BRIDGED: "a straight line bridges a gap in the data",
+    Status.OUT_OF_REACH: "no observation is within the kernel's reach, so the value is NaN",
+    Status.EDGE_BIAS: "part of the kernel lies outside the data, which pulls the value toward 0",
+}
+DATA_SET_MEANINGS = {
+    Status.COARSE_BINS: "the bins are wider than the bandwidth; use more bins or method='auto'",
+    Status.TOO_FEW_POINTS: "there are too few distinct points",
+    Status.PLUG_IN_FAILED: "the plug-in rule failed, so AICc chose the bandwidth",
+    Status.PLUG_IN_REJECTED: "the plug-in bandwidth fitted poorly, so AICc chose another",
+    Status.NOISE_FREE: "y shows no noise, so AICc chose the bandwidth",
+    Status.SEARCH_EDGE: "the bandwidth is at the edge of the range searched",
+}
