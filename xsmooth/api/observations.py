@@ -35,6 +35,7 @@ class Observations:
         if not prod(at.shape):
             raise InputError(f"{name} is empty; give at least one point.")
         xp = namespace(at)
+        at = xp.asarray(at, copy=True)
         if not self.batch or at.ndim == 0:
             return xp.reshape(at, (1, -1)), self.batch + at.shape
         if _broadcast({"the data's batch": self.batch, f"{name}'s": at.shape[:-1]}) != self.batch:
@@ -80,7 +81,8 @@ def observe(
     y = xp.broadcast_to(y, (rows, y.shape[1]))
     omitted = np.zeros(rows, np.int64)
     if complete and not rest:
-        sample, counts = Sample(x, y), np.full(rows, y.shape[1])
+        # Later fits read x, which the caller may change; y they read in standardised form.
+        sample, counts = Sample(xp.asarray(x, copy=True), y), np.full(rows, y.shape[1])
     else:
         *cleaned, census = _weigh(x, y, rest[0] if rest else None, complete=complete)
         counts, omitted, negative = to_host(census).astype(np.int64) + np.zeros_like(omitted)

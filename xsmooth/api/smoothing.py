@@ -82,7 +82,7 @@ def smooth(
         if rule is None:
             lengths = _check_bandwidths(axis_of(x).lengths(place, bandwidth), bandwidth)
             data = observe(place, x, y, weights, nan_policy, max(degree + 1, 2), lengths.shape)
-            choice = Choice(np.broadcast_to(lengths, data.batch).ravel(), data.sample.per_row(0))
+            choice = Choice(np.broadcast_to(lengths, data.batch).flatten(), data.sample.per_row(0))
         else:
             check_rule_suits(rule, smoother.local(derivative))
             data = observe(place, x, y, weights, nan_policy, degree + _SPARE_POINTS)

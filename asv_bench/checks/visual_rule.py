@@ -1,0 +1,62 @@
+"""EVE and MISE of the bandwidth rules, relative to the plug-in's, on the same samples."""
+
+import numpy as np
+
+import xsmooth as xs
+from xsmooth.bandwidth.double_smoothing import least_risk
+from xsmooth.smoothers.local import Local
+from xsmooth.smoothers.sample import Sample
+
+REPLICATIONS = 2000
+GRID = np.linspace(0, 1, 401)
+
+
+def bump(x, centre, width):
+    return np.exp(-(((x - centre) / width) ** 2) / 2)
+
+
+PAPER = {
+    "m1": lambda x: np.sin(2 * np.pi * x),
+    "m2": lambda x: np.sin(4 * np.pi * x),
+    "m3": lambda x: x * (1 - x),
+    "m4": lambda x: bump(x, 0.5, 0.1) / (0.1 * np.sqrt(2 * np.pi)),
+}
+OTHERS = {
+    "bump": lambda x: 2 * bump(x, 0.3, 0.05),
+    "two bumps": lambda x: bump(x, 0.25, 0.1) + 1.5 * bump(x, 0.7, 0.04),
+    "bump on a line": lambda x: 2 * x + 2 * bump(x, 0.5, 0.045),
+    "smooth step": lambda x: np.tanh(20 * (x - 0.5)),
+    "two steps": lambda x: (np.tanh(40 * (x - 0.3)) + np.tanh(40 * (x - 0.7))) / 2,
+    "chirp": lambda x: np.sin(6 * np.pi * x**2),
+    "doppler": lambda x: 2 * np.sqrt(x * (1 - x)) * np.sin(2 * np.pi * 1.25 / (x + 0.25)),
+}
+
+
+def errors(x, y, truth, bandwidth):
+    values = xs.smooth(x, y, bandwidth=bandwidth, at=GRID).values
+    return np.mean(xs.visual_error(GRID, values, truth) ** 2), np.mean(xs.ise(GRID, values, truth))
+
+
+def compare(functions, n):
+    x, ratios = np.linspace(0, 1, n), []
+    rules = ["visual", "unweighted", "auto", "cv", "gcv", "aicc", "thumb"]
+    print(f"\nn = {n}: EVE (MISE) over the plug-in's\n{'':16}" + "".join(f"{r:>14}" for r in rules))
+    for name, function in functions.items():
+        y = function(x) + 0.2 * np.random.default_rng(1).normal(size=(REPLICATIONS, n))
+        # The visual rule without the lemma's weight, to tell its two effects apart.
+        with np.errstate(all="ignore"):
+            unweighted = least_risk(Sample(x[None], y), Local(), visual=False).value
+        bandwidths = [unweighted if rule == "unweighted" else rule for rule in rules]
+        found = np.array([errors(x, y, function(GRID), each) for each in bandwidths])
+        ratios.append(found / errors(x, y, function(GRID), "rsw"))
+        report(name, ratios[-1])
+    report("geometric mean", np.exp(np.mean(np.log(ratios), axis=0)))
+
+
+def report(name, ratios):
+    print(f"{name:16}" + "".join(f"  {eve:5.3f} ({mise:.2f})" for eve, mise in ratios), flush=True)
+
+
+if __name__ == "__main__":
+    compare(PAPER, 100)
+    compare(OTHERS, 200)
