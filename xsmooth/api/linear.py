@@ -35,6 +35,13 @@ class LinearFit:
 
     def __init__(self, data: Dataset, degree: int) -> None:
         self._data, self.degree = data, degree
+        with data.place.backend.scope():
+            self._fit(data, degree)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return LinearFit, (self._data, self.degree)
+
+    def _fit(self, data: Dataset, degree: int) -> None:
         self._line = fit_line(data.predictors, data.responses, degree)
         self._summary = summary = summarize(self._line, data.predictors, data.responses)
         names = data.columns or (["x"] if data.p == 1 else [f"x{i}" for i in range(data.p)])

@@ -17,8 +17,9 @@ class NeighborsFit:
     def __init__(self, data: Dataset, method: Neighbors) -> None:
         method.check(data.n, data.p)
         self._data, self._method = data, method
-        self._neighborhood = self._indexed(data)
-        k = method.k_for(self._neighborhood, "zero-one" if data.classes else "squared")
+        with data.place.backend.scope():
+            self._neighborhood = self._indexed(data)
+            k = method.k_for(self._neighborhood, "zero-one" if data.classes else "squared")
         self._k = k.reshape(data.batch)
         self.k = self._k if method.k == "auto" and data.batch else int(k.flat[0])
 
@@ -27,6 +28,9 @@ class NeighborsFit:
         with self._data.place.backend.scope():
             data, neighborhood, at, k = self._facing(X)
             return data.labelled(neighborhood.predict(at, k))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._data, self._method)
 
     def _indexed(self, data: Dataset) -> Neighborhood:
         standardize = self._method.standardize

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from xsmooth.api.placement import Placement, check_finite
+from xsmooth.api.placement import Placement, check_finite, placed
 from xsmooth.errors import InputError
 from xsmooth.numerics.arrays import to_host
 from xsmooth_backends import Array, owner_of
@@ -77,6 +77,10 @@ class Dataset:
         points = xp.reshape(points, (-1, *points.shape[-2:]))
         return data, xp.broadcast_to(points, (data.predictors.shape[0], *points.shape[1:]))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        arrays = to_host(self.predictors), to_host(self.responses)
+        return _restored, (*arrays, self.batch, self.columns, self.labels)
+
     def _apart(self, batch: tuple[int, ...]) -> Self:
         """One set for each member of ``batch``."""
         xp = self.place.backend.xp
@@ -110,6 +114,12 @@ def dataset(place: Placement, X: Any, y: Any, *, classify: bool = False) -> Data
         predictors, responses = xp.reshape(predictors, (1, n, p)), xp.reshape(responses, (1, -1, n))
     columns = tuple(X.columns) if hasattr(X, "columns") else None
     return Dataset(place, predictors, responses, batch, columns, labels)
+
+
+def _restored(predictors: np.ndarray, responses: np.ndarray, *rest: Any) -> Dataset:
+    """Unpickled data are host data: they go to whichever backend is then in use."""
+    with placed() as place:
+        return Dataset(place, place.floats("X", predictors), place.floats("y", responses), *rest)
 
 
 def _one_set_each(xp: Any, predictors: Array, responses: Array, batch: tuple[int, ...]) -> Any:

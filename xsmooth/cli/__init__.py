@@ -5,6 +5,7 @@ import sys
 import typer
 
 from xsmooth.cli.backends import backends
+from xsmooth.cli.compare import compare
 from xsmooth.cli.reproduce import reproduce
 from xsmooth.cli.simulate import simulate
 from xsmooth.errors import InputError
@@ -17,6 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.callback()(lambda: None)
+app.command()(compare)
 app.command()(reproduce)
 app.command()(simulate)
 app.command()(backends)

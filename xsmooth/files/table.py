@@ -67,6 +67,11 @@ class Table:
             f"There is no column {name!r}. The columns are {listed}.{suggestion(name, names)}"
         )
 
+    def unnamed(self) -> list[int]:
+        """The columns, counted from 1, that have values but no name."""
+        blank = (i for i, name in enumerate(self.header) if not name)
+        return [i + 1 for i in blank if np.any(self._cells[:, i] != "")]
+
     def select(self, names: Sequence[str], *, as_text: Collection[str] = ()) -> Selection:
         """The columns ``names``, without the rows in which any of them is missing.
 

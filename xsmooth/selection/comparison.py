@@ -12,11 +12,12 @@ from xsmooth.api.table_methods import Baseline, Linear, Neighbors
 from xsmooth.errors import InputError, check_choice
 from xsmooth.models.losses import LOSSES
 from xsmooth.models.neighbors import candidate_ks
-from xsmooth.numerics.arrays import to_host
+from xsmooth.numerics.arrays import constant, to_host
 from xsmooth.selection.cross_validation import score_methods
 from xsmooth.selection.folds import assign_folds
 from xsmooth.selection.scores import Scores
 from xsmooth.selection.verdict import Verdict
+from xsmooth_backends import Array
 
 LINEAR, TUNED, BASELINE = "linear", "k-NN", "baseline"
 LEAST_ROWS = 5
@@ -27,6 +28,20 @@ REPEATED_UP_TO = 2_000
 def fixed(k: int) -> str:
     """The name under which a fixed k is scored."""
     return f"{k}-NN"
+
+
+@dataclass(frozen=True)
+class _Always(Baseline):
+    """One class, chosen from all rows.
+
+    Chosen inside each fold, it would be too easy to beat: of evenly matched classes, the most
+    common in the training rows is the least common in the held-out ones.
+    """
+
+    number: float
+
+    def predict(self, predictors: Array, responses: Array, at: Array, classes: int = 0) -> Array:
+        return constant(np.full((*responses.shape[:2], at.shape[1]), self.number), at)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +102,7 @@ def compare(
         largest, rule_k = min(ks[-1], trained_on), round(n**0.5)
         ks = sorted(k for k in {*ks, rule_k} if k <= largest)
         methods: dict[str, Method] = {} if data.classes else {LINEAR: Linear(degree)}
-        methods |= {TUNED: replace(tuned, max_k=ks[-1]), BASELINE: Baseline()}
+        methods |= {TUNED: replace(tuned, max_k=ks[-1]), BASELINE: _baseline(data)}
         methods |= {fixed(k): Neighbors(k, standardize=True) for k in ks}
         scores = score_methods(data, methods, assigned, loss)
     errors = np.array([to_host(scores[fixed(k)].mean) for k in ks])
@@ -111,6 +126,12 @@ def _check(data: Dataset) -> None:
             f"The response spans {np.ptp(responses):.3g}, too extreme for the variance of squared "
             "errors. Express it in other units."
         )
+
+
+def _baseline(data: Dataset) -> Baseline:
+    if not data.classes:
+        return Baseline()
+    return _Always(float(np.bincount(to_host(data.responses).ravel().astype(np.int64)).argmax()))
 
 
 def _ranks(data: Dataset) -> np.ndarray:

@@ -108,6 +108,13 @@ def _held_at_ends(values: Array, points: Array, *, columns: int) -> tuple[Array,
     return xp.reshape(held, shape), xp.reshape(beyond, shape)
 
 
+_KINDS: dict[type, type[Family]] = {
+    Linear: _Linear,
+    Neighbors: _TunedNeighbors,
+    Baseline: _Baseline,
+}
+
+
 def families(methods: Mapping[str, Method], p: int, loss: str, classes: int) -> list[Family]:
     """Group ``methods``, refusing those that do not suit the data or the loss."""
     found: list[Family] = []
@@ -117,13 +124,7 @@ def families(methods: Mapping[str, Method], p: int, loss: str, classes: int) -> 
         if isinstance(method, Neighbors) and method.k != "auto":
             by_scaling.setdefault(method.standardize, {})[name] = method
             continue
-        kinds = {
-            Linear: _Linear,
-            Neighbors: _TunedNeighbors,
-            Baseline: _Baseline,
-            TableMethod: Family,
-        }
-        kind = next((kinds[each] for each in kinds if isinstance(method, each)), _Curve)
+        kind = _KINDS.get(type(method), Family if isinstance(method, TableMethod) else _Curve)
         found.append(kind(method, {name: 0}, loss, classes))
     return found + [_FixedNeighbors(each, loss, classes) for each in by_scaling.values()]
 
