@@ -18,4 +18,4 @@ study = xs.Study(
 )
 
 if __name__ == "__main__":
-    print(xs.simulate(study, out="runs/spline").differences)
+    print(xs.simulate(study, out="runs/spline").differences.to_string())

@@ -93,6 +93,11 @@ def test_dask_is_needed_only_for_a_cluster(monkeypatch):
         xs.simulate(small_study(), workers=2)
 
 
+def test_an_empty_address_starts_nothing():
+    with pytest.raises(xs.InputError, match="scheduler must be an address"):
+        xs.simulate(small_study(), scheduler="")
+
+
 def test_workers_and_scheduler_exclude_each_other(tmp_path):
     finished = command("reproduce", "--workers", 2, "--scheduler", "unused", cwd=tmp_path)
     assert finished.returncode == 1

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import xsmooth as xs
 from xsmooth.studies.run import Run
-from xsmooth.studies.store import Folder, Store
+from xsmooth.studies.store import Folder
 
 
 def exact_study(replications):
@@ -23,31 +23,40 @@ def exact_study(replications):
     )
 
 
-def seconds(study, store):
-    started = time.perf_counter()
-    Run(study).finish(store)
-    return time.perf_counter() - started
+class TimedFolder(Folder):
+    """Adds up the time in saving and loading, though other threads compute meanwhile."""
+
+    def __init__(self, path):
+        super().__init__(path)
+        self.times = []
+
+    def _timed(self, call, *arguments):
+        started = time.perf_counter()
+        result = call(*arguments)
+        self.times.append(time.perf_counter() - started)
+        return result
+
+    def save(self, task, chunk):
+        self._timed(super().save, task, chunk)
+
+    def load(self, task):
+        return self._timed(super().load, task)
 
 
 def measure(name, replications):
     study = {"paper": xs.paper_study, "exact": exact_study}[name](replications)
-    with tempfile.TemporaryDirectory() as folder:
-        spent = seconds(study, Folder(Path(folder)))
-        xs.write_report(xs.open_result(folder), folder)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
-        1e6 if sys.platform == "darwin" else 1e3
+    with tempfile.TemporaryDirectory(dir=".") as path:
+        folder, started = TimedFolder(Path(path)), time.perf_counter()
+        result = Run(study).finish(folder)
+        spent = time.perf_counter() - started
+        xs.write_report(result, path)
+    usage = resource.getrusage(resource.RUSAGE_SELF)
+    peak = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    print(
+        f"{name} study, {replications:,} replications: {spent:.1f} s "
+        f"({usage.ru_utime + usage.ru_stime:.1f} s of CPU), peak {peak:.0f} MB, "
+        f"{sum(folder.times) / spent:.1%} of the time in saving and loading"
     )
-    print(f"{name} study, {replications:,} replications: {spent:.1f} s, peak {peak:.0f} MB")
-
-
-def cost_of_saving():
-    study, saved, unsaved = xs.paper_study(4096), [], []
-    for _ in range(5):
-        with tempfile.TemporaryDirectory(dir=".") as folder:
-            saved.append(seconds(study, Folder(Path(folder))))
-        unsaved.append(seconds(study, Store()))
-    print(f"Best of 5: {min(unsaved):.2f} s in memory, {min(saved):.2f} s saved and read back")
-    print(f"Cost of saving: {1 - min(unsaved) / min(saved):.1%} of the run")
 
 
 if len(sys.argv) > 1:
@@ -55,4 +64,3 @@ if len(sys.argv) > 1:
 else:
     for case in ("paper", "2000"), ("paper", "20000"), ("exact", "2000"):
         subprocess.run([sys.executable, __file__, *case], check=True)
-    cost_of_saving()

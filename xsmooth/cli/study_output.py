@@ -1,5 +1,6 @@
 """What `simulate` and `reproduce` share: the progress bar, tables in the terminal, and options."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated
@@ -16,6 +17,8 @@ from xsmooth.cli.common import console
 from xsmooth.reports.tables import TextTable
 from xsmooth.studies.run import Progress
 
+_SMALL_ERROR = re.compile(r" ± 0\.0*(\d+)$")
+
 WorkersOption = Annotated[
     int | None,
     typer.Option(help="Start this many local Dask workers; on a GPU backend, one per GPU."),
@@ -27,7 +30,7 @@ SchedulerOption = Annotated[
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
-    errors = Console(stderr=True)
+    errors = Console(stderr=True, highlight=False)
     try:
         with Bar(*Bar.get_default_columns(), MofNCompleteColumn(), console=errors) as bar:
 
@@ -44,7 +47,23 @@ def progress_bar() -> Iterator[Progress]:
         raise typer.Exit(130) from None
 
 
+def _narrowed(table: TextTable) -> TextTable:
+    """Write 0.00467 ± 0.00011 as 0.00467(11), if the terminal cannot hold the table otherwise."""
+    widths = [max(map(len, column)) for column in zip(table.header, *table.rows, strict=True)]
+    if not console.is_terminal or sum(widths) + 2 * len(widths) <= console.width:
+        return table
+    rows = [
+        [
+            _SMALL_ERROR.sub(r"(\1)", cell) if i in table.numeric else cell
+            for i, cell in enumerate(row)
+        ]
+        for row in table.rows
+    ]
+    return table._replace(rows=rows, note=f"{table.note} 0.467(11) means 0.467 ± 0.011.")
+
+
 def show(table: TextTable) -> None:
+    table = _narrowed(table)
     shown = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for index, name in enumerate(table.header):
         justify = "right" if index in table.numeric else "left"

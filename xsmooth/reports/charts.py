@@ -91,16 +91,21 @@ def _path(x: np.ndarray, y: np.ndarray, join: str = " ") -> str:
 
 
 def curve_chart(
-    title: str, grid: np.ndarray, curves: np.ndarray, errors: np.ndarray, reference: np.ndarray
+    title: str, grid: np.ndarray, curves: np.ndarray, errors: np.ndarray, base: np.ndarray | None
 ) -> Chart:
-    """``curves (estimators, m)`` in bands of two standard errors, over a black ``reference``."""
+    """``curves (estimators, m)`` in bands of two standard errors, over a black ``base`` line.
+
+    Positive curves with no base get a log axis, or their ends would flatten the interior.
+    """
     shown = np.unique(np.linspace(0, len(grid) - 1, _MOST_POINTS).round().astype(int))
     across = Axis(grid, LEFT, RIGHT, margin=0)
     errors = np.nan_to_num(errors)
     lower, upper = curves - 2 * errors, curves + 2 * errors
-    up = Axis(np.vstack([lower, upper, reference]), BOTTOM, TOP)
+    log = base is None and not np.any(curves <= 0)
+    lower = np.maximum(lower, curves / 4) if log else lower
+    up = Axis(np.vstack([lower, upper, curves if base is None else base]), BOTTOM, TOP, log=log)
     x = across(grid[shown])
-    marks = [Mark("line", _path(x, up(reference[shown])), TRUTH)]
+    marks = [] if base is None else [Mark("line", _path(x, up(base[shown])), TRUTH)]
     for index, curve in enumerate(curves):
         outline = np.append(upper[index, shown], lower[index, shown][::-1])
         marks.append(Mark("band", _path(np.append(x, x[::-1]), up(outline)), style(index)))

@@ -31,8 +31,8 @@ def _curve_panels(result: StudyResult) -> Iterator[Panel]:
         drawn = [
             ("Mean curve", truth + error.bias, error.bias_std_error, truth),
             ("Bias", error.bias, error.bias_std_error, 0 * truth),
-            ("Variance", error.variance, error.variance_std_error, 0 * truth),
-            ("MSE", error.mse, error.mse_std_error, 0 * truth),
+            ("Variance", error.variance, error.variance_std_error, None),
+            ("MSE", error.mse, error.mse_std_error, None),
         ]
         found = [charts.curve_chart(title, result.grid, *rest) for title, *rest in drawn]
         if spreads := tally.bandwidth_quantiles():

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from xsmooth.reports.charts import COLOURS
 from xsmooth.reports.page import Picture
@@ -57,6 +58,9 @@ def _by_function(result: StudyResult, column: str, label: str, caption: str) -> 
         if column == "mse":
             # The ends are ten times the interior, which a linear axis would flatten.
             axes.set_yscale("log")
+            axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            axes.yaxis.set_major_formatter("{x:g}")
+            axes.yaxis.set_minor_formatter("")
     return _picture(caption, figure)
 
 

@@ -1,5 +1,6 @@
 """Running chunks on Dask workers. Results come back to the client, so no disk is shared."""
 
+import logging
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -46,21 +47,31 @@ def local_cluster(environments: list[dict[str, str]]) -> Any:
     """Worker processes on this machine. Every port, the status pages' too, is on loopback."""
     dask = require_dask()
     private = {"host": _LOOPBACK, "dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"}
+    options = private | {"nthreads": 1, "memory_limit": 0, "silence_logs": logging.CRITICAL}
+    # Ctrl-C reaches every process. The client alone answers it, by closing the cluster.
+    options["preload"] = ["import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"]
     workers = {
-        index: {
-            "cls": dask.Nanny,
-            "options": private | {"env": env, "nthreads": 1, "memory_limit": 0},
-        }
-        for index, env in enumerate(environments)
+        index: {"cls": dask.Nanny, "options": options | {"env": variables}}
+        for index, variables in enumerate(environments)
     }
     scheduler = {"cls": dask.Scheduler, "options": private | {"port": 0}}
-    return dask.SpecCluster(workers, scheduler, silence_logs=50)
+    try:
+        return dask.SpecCluster(workers, scheduler)
+    except RuntimeError as error:
+        raise InputError(
+            f"The workers did not start ({error}). In a script, call simulate under "
+            '`if __name__ == "__main__":`, since each worker imports the script.'
+        ) from error
 
 
 @contextmanager
 def connected(backend: Backend, workers: int | None, scheduler: str | None) -> Iterator[Any]:
     dask = require_dask()
     with ExitStack() as stack:
+        # What goes wrong is raised, once; Dask would also log it, with tracebacks.
+        for log in map(logging.getLogger, ("distributed", "distributed.client")):
+            stack.callback(log.setLevel, log.level)
+            log.setLevel(logging.CRITICAL)
         if workers:
             scheduler = stack.enter_context(local_cluster(worker_environments(backend, workers)))
         try:

@@ -15,7 +15,7 @@ from xsmooth.smoothers.sample import Sample
 from xsmooth.studies.chunk import Chunk, Outcome, Task
 from xsmooth.studies.ends import hold_ends
 from xsmooth.studies.formula import Formula
-from xsmooth.studies.oracle import VisualOracle
+from xsmooth.studies.oracle import MOST_FOR_MATRICES, VisualOracle
 from xsmooth.studies.own_code import (
     Attempt,
     Batched,
@@ -75,8 +75,8 @@ class Engine:
     def __init__(self, study: Study, backend_name: str) -> None:
         self.study, self.backend = study, load_backend(backend_name)
         self.scenarios = study.scenarios
-        parts = study.functions, study.estimators, study.criteria
-        #: Users' code need not be safe to run on several threads.
+        parts = study.estimators, study.criteria
+        #: Users' estimators and criteria need not be safe to run on several threads.
         self.has_own_code = not all(is_built_in(each) for part in parts for each in part.values())
         self._preparing = threading.Lock()
         self._scene = lru_cache(2)(self._prepare)
@@ -90,10 +90,13 @@ class Engine:
 
     def chunk_size(self, scenario: Scenario) -> int:
         """As many replications as keep each array within the backend's budget."""
-        if any(isinstance(each, PerReplication) for each in self.study.estimators.values()):
-            most = 32  # These are slow, and an interrupted chunk is lost.
-        else:
-            most = 16384 if self.backend.on_gpu else 256
+        kinds = set(map(type, self.study.estimators.values()))
+        refits = VisualOracle in kinds and (
+            scenario.design != "equispaced" or scenario.n > MOST_FOR_MATRICES
+        )
+        most = 16384 if self.backend.on_gpu else 256
+        if PerReplication in kinds or (refits and not self.backend.on_gpu):
+            most = 32  # These are slow, and Ctrl-C should neither wait long nor lose much.
         budget = max(self.backend.block_size, 2**19) // max(scenario.n, self.study.grid)
         return max(min(most, power_of_two(budget + 1) // 2), 1)
 

@@ -14,9 +14,9 @@ from xsmooth.smoothers.sample import Sample
 from xsmooth.studies.ends import hold_ends
 from xsmooth_backends import Array, backend_of
 
-# Above this, a dense matrix costs more than the fits that it replaces.
+# Above these entries or observations, a dense matrix costs more than the fits that it replaces.
 _LARGEST_MATRIX = 2**23
-_MOST_OBSERVATIONS = 512
+MOST_FOR_MATRICES = 512
 _LEAST_ROWS = 256
 
 
@@ -61,7 +61,7 @@ class VisualOracle:
     def matrices(self, x: Array, grid: Array) -> np.ndarray | None:
         """Every candidate's weights ``(m, candidates, n)``, for a small fixed design."""
         n, size = x.shape[1], grid.shape[1]
-        if n > _MOST_OBSERVATIONS or n * size * self.candidates > _LARGEST_MATRIX:
+        if n > MOST_FOR_MATRICES or n * size * self.candidates > _LARGEST_MATRIX:
             return None
         # A smoother is linear in y, so its fits to the unit vectors are its weights.
         units = Sample(x, backend_of(x).to_device(np.eye(n)))

@@ -87,7 +87,7 @@ def probes(engine: Engine) -> dict[str, list[float | None]]:
     """The output of each of the user's own callables on small fixed input."""
     study, backend = engine.study, engine.backend
     found: dict[str, np.ndarray] = {}
-    if not engine.has_own_code:
+    if not engine.has_own_code and all(map(is_built_in, study.functions.values())):
         return {}
     with backend.scope():
         low, high = study.interval

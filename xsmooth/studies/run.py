@@ -36,6 +36,8 @@ class Run:
         if workers is not None and scheduler is not None:
             raise InputError("Give workers to start a cluster, or scheduler to join one; not both.")
         self.workers = None if workers is None else check_integer("workers", workers, 1, 256)
+        if scheduler is not None and not (isinstance(scheduler, str) and scheduler.strip()):
+            raise InputError(f"scheduler must be an address, tcp://HOST:PORT; got {scheduler!r}.")
         self.scheduler = scheduler
         self.on_cluster = workers is not None or scheduler is not None
         if self.on_cluster:

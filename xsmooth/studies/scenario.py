@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+import threading
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -20,6 +21,8 @@ NOISES = ("normal", "heavy-tailed", "unequal")
 # Fewer would leave the squared errors without a variance, and so without a standard error.
 _DEGREES_OF_FREEDOM = 5
 _TAIL_BEYOND_TWO_SD = math.erfc(math.sqrt(2)) / 2
+# A user's function need not be safe to run on several threads.
+_one_at_a_time = threading.RLock()
 
 
 class Scenario(NamedTuple):
@@ -44,7 +47,9 @@ def true_values(name: str, function: Callable[[Array], Array], x: Array) -> Arra
     """``function(x)``, checked. The function gets a copy, which it is free to change."""
     backend = backend_of(x)
     xp = backend.xp
-    values = Placement(backend).floats(f"functions[{name!r}]", function(xp.asarray(x, copy=True)))
+    with _one_at_a_time:
+        returned = function(xp.asarray(x, copy=True))
+        values = xp.asarray(Placement(backend).floats(f"functions[{name!r}]", returned), copy=True)
     if values.shape not in (x.shape, ()):
         raise InputError(
             f"functions[{name!r}] must return the shape of its argument, {x.shape}; "
