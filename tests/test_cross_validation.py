@@ -135,3 +135,35 @@ def test_too_large_a_k_is_refused_before_any_work(rng, monkeypatch):
 def test_bad_requests(options, message):
     with pytest.raises(xs.InputError, match=message):
         xs.cross_validate(*blood_pressure(), **{"methods": TEXTBOOK, **options})
+
+
+@pytest.mark.parametrize("folds", [5, "loo"])
+def test_a_smoother_holds_its_end_value_beyond_its_reach(rng, folds):
+    x = np.append(rng.uniform(size=28), [-5, 7])
+    y = np.sin(3 * x) + rng.normal(0, 0.1, (2, 30))
+    scores = xs.cross_validate(x, y, {"LL": xs.LocalPolynomial(bandwidth=0.2)}, folds=folds)
+
+    def predict(x, y, at):
+        far = (at < x.min() - 0.8) | (at > x.max() + 0.8)
+        at = np.where(far, np.clip(at, x.min(), x.max()), at)
+        return xs.smooth(x, y, bandwidth=0.2, at=at).values
+
+    expected = [plain.held_out(predict, x, each, scores.folds[0]) for each in y]
+    assert_allclose(scores["LL"].predictions[:, 0], expected, atol=1e-3)
+    assert scores["LL"].beyond_reach.tolist() == [2, 2]
+    assert "beyond its reach" in repr(scores)
+
+
+def test_a_smoother_runs_on_every_backend(backend, rng):
+    x, y = rng.uniform(size=(2, 20))
+    methods = {"wide": xs.LocalPolynomial(bandwidth=1e5, method="exact"), "line": xs.Linear()}
+    scores = xs.cross_validate(x, y, methods, folds=2)
+    assert_allclose(scores["wide"].predictions, scores["line"].predictions, atol=1e-8)
+
+
+def test_what_a_smoother_cannot_do(rng):
+    methods = {"LL": xs.LocalPolynomial()}
+    with pytest.raises(xs.InputError, match="one predictor, but X has 2"):
+        xs.cross_validate(rng.normal(size=(20, 2)), rng.normal(size=20), methods)
+    with pytest.raises(xs.InputError, match="would do is 5,000"):
+        xs.cross_validate(*rng.normal(size=(2, 5001)), methods, folds="loo")

@@ -106,6 +106,8 @@ def test_an_ambiguous_decimal_mark_is_not_guessed(column, saved):
         column("1.234", "12")
     assert column("1.234", "12", decimal="comma") == [1234, 12]
     assert column("1.234", "12", decimal="point") == [1.234, 12]
+    with pytest.raises(InputError, match="--decimal"):
+        read_table(saved('a,b\n1.234,"1,5"\n')).select(["a"])
     assert column("1.234", "0.125") == [1.234, 0.125]
     for text, expected in [("a;b\n1.234;0,5\n", 1234), ("a,b\n1.234,5\n", 1.234)]:
         assert read_table(saved(text)).select(["a"]).columns[0].tolist() == [expected]
@@ -149,6 +151,7 @@ def test_a_workbook(tmp_path):
     for row in [["Trial"], [], ["Day", "Mass"], [dt.date(2024, 1, 2), 1.234, "a note"]]:
         book.active.append(row)
     book.active.append([dt.datetime(2024, 1, 3, 6), 2])
+    book.create_sheet("Cover", 0).append(["Exported on Monday"])
     other = book.create_sheet("Other")
     other.append(["Mass", "At"])
     other.append([9, dt.timedelta(hours=25)])

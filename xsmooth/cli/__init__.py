@@ -1,5 +1,6 @@
 """The ``xsmooth`` command."""
 
+import io
 import sys
 
 import typer
@@ -8,6 +9,7 @@ from xsmooth.cli.backends import backends
 from xsmooth.cli.compare import compare
 from xsmooth.cli.reproduce import reproduce
 from xsmooth.cli.simulate import simulate
+from xsmooth.cli.smooth import smooth
 from xsmooth.errors import InputError
 from xsmooth_backends import BackendError
 
@@ -17,7 +19,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.callback()(lambda: None)
+app.command()(smooth)
 app.command()(compare)
 app.command()(reproduce)
 app.command()(simulate)
@@ -25,6 +27,9 @@ app.command()(backends)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A terminal or pipe may be unable to show every character of users' names.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except (InputError, BackendError, OSError) as error:

@@ -34,6 +34,13 @@ class Notation:
     point_is_decimal: bool = False
     date_order: str | None = None
 
+    @property
+    def doubtful_marks(self) -> set[str]:
+        """The marks that nothing settles, in a column that fits both notations."""
+        if self.usual_decimal is None:
+            return {","} if self.point_is_decimal else {",", "."}
+        return {"."} if self.point_is_decimal and self.usual_decimal == "," else set()
+
 
 def usual_decimal(cells: Iterable[str]) -> str | None:
     """The decimal mark of those ``cells`` that allow only one, if they agree."""
@@ -99,11 +106,10 @@ def _numbers(cells: pd.Series, notation: Notation) -> pd.Series:
         _require(cells, fits[mark], f"is not a number with the decimal mark {mark!r}")
     mark = fitting[0]
     if len(fitting) == 2:
-        doubtful = {","} if notation.point_is_decimal else {",", "."}
+        mark = notation.usual_decimal or "."
+        doubtful = notation.doubtful_marks
         marked = next((i for i, text in enumerate(texts) if not doubtful.isdisjoint(text)), None)
-        if notation.usual_decimal:
-            mark = notation.usual_decimal
-        elif marked is not None:
+        if marked is not None:
             problem = "may have a decimal mark or a thousands separator"
             raise _refuse(cells, marked, problem, "Give --decimal point or --decimal comma.")
     grouping = {" ": None, "'": None, "." if mark == "," else ",": None}

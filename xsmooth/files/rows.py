@@ -108,9 +108,9 @@ def _workbook_rows(path: Path, sheet: str | None) -> Iterator[Rows]:
         with closing(book):
             for each in book.worksheets:
                 each.reset_dimensions()  # some programs record them wrongly
-            filled = [each.title for each in book.worksheets if any(map(any, _values(path, each)))]
+            filled = [each.title for each in book.worksheets if _has_table(path, each)]
             if not filled:
-                raise InputError(f"{path.name!r} is empty.")
+                raise InputError(f"{path.name!r} has no sheet with column names and data.")
             shown = [title for title in filled if book[title].sheet_state == "visible"] or filled
             title = shown[0] if sheet is None else check_choice("--sheet", sheet, filled)
             note = f"Read the sheet {title!r}, the first of {len(shown)}; --sheet picks another."
@@ -137,8 +137,14 @@ def _values(path: Path, sheet: Any) -> Iterator[list[str]]:
             yield [_as_text(value) for value in row]
 
 
+def _has_table(path: Path, sheet: Any) -> bool:
+    return len(list(islice(filter(any, _values(path, sheet)), 2))) == 2
+
+
 def _as_text(value: object) -> str:
     if isinstance(value, datetime.timedelta):
         minutes, seconds = divmod(abs(value.total_seconds()), 60)
         return f"{'-' * (value.days < 0)}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
+    if isinstance(value, float) and str(value)[-4:-3] == "." and "e" not in str(value):
+        return f"{value}0"  # unlike 1.234, 1.2340 cannot be taken for thousands
     return "" if value is None else str(value)

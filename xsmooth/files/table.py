@@ -49,8 +49,8 @@ class Table:
 
     def find(self, name: str) -> str:
         """The file's spelling of the column ``name``, which may be in any letter case."""
-        names = [each for each in self.header if each]
-        found = [each for each in names if each == tidy(name)]
+        names = list(filter(None, self.header))
+        found = [tidy(name)] * names.count(tidy(name))
         found = found or [each for each in names if _key(each) == _key(name)]
         if len(found) > 1:
             raise InputError(f"{len(found)} columns are called {name!r}. Rename all but one.")
@@ -63,9 +63,8 @@ class Table:
                     "of words above the data. If it holds units or notes, delete it."
                 )
         listed = ", ".join(map(repr, names[:100])) + ", ..." * (len(names) > 100)
-        raise InputError(
-            f"There is no column {name!r}. The columns are {listed}.{suggestion(name, names)}"
-        )
+        problem = f"There is no column {name!r}. The columns are {listed}.{suggestion(name, names)}"
+        raise InputError(" ".join([problem, *self._notes]))
 
     def unnamed(self) -> list[int]:
         """The columns, counted from 1, that have values but no name."""

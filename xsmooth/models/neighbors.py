@@ -76,6 +76,8 @@ class Neighborhood:
         """
         k = k.repeat(self._classes, axis=1) if shares else k
         ks, position = np.unique(k, return_inverse=True)
+        if self._index.backend.compiles:
+            ks = np.pad(ks, (0, power_of_two(ks.size) - ks.size), mode="edge")
         values = self._search(Queries(at), ks.tolist(), shares).values
         return _pick(values, constant(position.reshape(k.shape), values))
 
@@ -104,7 +106,7 @@ class Neighborhood:
 
         # One more than k shows whether the k-th is tied.
         width = ks[-1] + 1 + (queries.own is not None)
-        width = power_of_two(width) if backend.compiles and len(ks) == 1 else width
+        width = power_of_two(width) if backend.compiles else width
         everyone = np.arange(queries.at.shape[1])
         solved = backend.map(lambda part: solve(part, width), blocks(everyone, width))
         parts = [each for block in solved for each in block]
