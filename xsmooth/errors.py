@@ -12,8 +12,9 @@ class InputError(ValueError):
 
 def suggestion(value: object, options: Collection[str]) -> str:
     """`` Did you mean 'x'?`` for the option nearest to ``value``, or nothing."""
-    nearest = get_close_matches(str(value).lower(), options, n=1)
-    return f" Did you mean {nearest[0]!r}?" if nearest else ""
+    spellings = {option.lower(): option for option in options}
+    nearest = get_close_matches(str(value).lower(), spellings, n=1)
+    return f" Did you mean {spellings[nearest[0]]!r}?" if nearest else ""
 
 
 def check_choice(name: str, value: object, options: Collection[str]) -> str:

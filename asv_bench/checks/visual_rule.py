@@ -21,6 +21,7 @@ PAPER = {
     "m3": lambda x: x * (1 - x),
     "m4": lambda x: bump(x, 0.5, 0.1) / (0.1 * np.sqrt(2 * np.pi)),
 }
+# The rule was developed on PAPER and OTHERS; HELD_OUT was written after it was fixed.
 OTHERS = {
     "bump": lambda x: 2 * bump(x, 0.3, 0.05),
     "two bumps": lambda x: bump(x, 0.25, 0.1) + 1.5 * bump(x, 0.7, 0.04),
@@ -29,6 +30,16 @@ OTHERS = {
     "two steps": lambda x: (np.tanh(40 * (x - 0.3)) + np.tanh(40 * (x - 0.7))) / 2,
     "chirp": lambda x: np.sin(6 * np.pi * x**2),
     "doppler": lambda x: 2 * np.sqrt(x * (1 - x)) * np.sin(2 * np.pi * 1.25 / (x + 0.25)),
+}
+HELD_OUT = {
+    "dip": lambda x: 1 - 1.5 * bump(x, 0.65, 0.06),
+    "three bumps": lambda x: bump(x, 0.2, 0.04) + 2 * bump(x, 0.5, 0.07) + bump(x, 0.8, 0.05),
+    "Cauchy peak": lambda x: 2 / (1 + ((x - 0.4) / 0.05) ** 2),
+    "logistic step": lambda x: 2 / (1 + np.exp(-60 * (x - 0.35))),
+    "jump": lambda x: 1.5 * (x > 0.6),
+    "plateau": lambda x: np.tanh(30 * (x - 0.25)) - np.tanh(30 * (x - 0.7)),
+    "falling chirp": lambda x: np.cos(5 * np.pi * (1 - x) ** 2),
+    "damped chirp": lambda x: 1.5 * np.exp(-x) * np.sin(3 * np.pi * x * (1 + x**2)),
 }
 
 
@@ -43,7 +54,7 @@ def compare(functions, n):
     print(f"\nn = {n}: EVE (MISE) over the plug-in's\n{'':16}" + "".join(f"{r:>14}" for r in rules))
     for name, function in functions.items():
         y = function(x) + 0.2 * np.random.default_rng(1).normal(size=(REPLICATIONS, n))
-        # The visual rule without the lemma's weight, to tell its two effects apart.
+        # The visual rule with all errors priced alike, to tell its two effects apart.
         with np.errstate(all="ignore"):
             unweighted = least_risk(Sample(x[None], y), Local(), visual=False).value
         bandwidths = [unweighted if rule == "unweighted" else rule for rule in rules]
@@ -59,4 +70,4 @@ def report(name, ratios):
 
 if __name__ == "__main__":
     compare(PAPER, 100)
-    compare(OTHERS, 200)
+    compare(HELD_OUT, 200)

@@ -115,3 +115,9 @@ class Backend(ABC):
 
     def _sharing_cores(self) -> AbstractContextManager[Any]:
         return nullcontext()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A backend holds modules, so a pickled result refers to it by name."""
+        from xsmooth_backends.choice import load_backend
+
+        return load_backend, (self.name,)

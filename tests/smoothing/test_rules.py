@@ -73,7 +73,7 @@ def test_thumb_matches_its_formula(data, degree, derivative, constant):
     assert choice.value == pytest.approx(constant * ratio ** (1 / (2 * degree + 3)), rel=1e-3)
 
 
-def test_visual_rule_matches_plain_double_smoothing(data):
+def test_visual_score_is_the_eve_of_data_drawn_from_the_pilot(data, rng):
     x, y = data
 
     def pilot_score(h):
@@ -81,15 +81,14 @@ def test_visual_rule_matches_plain_double_smoothing(data):
         return np.log(np.mean((y - hat @ y) ** 2)) + 0.75 * np.log(100) * np.trace(hat) / 100
 
     g = min(np.geomspace(0.08, 0.3, 25), key=pilot_score)
-    hat, grid = hat_matrix(x, g, degree=3), np.linspace(x[0], x[-1], 101)
+    hat, grid = hat_matrix(x, g, degree=3), np.linspace(x[0], x[-1], 401)
     noise = np.sum((y - hat @ y) ** 2) / np.sum((np.eye(100) - hat) ** 2)
     pilot = plain_fit(x, y, grid, g, degree=3)[0]
-    slope = np.gradient(pilot, grid) * np.ptp(x) / np.ptp(pilot)
     choice = xs.select_bandwidth(x, y, rule="visual")
     rows = np.array([smoother_weights(x, t, choice.value)[0] for t in grid])
-    risk = (rows @ hat @ y - pilot) ** 2 + noise * np.sum(rows**2, axis=1)
-    expected = np.trapezoid(risk / (1 + slope**2), dx=0.01) / np.ptp(pilot) ** 2
-    assert choice.scores.min() == pytest.approx(expected, rel=0.03)
+    fits = (hat @ y + noise**0.5 * rng.normal(size=(4000, 100))) @ rows.T
+    expected = np.mean(xs.visual_error(grid, fits, pilot, graph="segments") ** 2)
+    assert choice.scores.min() == pytest.approx(expected, rel=0.05)
 
 
 def test_auto_suits_a_derivative(rng):

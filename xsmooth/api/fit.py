@@ -139,8 +139,8 @@ class Fit:
             y_name = f"derivative {self._derivative} of {y_name}"
         else:
             with data.place.backend.scope():
-                part = data.sample.take(np.array([index]))
-                scatter = to_host(data.axis.labels(data.place, part.x))[0], to_host(part.y)[0]
+                x, y = data.sample.take(np.array([index])).observed()
+                scatter = to_host(data.axis.labels(data.place, x))[0], to_host(y)[0]
         curve = own(self.at), own(self.values), own(self.status)
         return plot_curve(curve, limits, scatter, (x_name, y_name), label, ax)
 

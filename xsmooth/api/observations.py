@@ -16,6 +16,10 @@ from xsmooth_backends import Array
 Shape = tuple[int, ...]
 
 
+class TooFewPoints(InputError):
+    """No data set of the batch can be fitted."""
+
+
 @dataclass(frozen=True)
 class Observations:
     """A sample, and what it takes to give results back in the caller's terms."""
@@ -91,7 +95,7 @@ def observe(
         sample = Sample(*cleaned)
     unusable = (counts < fewest) | (sample.extent.width == 0)
     if unusable.all():
-        raise InputError(
+        raise TooFewPoints(
             f"Too few points: this needs {fewest} or more, at 2 or more distinct x, but "
             + (f"only {counts.max()} can be used." if counts.max() < fewest else "x is constant.")
         )
@@ -132,7 +136,7 @@ def _check_lengths(arrays: dict[str, Array], fewest: int) -> None:
                 "hold the observations, must be equally long. Put each data set in a row."
             )
     if x.shape[-1] < fewest:
-        raise InputError(
+        raise TooFewPoints(
             f"Too few points: this needs {fewest} or more, but x has the shape {x.shape}. "
             + (
                 "Observations go along the last axis."

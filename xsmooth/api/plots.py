@@ -1,6 +1,5 @@
 """Drawing a fit and a score curve. Imported on first use, as it loads matplotlib."""
 
-import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.dates import ConciseDateFormatter
@@ -19,7 +18,12 @@ _SCORE_NAMES = {
 
 
 def _axes(ax: Axes | None) -> Axes:
-    return plt.subplots(figsize=(7, 4.2), layout="constrained")[1] if ax is None else ax
+    if ax is not None:
+        return ax
+    # pyplot picks a window system, which a caller with its own figure may not want.
+    import matplotlib.pyplot as plt
+
+    return plt.subplots(figsize=(7, 4.2), layout="constrained")[1]
 
 
 def _drawable(positions: np.ndarray) -> np.ndarray:

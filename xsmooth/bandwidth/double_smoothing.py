@@ -1,16 +1,21 @@
 """Bandwidths that minimise an estimate of the risk, with a pilot fit standing in for the truth.
 
-At each grid point the risk is the squared bias that the smoother would have if the pilot were the
-true curve, plus its variance. The visual rule weighs it by 1 / (1 + slope²), as in Chung's lemma.
+At each grid point a candidate's error is taken to be normal, with the bias that it would have if
+the pilot were the true curve. The visual rule prices that error by how far from the pilot's graph
+it would put the estimate. Chung's lemma does so by the tangent, 1 / (1 + slope²), which overstates
+the distance inside a peak: the very side to which a smoother errs. So the distance is measured, for
+an error of typical size, above and below the curve apart.
 """
 
 from dataclasses import replace
+from math import pi, sqrt
 
 import numpy as np
 
 from xsmooth.bandwidth.choice import Choice
 from xsmooth.bandwidth.scores import pilot_criterion, residual_score
-from xsmooth.bandwidth.search import minimise
+from xsmooth.bandwidth.search import Score, Search, minimise
+from xsmooth.criteria.window import squared_distances
 from xsmooth.numerics.arrays import compiled, floats, namespace, to_host
 from xsmooth.numerics.batches import take_rows
 from xsmooth.smoothers.cells import Contents, condense
@@ -19,32 +24,53 @@ from xsmooth.smoothers.polynomial import fit_polynomial
 from xsmooth.smoothers.residuals import fit_at_data, residuals
 from xsmooth.smoothers.sample import Points, Sample
 from xsmooth.smoothers.spacing import default_grid
-from xsmooth_backends import Array
+from xsmooth_backends import Array, backend_of
+
+#: The mean of a normal error's size, weighted by its square, in root mean squares: 2√(2/π).
+_TYPICAL_ERROR = 1.6
+#: The cost of a squared error above and below the truth, at each grid point.
+Prices = tuple[Array, Array]
 
 
 def least_risk(sample: Sample, fit: Local, *, visual: bool) -> Choice:
-    cells = condense(sample)
+    cells, grid = condense(sample), default_grid(sample)
     pilot = Local(degree=3 if fit.degree < 2 else 5)
-    search = minimise(cells.sample, residual_score(cells, pilot, pilot_criterion))
-    at_data = fit_at_data(cells.sample, search.value, replace(pilot, variance=True))
+    wide = minimise(cells.sample, residual_score(cells, pilot, pilot_criterion), ratio=2.0).value
+    at_data = fit_at_data(cells.sample, wide, replace(pilot, variance=True))
     smoothed, noise = _pilot_data(cells.sample.points, cells.contents, *at_data)
     noiseless = Sample.of_sorted(smoothed)
-
-    grid = default_grid(sample)
     truth = fit_polynomial(
-        cells.sample, search.value, grid, replace(pilot, derivative=fit.derivative)
-    )
-    weights = _grid_weights(truth.values, grid, visual=visual)
+        cells.sample, wide, grid, replace(pilot, derivative=fit.derivative)
+    ).values
 
-    def score(rows: np.ndarray, bandwidth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        own_grid, *rest = take_rows((grid, truth.values, weights, noise), rows)
+    def errors(rows: np.ndarray, bandwidth: np.ndarray) -> tuple[Array, Array]:
+        own_grid, *rest = take_rows((grid, truth, noise), rows)
         curve = fit_polynomial(
             noiseless.take(rows), bandwidth, own_grid, replace(fit, variance=True)
         )
-        bias, variance = to_host(_risk(curve, *rest))
-        return bias + variance, variance > bias
+        return _bias_and_variance(curve, *rest)
 
-    return minimise(cells.sample, score, ratio=2.0)
+    def risk(prices: Prices) -> Score:
+        def score(rows: np.ndarray, bandwidth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            total, from_noise = to_host(_risk(errors(rows, bandwidth), take_rows(prices, rows)))
+            return total, 2 * from_noise > total
+
+        return score
+
+    shares = _shares_of_width(grid)
+    search = Search(cells.sample, risk((shares, shares)))
+    search.descend(ratio=2.0)
+    search.refine(ratio=2.0)
+    if not visual:
+        return search.choice()
+    frame, rise, height = _frame(grid, truth, errors(np.arange(sample.rows), search.best))
+    above, below = (
+        _price(
+            squared_distances((frame[0], frame[1] + shift), frame, "segments"), rise, height, shares
+        )
+        for shift in (rise, -rise)
+    )
+    return minimise(cells.sample, risk((above, below)), ratio=2.0)
 
 
 @compiled
@@ -57,35 +83,51 @@ def _pilot_data(
     weights = contents.counts if points.weights is None else points.weights
     mean_weight = xp.sum(weights, axis=1) / xp.sum(contents.counts, axis=1)
     noise = xp.sum(squares, axis=1) / (xp.sum(freedom, axis=1) * mean_weight)
-    return points._replace(sums=weights * curve.values), noise
+    return points._replace(sums=weights * curve.values), noise[:, None]
 
 
 @compiled
-def _grid_weights(truth: Array, grid: Array, *, visual: bool) -> Array:
-    """Each point's share of the frame's width; for the eye, less where the curve is steep."""
-    xp = namespace(truth)
-
-    def across_neighbours(values: Array) -> Array:
-        extended = xp.concat([values[:, :1], values, values[:, -1:]], axis=1)
-        return extended[:, 2:] - extended[:, :-2]
-
-    run = across_neighbours(grid) / (grid[:, -1:] - grid[:, :1])
-    if not visual:
-        return run / 2
-    height = xp.max(truth, axis=1, keepdims=True) - xp.min(truth, axis=1, keepdims=True)
-    height = height + floats(height == 0)
-    return run**3 / (2 * (height**2 * run**2 + across_neighbours(truth) ** 2))
-
-
-@compiled
-def _risk(curve: Curve, truth: Array, weights: Array, noise: Array) -> Array:
-    """The integrated squared bias and variance."""
+def _bias_and_variance(curve: Curve, truth: Array, noise: Array) -> tuple[Array, Array]:
     xp = namespace(truth)
     # A derivative that a candidate cannot give counts as a guess of 0, so that holes never pay.
-    errors = xp.where(xp.isnan(curve.values), 0.0, curve.values) - truth
+    missing, unknown = xp.isnan(curve.values), xp.isnan(truth)
+    bias = xp.where(unknown, 0.0, xp.where(missing, 0.0, curve.values) - truth)
+    return bias, xp.where(missing | unknown, 0.0, noise * curve.variance)
 
-    def integral(values: Array) -> Array:
-        terms = weights * values
-        return xp.sum(xp.where(xp.isnan(terms), 0.0, terms), axis=1)
 
-    return xp.stack([integral(errors**2), noise * integral(curve.variance + 0 * truth)])
+@compiled
+def _shares_of_width(grid: Array) -> Array:
+    extended = namespace(grid).concat([grid[:, :1], grid, grid[:, -1:]], axis=1)
+    return (extended[:, 2:] - extended[:, :-2]) / (2 * (grid[:, -1:] - grid[:, :1]))
+
+
+@compiled
+def _frame(
+    grid: Array, truth: Array, errors: tuple[Array, Array]
+) -> tuple[tuple[Array, Array], Array, Array]:
+    """The truth in a frame of width and height 1, a typical error in it, and the true height."""
+    xp, (bias, variance) = namespace(grid), errors
+    height = xp.max(truth, axis=1, keepdims=True) - xp.min(truth, axis=1, keepdims=True)
+    height = height + floats(height == 0)
+    rise = _TYPICAL_ERROR * xp.sqrt(bias**2 + variance) / height + 1e-9
+    return ((grid - grid[:, :1]) / (grid[:, -1:] - grid[:, :1]), truth / height), rise, height
+
+
+@compiled
+def _price(squared_distance: Array, rise: Array, height: Array, shares: Array) -> Array:
+    return shares * squared_distance / (rise * height) ** 2
+
+
+@compiled
+def _risk(errors: tuple[Array, Array], prices: Prices) -> Array:
+    """The expected cost of the errors, and of their variance alone."""
+    (bias, variance), (above, below) = errors, prices
+    xp = namespace(bias)
+    spread = xp.sqrt(variance) + 1e-150
+    z, mean_square = bias / spread, bias**2 + variance
+    # The part of a normal error's mean square that comes from its being positive.
+    positive = mean_square * backend_of(z).normal_cdf(z) + bias * spread * xp.exp(
+        -z * z / 2
+    ) / sqrt(2 * pi)
+    total = positive * above + (mean_square - positive) * below
+    return xp.stack([xp.sum(total, axis=1), xp.sum(variance * (above + below) / 2, axis=1)])

@@ -52,7 +52,8 @@ def fit_polynomial(
     widths = sample.per_row(targets if shared else targets * sample.size)
     if method == "auto":
         layout, order = plan_lattice(sample, bandwidth, fit)
-        pays = layout.nodes < min(targets * sample.size / 4, 2 * MOST_NODES)
+        # Judged for a usual grid, so that a value never depends on which others are asked for.
+        pays = layout.nodes < min(100 * sample.size, 2 * MOST_NODES)
         route = np.where(pays, order, route)
         widths = np.where(pays, np.maximum(layout.nodes, max(targets, sample.size)), widths)
 

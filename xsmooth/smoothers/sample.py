@@ -123,6 +123,11 @@ class Sample:
             return self.ordered.x
         return self.remember("ordered x", lambda: sort_rows(self.x))
 
+    def observed(self) -> tuple[Array, Array]:
+        """x, and y as it was when first fitted; NaN for points that are absent."""
+        z = self.points.sums if self.weights is None else self.points.sums / self.weights
+        return self.x, self.scaling.centre + self.scaling.scale * z
+
     @property
     def _standardised(self) -> tuple[Array, Scaling, Array | None]:
         return self.remember("standardised", lambda: _standardise(self.y, self.weights))

@@ -1,0 +1,35 @@
+import numpy as np
+from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import xsmooth as xs
+from xsmooth.sklearn import KernelRegressor
+
+
+@parametrize_with_checks([KernelRegressor()])
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+def test_one_predictor_is_smooth_and_works_in_a_search(rng):
+    X = rng.uniform(0, 50, (200, 1))
+    y = np.sin(X[:, 0] / 4) + 0.2 * rng.normal(size=200)
+    expected = xs.smooth(X[:, 0], y, at=X[:, 0]).values
+    np.testing.assert_allclose(KernelRegressor().fit(X, y).predict(X), expected, atol=1e-9)
+    search = GridSearchCV(
+        make_pipeline(StandardScaler(), KernelRegressor()),
+        {"kernelregressor__bandwidth": [0.003, 0.08, 2.0]},
+        cv=KFold(4, shuffle=True, random_state=0),
+    )
+    assert search.fit(X, y).best_params_ == {"kernelregressor__bandwidth": 0.08}
+
+
+def test_several_predictors_add_up(rng):
+    X = rng.uniform(size=(600, 3)) * [1, 1, 0]
+    X[:, 1] += X[:, 0]
+    truth = np.sin(6 * X[:, 0]) + X[:, 1] ** 2
+    model = KernelRegressor().fit(X, truth + 0.2 * rng.normal(size=600))
+    assert np.mean((model.predict(X) - truth) ** 2) < 0.003
+    assert list(model.fits_) == [0, 1]

@@ -1,0 +1,95 @@
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import xsmooth as xs
+from xsmooth.cli import main
+
+
+@pytest.fixture
+def smooth(monkeypatch, capsys, tmp_path):
+    """Runs the command on a frame, and returns what it printed or its error."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(frame, *arguments):
+        frame.to_csv("table.csv", index=False)
+        monkeypatch.setattr(sys, "argv", ["xsmooth", "smooth", "table.csv", *arguments])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code or capsys.readouterr().out
+
+    return run
+
+
+@pytest.fixture
+def frame(rng):
+    dose = rng.uniform(size=120)
+    return pd.DataFrame(
+        {
+            "Dose": dose,
+            "effect": np.sin(5 * dose) + 0.2 * rng.normal(size=120),
+            "day": pd.date_range("2024-03-01", periods=120),
+            "site": ["=1+1"] * 80 + ["_$x^{"] * 36 + ["few"] * 3 + ["one"],
+        }
+    )
+
+
+def test_the_curve_is_the_librarys(smooth, frame):
+    frame.loc[5, "effect"] = np.nan
+    printed = smooth(frame, "--x=dose", "--y=effect", "--out=c.csv", "--plot=c.png", "--band")
+    assert "Left out 1 of 120 rows" in printed
+    assert "Ruppert-Sheather-Wand" in printed
+    fit, curve = xs.smooth(frame.Dose, frame.effect, nan_policy="omit"), pd.read_csv("c.csv")
+    assert f"bandwidth {fit.bandwidth:.4g}" in printed
+    expected = [fit.at, fit.values, *fit.interval(simultaneous=True)]
+    np.testing.assert_allclose(curve[["x", "fit", "lower", "upper"]].T, expected, atol=1e-5)
+    assert set(curve.status) == {"ok"}
+    assert Path("c.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_groups_of_any_size_and_name(smooth, frame):
+    printed = smooth(frame, "--x=day", "--y=effect", "--by=site", "--out=c.csv", "--plot=c.svg")
+    curves = pd.read_csv("c.csv", parse_dates=["x"], date_format="ISO8601")
+    assert dict(curves.groupby("group").fit.count()) == {
+        "'=1+1": 401,
+        "_$x^{": 401,
+        "few": 401,
+        "one": 0,
+    }
+    assert "one: Too few distinct points" in printed
+    alone = xs.smooth(frame.day[:80], frame.effect[:80])
+    np.testing.assert_allclose(curves.fit[:401], alone.values)
+    np.testing.assert_array_equal(curves.x[:401], alone.at)
+    assert "_$x^{" in Path("c.svg").read_text()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--x=dose", "--out=./table.csv"], "would overwrite the input"),
+        (["--x=dos"], "Did you mean 'Dose'"),
+        (["--x=site"], "--x needs numbers, dates or times"),
+        (["--x=effect"], "different column"),
+        (["--x=day", "--bandwidth=3"], "must be a duration"),
+        (["--x=dose", "--bandwidth=-1"], "must be positive"),
+        (["--x=dose", "--by=day"], "No group of 'day'"),
+        (["--x=dose", "--level=95"], "--level must be a number above 0 and below 1"),
+        (["--x=dose", "--backend=torch"], "Unknown backend"),
+    ],
+)
+def test_errors_name_the_cause(smooth, frame, arguments, message):
+    assert message in smooth(frame, "--y=effect", *arguments)
+    assert len(pd.read_csv("table.csv")) == 120
+
+
+@pytest.mark.parametrize("name", ["lidar.csv", "canadian-earnings.csv"])
+def test_real_data_get_a_whole_curve(smooth, shared_data, name):
+    data = pd.read_csv(shared_data(name))
+    smooth(data, "--x", data.columns[0], "--y", data.columns[1], "--out=c.csv")
+    curve = pd.read_csv("c.csv")
+    assert set(curve.status) == {"ok"}
+    assert curve.fit.between(*data.iloc[:, 1].agg(["min", "max"])).all()
+    assert (curve.lower < curve.upper).all()

@@ -1,0 +1,98 @@
+"""Smoothed curves, one for each group of a table, as words, a table and a picture."""
+
+from collections.abc import Sequence
+from math import ceil
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from xsmooth.api.fit import Fit
+from xsmooth.reports.comparison_text import printable
+from xsmooth.smoothers.status import Status
+
+#: More curves than this get a panel each, and only so many panels stay legible.
+_MOST_OVERLAID, MOST_PANELS = 6, 36
+_REASONS = {
+    "rsw": "the Ruppert-Sheather-Wand plug-in",
+    "cv": "the least leave-one-out error",
+    "gcv": "the least generalised cross-validation score",
+    "aicc": "the least AICc",
+    "thumb": "a rule of thumb from one global polynomial",
+    "visual": "the least estimated visual error",
+}
+
+
+class Group(NamedTuple):
+    """``name`` is None for a whole table; ``fit`` is None where the points are too few."""
+
+    name: str | None
+    x: pd.Series
+    fit: Fit | None
+    remark: str = ""
+
+
+def reason(rule: str, degree: int, derivative: int, weighted: bool) -> str:
+    """What a bandwidth rule aims at."""
+    if rule != "auto":
+        return _REASONS[rule]
+    if derivative:
+        return "the least estimated error of the derivative"
+    if degree > 1 or weighted:
+        return _REASONS["aicc"]
+    return f"{_REASONS['rsw']}, unless it fails or AICc finds a clearly better bandwidth"
+
+
+def describe(group: Group) -> str:
+    lines = ([repr(group.fit)] if group.fit else []) + [group.remark] * bool(group.remark)
+    return ("" if group.name is None else f"{printable(group.name)}: ") + "\n  ".join(lines)
+
+
+def curve_table(groups: Sequence[Group], level: float | None, band: bool) -> pd.DataFrame:
+    """The columns group (if there are groups), x, fit, lower and upper (given a level), status."""
+    tables = []
+    for name, x, fit, _ in groups:
+        table = pd.DataFrame({"x": fit.at if fit else x.to_numpy()[:1]})
+        table["fit"] = fit.values if fit else np.nan
+        if level is not None:
+            limits = fit.interval(level, simultaneous=band) if fit else (np.nan, np.nan)
+            table["lower"], table["upper"] = limits
+        codes = fit.status.tolist() if fit else [Status.TOO_FEW_POINTS]
+        words = {code: str(Status(code).name).lower().replace("|", " ") for code in set(codes)}
+        table["status"] = [words[code] for code in codes]
+        if name is not None:
+            table.insert(0, "group", name)
+        tables.append(table)
+    return pd.concat(tables, ignore_index=True)
+
+
+def curve_figure(
+    groups: Sequence[Group], by: str | None, level: float | None, band: bool
+) -> Figure:
+    fitted = [(printable(name), fit) for name, _, fit, _ in groups if fit][:MOST_PANELS]
+    if len(fitted) <= _MOST_OVERLAID:
+        figure = Figure(figsize=(8, 4.8), layout="constrained")
+        axes, lines = figure.subplots(), []
+        for name, fit in fitted:
+            first = len(axes.lines)
+            fit.plot(axes, level=level, simultaneous=band, label=name if by else None)
+            lines.append(axes.lines[first])
+        if by:
+            names = [name for name, _ in fitted]
+            legend = figure.legend(lines, names, title=printable(by), loc="outside right center")
+            for text in (*legend.get_texts(), legend.get_title()):
+                text.set_parse_math(False)
+    else:
+        columns = ceil(len(fitted) ** 0.5)
+        rows = ceil(len(fitted) / columns)
+        figure = Figure(figsize=(3.4 * columns, 2.6 * rows), layout="constrained")
+        for index, (name, fit) in enumerate(fitted, 1):
+            axes = fit.plot(
+                figure.add_subplot(rows, columns, index), level=level, simultaneous=band
+            )
+            axes.set_title(name, parse_math=False)
+    if level is not None:
+        kind = "simultaneous band" if band else "pointwise interval"
+        figure.suptitle(f"Shaded: {100 * level:g}% {kind}, corrected for bias", fontsize=10)
+    return figure
