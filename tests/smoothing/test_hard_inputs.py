@@ -103,6 +103,12 @@ def test_extreme_units(rng, scale):
     np.testing.assert_allclose(np.divide(scaled.interval(), scale), fit.interval(), atol=1e-8)
 
 
+def test_x_at_the_limit_of_its_precision(rng):
+    x, y = 2.0 * np.arange(300), rng.normal(size=300)
+    fit, shifted = (xs.smooth(each, y, bandwidth=3, at=each) for each in (x, x + 1e16))
+    np.testing.assert_allclose(shifted.values, fit.values, atol=1e-8)
+
+
 @pytest.mark.parametrize("span", [10**4, 10**15])
 def test_nanoseconds_since_1970(rng, span):
     x, y = noisy_wave(rng)

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from plain_smoother import smoother_weights
 
 import xsmooth as xs
+from plain_smoother import smoother_weights
 from xsmooth import Status
 
 

@@ -86,6 +86,15 @@ def test_auto_on_a_large_sample(rng, kernel):
     np.testing.assert_allclose(fit.values[::20], exact.values, rtol=0, atol=1e-3 * y.std())
 
 
+def test_thin_tails_of_a_large_sample(rng):
+    x = rng.normal(size=200_000)
+    y = np.sin(2 * x) + rng.normal(size=x.size)
+    fit = xs.smooth(x, y, bandwidth=0.02)
+    assert fit.status.any()
+    tails = np.r_[0:30, 371:401]
+    assert_close(fit.values[tails], *plain_fit(x, y, fit.at[tails], 0.02), 1e-3)
+
+
 def test_binned_between_nodes_continues_the_curve(backend, rng):
     x, y = draw(rng, "uniform", 150)
     fit = xs.smooth(x, y, bandwidth=0.05, method="binned")

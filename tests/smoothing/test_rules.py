@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from plain_smoother import hat_matrix, plain_fit, smoother_weights
 
 import xsmooth as xs
+from plain_smoother import hat_matrix, plain_fit, smoother_weights
 
 
 @pytest.fixture

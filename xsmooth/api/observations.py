@@ -75,19 +75,18 @@ def observe(
     rows = prod(batch)
     if not rows:
         raise InputError(f"The batch has the shape {batch}, so it holds no data set.")
-    if nan_policy == "raise":
-        for name, array in arrays.items():
-            check_finite(name, array, "Pass nan_policy='omit' to leave such points out.")
-    complete = nan_policy == "raise" or all(map(is_finite, arrays.values()))
 
     xp = place.backend.xp
     x, y, *rest = (_as_rows(array, batch) for array in arrays.values())
     y = xp.broadcast_to(y, (rows, y.shape[1]))
-    omitted = np.zeros(rows, np.int64)
-    if complete and not rest:
-        # Later fits read x, which the caller may change; y they read in standardised form.
-        sample, counts = Sample(xp.asarray(x, copy=True), y), np.full(rows, y.shape[1])
-    else:
+    # Later fits read x, which the caller may change; y they read in standardised form.
+    sample = Sample(xp.asarray(x, copy=True), y)
+    omitted, counts = np.zeros(rows, np.int64), np.full(rows, y.shape[1])
+    if rest or not sample.is_finite():
+        complete = all(map(is_finite, arrays.values()))
+        if nan_policy == "raise":
+            for name, array in arrays.items():
+                check_finite(name, array, "Pass nan_policy='omit' to leave such points out.")
         *cleaned, census = _weigh(x, y, rest[0] if rest else None, complete=complete)
         counts, omitted, negative = to_host(census).astype(np.int64) + np.zeros_like(omitted)
         if negative.any():
@@ -102,6 +101,8 @@ def observe(
     if unusable.any():
         flags = place.backend.to_device(unusable[:, None])
         sample = Sample(*_with_stand_ins(sample.x, sample.y, sample.weights, flags))
+    if not sample.is_finite():
+        raise InputError("x or y is so large that its sum or range overflows. Rescale it.")
     return Observations(sample, place, axis, batch, omitted, unusable)
 
 

@@ -9,9 +9,10 @@ from math import pi, sqrt
 import numpy as np
 
 from xsmooth.bandwidth.choice import Choice
-from xsmooth.bandwidth.polynomial_fits import cross_products, least_squares
+from xsmooth.bandwidth.polynomial_fits import PowerSums, least_squares, power_sums
 from xsmooth.numerics.arrays import compiled, floats, namespace, to_host
 from xsmooth.numerics.batches import column, in_row_blocks, take_columns
+from xsmooth.numerics.convolution import Convolution, plan_convolution
 from xsmooth.numerics.polynomials import (
     condition,
     dot,
@@ -19,7 +20,7 @@ from xsmooth.numerics.polynomials import (
     orthogonal_basis,
     quadratic_form,
 )
-from xsmooth.smoothers.binned import Bins, bin_points, convolution_length, cut_moments
+from xsmooth.smoothers.binned import Bins, bin_points, cut_moments
 from xsmooth.smoothers.kernels import CUT
 from xsmooth.smoothers.local import Local
 from xsmooth.smoothers.sample import Points, Sample
@@ -54,21 +55,21 @@ def _choose(sample: Sample) -> Choice:
     low, step = _node_spacing(points.x)
     bins = bin_points(points, low, step, _NODES)
 
-    def pilot(bandwidth: np.ndarray) -> tuple[Array, int]:
+    def pilot(bandwidth: np.ndarray) -> tuple[Array, Convolution]:
         steps = np.nan_to_num(bandwidth * _STEPS, nan=1, posinf=1)
-        return column(steps, low), convolution_length(_NODES, CUT * steps, sample.backend)
+        return column(steps, low), plan_convolution(_NODES, CUT * steps, sample.backend)
 
     rough_noise, theta24, noise_free = _blocked_quartics(points, energy)
     kappa = np.where(theta24 < 0, 3 / 8, 15 / 16) / sqrt(pi)
     g = (kappa * rough_noise / (np.abs(theta24) * n)) ** (1 / 7)
 
-    steps, length = pilot(g)
-    theta22 = to_host(_total_curvature(bins, steps, length=length)) / n
+    steps, plan = pilot(g)
+    theta22 = to_host(_total_curvature(bins, steps, plan=plan)) / n
     constant = 4 * (1 / 2 + 2 * sqrt(2) - 4 / sqrt(3)) / sqrt(2 * pi)
     lam = (constant * (rough_noise / (theta22 * n)) ** 2) ** (1 / 9)
 
-    steps, length = pilot(lam)
-    noise = to_host(_noise_variance(bins, steps, energy, length=length))
+    steps, plan = pilot(lam)
+    noise = to_host(_noise_variance(bins, steps, energy, plan=plan))
     h = (noise / (2 * sqrt(pi) * theta22 * n)) ** (1 / 5) * _STEPS * to_host(step)[:, 0]
 
     failed = ~(np.isfinite(g * h) & (h > 0))
@@ -115,12 +116,8 @@ def _blocked_quartics(points: Points, energy: Array) -> tuple[np.ndarray, np.nda
         for count in counts.tolist()
         for index in range(count)
     ]
-    products, ends = [], []
-    for block in blocks:
-        part = take_columns(points, block)
-        ends.append(_ends(part.x))
-        products.append(cross_products(part, *ends[-1], degree=4))
-    by_block = to_host(_quartic_sums(products, ends, energy))
+    sums = [power_sums(points, block, degree=4) for block in blocks]
+    by_block = to_host(_quartic_sums(sums, energy))
     explained, roughness = np.add.reduceat(by_block[:2], counts * (counts - 1) // 2, axis=2)
     total = by_block[2, :, 0]
     rss = total[:, None] - explained
@@ -131,20 +128,13 @@ def _blocked_quartics(points: Points, energy: Array) -> tuple[np.ndarray, np.nda
 
 
 @compiled
-def _ends(x: Array) -> tuple[Array, Array]:
-    return x[:, :1], x[:, -1:]
-
-
-@compiled
-def _quartic_sums(
-    products: list[tuple[Array, Array]], ends: list[tuple[Array, Array]], energy: Array
-) -> Array:
+def _quartic_sums(blocks: list[PowerSums], energy: Array) -> Array:
     """For each block, the sum of squares explained and the sum of q″q⁗; then the total."""
     xp = namespace(energy)
-    gram, response = (xp.stack(each, axis=1) for each in zip(*products, strict=True))
-    beta, explained, moments = least_squares(gram, response)
-    low, high = (xp.concat(each, axis=1) for each in zip(*ends, strict=True))
-    half_width = (high - low) / (2 * (high - low)[:, :1])
+    sums = PowerSums(*(xp.stack(each, axis=1) for each in zip(*blocks, strict=True)))
+    beta, explained, moments = least_squares(sums)
+    # The first block is the whole range, which is the unit.
+    half_width = sums.width[..., 0] / (2 * sums.width[:, :1, 0])
     roughness = 24 * beta[4] * dot([2 * beta[2], 6 * beta[3], 12 * beta[4]], moments)
     roughness = xp.where(half_width > 0, roughness / half_width**6, 0.0)
     return xp.stack([explained, roughness, xp.broadcast_to(energy[:, None], explained.shape)])
@@ -157,11 +147,11 @@ def _sum_over_data(terms: Array, counts: Array, regular: Array) -> Array:
 
 
 @compiled
-def _total_curvature(bins: Bins, bandwidth: Array, *, length: int) -> Array:
+def _total_curvature(bins: Bins, bandwidth: Array, *, plan: Convolution) -> Array:
     """The sum of m″² by a local cubic, leaving out 5% of the nodes at each end."""
     xp = namespace(bandwidth)
     inner = slice(_NODES // 20, _NODES - _NODES // 20)
-    moments = take_columns(cut_moments(bins, bandwidth, Local(degree=3), length), inner)
+    moments = take_columns(cut_moments(bins, bandwidth, Local(degree=3), plan), inner)
     counts = bins[1][:, inner]
     basis = orthogonal_basis(moments.design)
     quadratic, cubic = (each.dot(moments.response) * each.scale for each in basis[2:])
@@ -171,10 +161,10 @@ def _total_curvature(bins: Bins, bandwidth: Array, *, length: int) -> Array:
 
 
 @compiled
-def _noise_variance(bins: Bins, bandwidth: Array, energy: Array, *, length: int) -> Array:
+def _noise_variance(bins: Bins, bandwidth: Array, energy: Array, *, plan: Convolution) -> Array:
     """The residual sum of squares of a local linear fit, over its degrees of freedom."""
     sums, counts, _ = bins
-    moments = cut_moments(bins, bandwidth, Local(degree=1, variance=True), length)
+    moments = cut_moments(bins, bandwidth, Local(degree=1, variance=True), plan)
     basis = orthogonal_basis(moments.design)
     regular = condition(basis, moments.design) < _SINGULAR
     row = inverse_row(basis, 0)

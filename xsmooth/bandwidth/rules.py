@@ -108,7 +108,7 @@ def _checked_plug_in(sample: Sample, fit: Local) -> Choice:
     proposal, cells = _plug_in_for(sample, fit), condense(sample)
     search = Search(cells.sample, residual_score(cells, fit, corrected_aic))
     search.descend(ratio=2.0)
-    score, _ = search.scores_at(proposal.value, proposal.status == 0)
+    (score,), _ = search.scores_at(proposal.value[None, :])
     kept = sample.size * (score - search.best_score) <= _EXCESS_ALLOWED
     if kept.all():
         return proposal

@@ -24,47 +24,58 @@ class Search:
     """The candidates that each row has tried. A row's path depends on its own scores alone."""
 
     def __init__(self, sample: Sample, score: Score) -> None:
-        self._score, self._backend = score, sample.backend
+        self._sample, self._score = sample, score
         self._smallest, self._largest = search_limits(sample)
         self._candidates: list[np.ndarray] = []
         self._scores: list[np.ndarray] = []
         self.best = self._largest.copy()
         self.best_score = sample.per_row(np.inf)
 
-    def scores_at(self, bandwidth: np.ndarray, active: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """`Score` for the ``active`` rows; NaN and False for the rest."""
-        scores, noisy = np.full(len(active), np.nan), np.zeros(len(active), bool)
-        if active.any():
-            rows = np.flatnonzero(active)
-            rows = rows if active.all() else padded(rows, self._backend)
-            scores[rows], noisy[rows] = self._score(rows, bandwidth[rows])
-        return scores, noisy
+    def scores_at(self, bandwidths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """`Score` for ``(k, rows)`` bandwidths in one call; NaN and False where they are NaN."""
+        scores, noisy = np.full(bandwidths.size, np.nan), np.zeros(bandwidths.size, bool)
+        wanted = np.flatnonzero(~np.isnan(bandwidths))
+        if wanted.size:
+            wanted = (
+                wanted if wanted.size == bandwidths.size else padded(wanted, self._sample.backend)
+            )
+            scores[wanted], noisy[wanted] = self._score(
+                wanted % len(self.best), bandwidths.flat[wanted]
+            )
+        return scores.reshape(bandwidths.shape), noisy.reshape(bandwidths.shape)
 
-    def _try(self, bandwidth: np.ndarray, active: np.ndarray) -> np.ndarray:
-        """Score a candidate, and say for which rows a smaller one is hopeless."""
-        scores, noisy = self.scores_at(bandwidth, active)
-        self._candidates.append(np.where(active, bandwidth, np.nan))
+    def _record(self, bandwidth: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """Note a candidate, and say for which rows it is the best so far."""
+        self._candidates.append(bandwidth)
         self._scores.append(scores)
         # The margin keeps rounding from choosing between equal scores.
         better = scores + 1e-9 * np.abs(scores) < self.best_score
         self.best = np.where(better, bandwidth, self.best)
         self.best_score = np.where(better, scores, self.best_score)
-        return noisy & ~better
+        return better
 
     def descend(self, ratio: float) -> None:
         """Try the largest bandwidth, then ever smaller ones while they can still win."""
-        bandwidth, active = self._largest, np.ones(len(self.best), bool)
-        while active.any():
-            active &= ~self._try(bandwidth, active) & (bandwidth > self._smallest)
-            bandwidth = np.maximum(bandwidth / ratio, self._smallest)
+        steps = np.arange(np.log(np.max(self._largest / self._smallest)) / np.log(ratio) + 1)
+        ladder = np.maximum(self._largest / ratio ** steps[:, None], self._smallest)
+        ladder[1:][ladder[1:] == ladder[:-1]] = np.nan
+        # Few rows fill a block by scoring several rungs at once, though some may prove needless.
+        work = np.cumsum(len(self.best) * (self._sample.size + 32 * ratio**steps))
+        turns = np.flatnonzero(np.diff(work // (self._sample.backend.block_size / 4))) + 1
+        active = np.ones(len(self.best), bool)
+        for rungs in np.split(ladder, turns):
+            scored = self.scores_at(np.where(active, rungs, np.nan))
+            for bandwidth, scores, noisy in zip(rungs, *scored, strict=True):
+                better = self._record(*np.where(active, [bandwidth, scores], np.nan))
+                active &= better | ~noisy
 
     def refine(self, ratio: float, active: np.ndarray | bool = True) -> None:
         """Close in on the best candidate, to an eighth of the step that `descend` took."""
         for halvings in (1, 2, 3):
-            factor = ratio ** (0.5**halvings)
-            for bandwidth in (self.best * factor, self.best / factor):
-                inside = (self._smallest < bandwidth) & (bandwidth < self._largest)
-                self._try(bandwidth, active & inside)
+            pair = self.best * ratio ** (np.array([[1], [-1]]) / 2**halvings)
+            pair[~(active & (self._smallest < pair) & (pair < self._largest))] = np.nan
+            for bandwidth, scores in zip(pair, self.scores_at(pair)[0], strict=True):
+                self._record(bandwidth, scores)
 
     def choice(self) -> Choice:
         candidates, scores = np.stack(self._candidates, axis=1), np.stack(self._scores, axis=1)

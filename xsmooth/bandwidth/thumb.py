@@ -5,10 +5,9 @@ from math import comb
 import numpy as np
 
 from xsmooth.bandwidth.choice import Choice
-from xsmooth.bandwidth.polynomial_fits import cross_products, least_squares
+from xsmooth.bandwidth.polynomial_fits import PowerSums, least_squares, power_sums
 from xsmooth.bandwidth.search import search_limits
 from xsmooth.numerics.arrays import compiled, namespace, to_host
-from xsmooth.numerics.batches import column
 from xsmooth.numerics.polynomials import quadratic_form
 from xsmooth.smoothers.kernels import Kernel, equivalent_kernel
 from xsmooth.smoothers.local import Local
@@ -29,10 +28,9 @@ def kernel_constant(kernel: Kernel, degree: int, derivative: int) -> float:
 def rule_of_thumb(sample: Sample, fit: Local) -> Choice:
     # An even degree - derivative has the same variance, and order of bias, as the next degree.
     degree = fit.degree + 1 - (fit.degree - fit.derivative) % 2
-    ends = [column(end, sample.x) for end in sample.extent]
-    products = cross_products(sample.points, *ends, degree + 3)
+    sums = power_sums(sample.ordered, slice(0, sample.size), degree + 3)
     rss, roughness, inflation = to_host(
-        _residual_and_roughness(products, sample.scaling, sample.points.squares)
+        _residual_and_roughness(sums, sample.scaling, sample.points.squares)
     )
     noise = inflation * np.maximum(rss, 0) / (sample.size - degree - 4)
     # t runs over a length of 2.
@@ -45,13 +43,11 @@ def rule_of_thumb(sample: Sample, fit: Local) -> Choice:
 
 
 @compiled
-def _residual_and_roughness(
-    products: tuple[Array, Array], scaling: Scaling, squares: Array
-) -> Array:
+def _residual_and_roughness(sums: PowerSums, scaling: Scaling, squares: Array) -> Array:
     """The weighted sums of squared residuals and of the squared Taylor coefficient that causes
     the bias, and the factor by which unequal weights inflate the variance."""
-    xp = namespace(products[0])
-    beta, explained, moments = least_squares(*products)
+    xp = namespace(sums[0])
+    beta, explained, moments = least_squares(sums)
     order = len(beta) - 3
     taylor = [comb(order + k, k) * beta[order + k] for k in range(3)]
     rss = scaling.energy[:, 0] - explained

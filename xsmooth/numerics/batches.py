@@ -14,10 +14,8 @@ Tree = TypeVar("Tree")
 
 def map_leaves(function: Callable[..., Array], first: Tree, *others: Tree) -> Tree:
     """Apply ``function`` to corresponding arrays of trees that have the same structure."""
-    if first is None:
-        return first
     if not isinstance(first, tuple):
-        return function(first, *others)
+        return first if first is None else function(first, *others)
     branches = [map_leaves(function, *each) for each in zip(first, *others, strict=True)]
     return getattr(type(first), "_make", tuple)(branches)
 
@@ -36,11 +34,13 @@ def take_rows(tree: Tree, rows: np.ndarray) -> Tree:
     return map_leaves(take, tree)
 
 
-def take_columns(tree: Tree, span: slice) -> Tree:
-    def take(array: Array) -> Array:
-        return array if span.stop - span.start == array.shape[1] else array[:, span]
+def repeat_row(tree: Tree, count: int) -> Tree:
+    return map_leaves(lambda row: namespace(row).broadcast_to(row, (count, row.shape[1])), tree)
 
-    return map_leaves(take, tree)
+
+def take_columns(tree: Tree, span: slice) -> Tree:
+    size = span.stop - span.start
+    return map_leaves(lambda array: array if size == array.shape[1] else array[:, span], tree)
 
 
 def column(values: np.ndarray, like: Array) -> Array:
@@ -113,9 +113,9 @@ def _add(first: Tree, second: Tree) -> Tree:
 
 def sum_over_columns(like: Array, step: int, compute: Callable[[slice], Tree]) -> Tree:
     """Add up ``compute(span)`` over blocks of ``step`` columns of ``like``, on all cores."""
+    if like.shape[1] <= step:
+        return compute(slice(0, like.shape[1]))
     blocks = spans(like.shape[1], step)
-    if len(blocks) == 1:
-        return compute(blocks[0])
 
     def total(parts: Any) -> Tree:
         result = next(parts)

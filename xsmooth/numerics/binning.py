@@ -3,9 +3,11 @@
 Binning and interpolation are transposes of each other, so they share one stencil.
 """
 
+from functools import reduce
+from operator import add
 from typing import NamedTuple
 
-from xsmooth.numerics.arrays import add_in_rows, clamp, flat_index, namespace
+from xsmooth.numerics.arrays import add_in_rows, flat_index, namespace
 from xsmooth.numerics.polynomials import dot
 from xsmooth_backends import Array, backend_of
 
@@ -17,11 +19,13 @@ class Stencil(NamedTuple):
     shares: tuple[Array, ...]
 
 
-def stencil(position: Array, size: int, order: int) -> Stencil:
-    """Lagrange weights on ``order`` nodes (2 or 4), for positions counted in steps from node 0."""
+def stencil(position: Array, order: int) -> Stencil:
+    """Lagrange weights on ``order`` nodes (2 or 4), for positions counted in steps from node 0.
+
+    The caller leaves room for ``order / 2`` nodes on each side of every position.
+    """
     xp = namespace(position)
-    margin = order // 2 - 1
-    left = clamp(xp.floor(position), float(margin), float(size - 2 - margin))
+    left = xp.floor(position)
     right_share = position - left
     left_share = 1 - right_share
     first = xp.astype(left, xp.int64)
@@ -36,11 +40,11 @@ def stencil(position: Array, size: int, order: int) -> Stencil:
 def spread(points: Stencil, values: Array | None, size: int) -> Array:
     """Bin ``values (rows, n)``, or ones for None, into ``(rows, size)``."""
     xp = namespace(points.first)
-    total = None
-    for offset, share in enumerate(points.shares):
-        binned = add_in_rows(points.first, share if values is None else share * values, size)
-        total = binned if total is None else total + xp.roll(binned, offset, axis=1)
-    return total
+    shares = [share if values is None else share * values for share in points.shares]
+    nodes = [points.first + offset if offset else points.first for offset in range(len(shares))]
+    if points.first.shape[1] < size:  # Then adding up tables would cost more than joining points.
+        return add_in_rows(xp.concat(nodes, axis=1), xp.concat(shares, axis=1), size)
+    return reduce(add, (add_in_rows(*each, size) for each in zip(nodes, shares, strict=True)))
 
 
 def interpolate(points: Stencil, tables: tuple[Array, ...]) -> tuple[Array, ...]:

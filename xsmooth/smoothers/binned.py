@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from xsmooth.numerics.arrays import compiled, floats, indices, namespace
 from xsmooth.numerics.batches import sum_over_columns, take_columns
 from xsmooth.numerics.binning import spread, stencil
-from xsmooth.numerics.convolution import fft_length, filter_spectrum, slide, spectrum
+from xsmooth.numerics.convolution import Convolution, filter_spectrum, slide, spectrum
 from xsmooth.numerics.polynomials import (
+    Orthogonal,
+    Terms,
     condition,
     dot,
     inverse_row,
@@ -18,7 +18,7 @@ from xsmooth.numerics.polynomials import (
 from xsmooth.smoothers.kernels import CUT, Kernel
 from xsmooth.smoothers.local import SINGULAR, TOO_NOISY, Curve, Local, Moments, as_curve, powers
 from xsmooth.smoothers.sample import Points
-from xsmooth_backends import Array, Backend, backend_of
+from xsmooth_backends import Array, backend_of
 
 Bins = tuple[Array, Array, Array | None]
 
@@ -29,24 +29,24 @@ def cut_kernel(kernel: Kernel) -> Kernel:
 
 @compiled
 def _bin_block(points: Points, low: Array, step: Array, *, size: int, order: int) -> Bins:
-    shares = stencil((points.x - low) * (1 / step), size, order)
-    squares = None if points.squares is None else spread(shares, points.squares, size)
-    return spread(shares, points.sums, size), spread(shares, points.weights, size), squares
+    shares = stencil((points.x - low) * (1 / step), order)
+
+    def binned(values: Array | None) -> Array:
+        # A point on the last node has a share, of zero, in one node more.
+        return spread(shares, values, size + 1)[:, :size]
+
+    squares = None if points.squares is None else binned(points.squares)
+    return binned(points.sums), binned(points.weights), squares
 
 
 def bin_points(points: Points, low: Array, step: Array, size: int, order: int = 2) -> Bins:
     """Sums, weights and squared weights on ``size`` nodes, the first of them at ``low``."""
-    block = max(backend_of(low).block_size // (2 * points.sums.shape[0]), 8 * size)
+    block = max(backend_of(low).block_size // (2 * points.sums.shape[0]), 2 * size)
 
     def bin_block(span: slice) -> Bins:
         return _bin_block(take_columns(points, span), low, step, size=size, order=order)
 
     return sum_over_columns(points.x, block, bin_block)
-
-
-def convolution_length(nodes: np.ndarray | int, reach: np.ndarray, backend: Backend) -> int:
-    """Enough room for ``nodes`` nodes and a filter that reaches ``reach`` steps."""
-    return fft_length(float(np.max(nodes + np.minimum(reach + 1, nodes))), backend)
 
 
 def node_moments(
@@ -72,18 +72,21 @@ def node_moments(
     )
 
 
-def cut_moments(bins: Bins, bandwidth: Array, fit: Local, length: int) -> Moments:
+def cut_moments(bins: Bins, bandwidth: Array, fit: Local, plan: Convolution) -> Moments:
     """The moments at the nodes, for a bandwidth counted in steps and the kernel cut at 4."""
     xp, size = namespace(bandwidth), bins[0].shape[1]
-    offsets = floats(indices(min(size, length - size + 1), bandwidth))[None, :]
+    offsets = floats(indices(plan.taps, bandwidth))[None, :]
     kernel = cut_kernel(fit.kernel).weight(offsets / bandwidth)
     v = offsets / xp.minimum(bandwidth, size - 1.0)
-    moments = node_moments(bins, kernel, v, fit.degree, length, fit.variance)
+    moments = node_moments(bins, kernel, v, fit.degree, plan.length, fit.variance)
     return Moments(*(tuple(each[:, :size] for each in part) for part in moments))
 
 
-def solve_unless_thin(moments: Moments, fit: Local, margin: float = 1.0) -> tuple[Curve, Array]:
-    """The fit at full degree, and where the rule for thin data surely leaves it so.
+def solve_unless_thin(
+    moments: Moments, fit: Local, margin: float = 1.0
+) -> tuple[Curve, Array, list[Orthogonal], Terms]:
+    """The fit at full degree, where the rule for thin data surely leaves it so, the basis, and the
+    row of the inverse moment matrix that gave the fit.
 
     The leverage bounds the sum of squared weights, which spares the squared moments.
     """
@@ -96,11 +99,13 @@ def solve_unless_thin(moments: Moments, fit: Local, margin: float = 1.0) -> tupl
     )
     variance = quadratic_form(row, moments.squared) if fit.variance else None
     status = xp.zeros_like(sound, dtype=xp.int16)
-    return as_curve(dot(row, moments.response), status, variance, fit), sound
+    return as_curve(dot(row, moments.response), status, variance, fit), sound, basis, row
 
 
 @compiled
-def fit_at_nodes(bins: Bins, bandwidth: Array, *, fit: Local, length: int) -> tuple[Curve, Array]:
+def fit_at_nodes(
+    bins: Bins, bandwidth: Array, *, fit: Local, plan: Convolution
+) -> tuple[Curve, Array]:
     """The binned fit at its nodes, and where it is pending because the data may be thin."""
-    curve, sound = solve_unless_thin(cut_moments(bins, bandwidth, fit, length), fit)
+    curve, sound, *_ = solve_unless_thin(cut_moments(bins, bandwidth, fit, plan), fit)
     return curve, namespace(sound).broadcast_to(~sound, curve.values.shape)

@@ -10,15 +10,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xsmooth.numerics.arrays import compiled, floats, indices, namespace, to_host
+from xsmooth.numerics.arrays import clamp, compiled, floats, indices, namespace, to_host
 from xsmooth.numerics.batches import column, in_column_blocks, take_columns
 from xsmooth.numerics.binning import Stencil, interpolate, stencil
-from xsmooth.numerics.convolution import filter_spectrum, slide, spectrum
-from xsmooth.numerics.polynomials import coefficients, dot, inverse_row, orthogonal_basis
+from xsmooth.numerics.convolution import (
+    Convolution,
+    filter_spectrum,
+    plan_convolution,
+    slide,
+    spectrum,
+)
+from xsmooth.numerics.polynomials import coefficients, dot
 from xsmooth.smoothers.binned import (
     Bins,
     bin_points,
-    convolution_length,
     node_moments,
     solve_unless_thin,
 )
@@ -69,6 +74,8 @@ def lay_out(sample: Sample, bandwidth: np.ndarray, kernel: Kernel, fineness: Arr
     closing = width / unit > 64
     if closing.any():
         closing &= sketch_gaps(sample).widest > 8 * widest
+    # Closing also counts x from 0, which steps as fine as x's own rounding need.
+    closing |= unit / fineness < 4 * np.spacing(np.abs(sample.extent).max(axis=0))
     widest = np.where(closing, widest, np.inf)
     if closing.any():
         width = to_host(_closed_width(sample.ordered_x, column(widest, sample.x)))
@@ -88,15 +95,15 @@ def plan_lattice(sample: Sample, bandwidth: np.ndarray, fit: Local) -> tuple[Lay
     if not fit.kernel.gaussian:
         fineness = extra * (1024 if fit.kernel.outer else 32768)
         return lay_out(sample, bandwidth, fit.kernel, fineness), sample.per_row(2)
-    linear = 512 * extra**2
+    linear = 256 * extra**2
     many = sample.size > 8 * linear * sample.extent.width / sample.extent.unit(bandwidth)
     layout = lay_out(sample, bandwidth, fit.kernel, np.where(many, linear, 16 * extra))
     return layout, np.where(many, 2, 4)
 
 
-def fft_length_for(sample: Sample, layout: Layout, kernel: Kernel) -> int:
+def convolution_for(sample: Sample, layout: Layout, kernel: Kernel) -> Convolution:
     reach = _reach(kernel) / layout.per_bandwidth + 2
-    return convolution_length(layout.nodes, reach, sample.backend)
+    return plan_convolution(layout.nodes, reach, sample.backend)
 
 
 def taps_at(
@@ -104,7 +111,7 @@ def taps_at(
 ) -> tuple[Array, Array]:
     """The kernel and v at those offsets, counted in steps."""
     u = offsets * per_bandwidth
-    return kernel.weight(u) * floats(u <= _GAUSSIAN_REACH + 1), offsets * per_unit
+    return kernel.weight(u), offsets * per_unit
 
 
 def read_moments(points: Stencil, tables: Moments) -> Moments:
@@ -120,11 +127,11 @@ class _Tables(NamedTuple):
 
 @compiled
 def _tabulate(
-    bins: Bins, per_unit: Array, per_bandwidth: Array, *, fit: Local, order: int
+    bins: Bins, per_unit: Array, per_bandwidth: Array, *, fit: Local, order: int, plan: Convolution
 ) -> _Tables:
-    xp, length = namespace(per_unit), bins[0].shape[1]
+    xp, length = namespace(per_unit), plan.length
     spare = order // 2
-    offsets = floats(indices(length // 2 + 2 * spare, per_unit) - spare)[None, :]
+    offsets = floats(indices(plan.taps + 2 * spare, per_unit) - spare)[None, :]
     kernel, v = taps_at(offsets, per_unit, per_bandwidth, fit.kernel)
     inner = (slice(None), slice(spare, -spare))
     moments = node_moments(bins, kernel[inner], v[inner], fit.degree, length, fit.variance)
@@ -154,22 +161,21 @@ def _read(
 ) -> tuple[Curve, Array]:
     xp = namespace(at)
     position = (at - origin) / layout.step
-    points = stencil(position, tables.exposure.shape[1], order)
+    inside = clamp(position, 1.0, layout.span + 2 * layout.margin - 1)
+    points = stencil(inside, order)
     moments = read_moments(points, tables.moments)
-    curve, sound = solve_unless_thin(moments, fit, margin=0.9)
+    curve, sound, basis, row = solve_unless_thin(moments, fit, margin=0.9)
 
     # To first order the coefficients move by S⁻¹ (δT - δS β).
     exposure = xp.abs(interpolate(points, (tables.exposure,))[0])
-    basis = orthogonal_basis(moments.design)
     sizes = [xp.abs(each) for each in coefficients(basis, moments.response)]
     # By Cauchy-Schwarz, a few large values cannot fill every window.
     sizes[0] = sizes[0] + xp.minimum(xp.sqrt(scaling.energy / exposure), scaling.largest)
-    row = [xp.abs(each) for each in inverse_row(basis, fit.derivative)]
+    row = [xp.abs(each) for each in row]
     bound = exposure * dot(row, [dot(sizes, tables.peaks[power:]) for power in range(len(row))])
     allowed = TOLERANCE * xp.sqrt(scaling.energy / scaling.mass) / factorial(fit.derivative)
     allowed = allowed * (layout.per_bandwidth / layout.per_unit) ** fit.derivative
-    covered = (position >= 1) & (position <= layout.span + 2 * layout.margin - 1)
-    return curve, ~(sound & covered & ((bound <= allowed) | (allowed == 0)))
+    return curve, ~(sound & (inside == position) & ((bound <= allowed) | (allowed == 0)))
 
 
 def place_on_nodes(sample: Sample, layout: Layout) -> tuple[Points, Layout, Array]:
@@ -189,10 +195,11 @@ def fit_on_lattice(
     points, columns, origin = place_on_nodes(sample, layout)
     if np.isfinite(layout.widest_gap).any():
         at = move_with(at, sample.ordered.x, points.x, columns.widest_gap)
-    bins = bin_points(
-        points, origin, columns.step, fft_length_for(sample, layout, fit.kernel), order
+    plan = convolution_for(sample, layout, fit.kernel)
+    bins = bin_points(points, origin, columns.step, plan.length, order)
+    tables = _tabulate(
+        bins, columns.per_unit, columns.per_bandwidth, fit=fit, order=order, plan=plan
     )
-    tables = _tabulate(bins, columns.per_unit, columns.per_bandwidth, fit=fit, order=order)
 
     def read(span: slice) -> tuple[Curve, Array]:
         targets = take_columns(at, span)

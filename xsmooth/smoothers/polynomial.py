@@ -9,7 +9,8 @@ import numpy as np
 
 from xsmooth.numerics.arrays import compiled, floats, indices, namespace, to_host
 from xsmooth.numerics.batches import column, in_row_blocks, map_leaves, padded, take_rows
-from xsmooth.smoothers.binned import Bins, bin_points, convolution_length, cut_kernel, fit_at_nodes
+from xsmooth.numerics.convolution import plan_convolution
+from xsmooth.smoothers.binned import Bins, bin_points, cut_kernel, fit_at_nodes
 from xsmooth.smoothers.exact import NEGLIGIBLE, Scale, fit_everywhere, fit_in_windows
 from xsmooth.smoothers.gaps import fill_in, may_have_gaps, near_data, survey
 from xsmooth.smoothers.lattice import MOST_NODES, fit_on_lattice, plan_lattice
@@ -69,7 +70,8 @@ def fit_polynomial(
             draft = fit_on_lattice(part, take_rows(layout, rows), own_at, fit, int(route[rows[0]]))
 
         def direct(row: np.ndarray, points: np.ndarray) -> Curve:
-            return fit_in_windows(part.ordered, row, points, scale, fit)
+            nearby = part.ordered_near(points, 1.01 * NEGLIGIBLE * own_bandwidth.max())
+            return fit_in_windows(nearby, row, points, scale, fit)
 
         return _complete(part, own_bandwidth, own_at, fit, *draft, direct)
 
@@ -88,8 +90,8 @@ def _fit_binned(sample: Sample, bandwidth: np.ndarray, at: Array, fit: Local, bi
         binned = part.remember(("bins", bins), lambda: bin_points(part.points, *nodes, bins))
         if at.shape[1] == bins:
             steps = own_bandwidth / step
-            length = convolution_length(bins, cut.kernel.radius * steps, sample.backend)
-            curve, thin = fit_at_nodes(binned, column(steps, at), fit=fit, length=length)
+            plan = plan_convolution(bins, cut.kernel.radius * steps, sample.backend)
+            curve, thin = fit_at_nodes(binned, column(steps, at), fit=fit, plan=plan)
             pending = _or_off_nodes(thin, own_at, *nodes)
         else:
             curve, pending = _all_pending(own_at, part.scaling.centre, fit=fit)

@@ -11,11 +11,12 @@ import numpy as np
 from xsmooth.numerics.arrays import compiled, floats, indices, namespace
 from xsmooth.numerics.batches import in_row_blocks, take_rows
 from xsmooth.numerics.binning import spread, stencil
+from xsmooth.numerics.convolution import Convolution
 from xsmooth.smoothers.binned import node_moments
 from xsmooth.smoothers.cells import Contents
 from xsmooth.smoothers.lattice import (
     Layout,
-    fft_length_for,
+    convolution_for,
     lay_out,
     place_on_nodes,
     read_moments,
@@ -33,22 +34,22 @@ def fit_at_data(sample: Sample, bandwidth: np.ndarray, fit: Local) -> tuple[Curv
 
     def fit_block(rows: np.ndarray) -> tuple[Curve, Array]:
         part, own_layout = sample.take(rows), take_rows(layout, rows)
-        length = fft_length_for(part, own_layout, fit.kernel)
-        return _fit(*place_on_nodes(part, own_layout), fit=fit, length=length)
+        plan = convolution_for(part, own_layout, fit.kernel)
+        return _fit(*place_on_nodes(part, own_layout), fit=fit, plan=plan)
 
     return in_row_blocks(sample.backend, np.maximum(layout.nodes, sample.size), fit_block)
 
 
 @compiled
 def _fit(
-    points: Points, layout: Layout, origin: Array, *, fit: Local, length: int
+    points: Points, layout: Layout, origin: Array, *, fit: Local, plan: Convolution
 ) -> tuple[Curve, Array]:
-    xp = namespace(origin)
-    shares = stencil((points.x - origin) / layout.step, length, order=4)
+    xp, length = namespace(origin), plan.length
+    shares = stencil((points.x - origin) / layout.step, order=4)
     weighted = fit.variance and points.squares is not None
     squares = spread(shares, points.squares, length) if weighted else None
     bins = spread(shares, points.sums, length), spread(shares, points.weights, length), squares
-    offsets = floats(indices(length // 2, origin))[None, :]
+    offsets = floats(indices(plan.taps, origin))[None, :]
     kernel, v = taps_at(offsets, layout.per_unit, layout.per_bandwidth, fit.kernel)
     tables = node_moments(bins, kernel, v, fit.degree, length, fit.variance)
     # Interpolation error, of the order of the step to the fourth, must not pass for a slope.

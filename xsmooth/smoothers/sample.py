@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from xsmooth.numerics.arrays import clamp, compiled, floats, namespace, take_in_rows, to_host
-from xsmooth.numerics.batches import take_rows
+from xsmooth.numerics.batches import map_leaves, repeat_row, take_rows
 from xsmooth_backends import Array, backend_of
 
 Value = TypeVar("Value")
@@ -92,6 +92,12 @@ class Sample:
         part = copy(self)
         part.x, part.y, part.weights = take_rows((self.x, self.y, self.weights), rows)
         part._known = {key: take_rows(value, rows) for key, value in list(self._known.items())}
+        if self.rows == 1:  # Copies of one data set, to be fitted at several bandwidths.
+            sums, scaling, squares = self._standardised
+            part.y, *copies = repeat_row((self.y, sums, scaling), len(rows))
+            part._known["standardised"] = (*copies, squares)
+            if ordered := part._known.get("ordered"):
+                part._known["ordered"] = ordered._replace(sums=repeat_row(ordered.sums, len(rows)))
         return part
 
     def per_row(self, values: Any) -> np.ndarray:
@@ -117,11 +123,33 @@ class Sample:
         """`points`, sorted by x."""
         return self.remember("ordered", lambda: _sort_points(self.points))
 
+    def ordered_near(self, at: np.ndarray, reach: float) -> Points:
+        """Sorted points that include all within ``reach`` of ``at``.
+
+        The thin parts of a huge sample are mostly its tails, so its middle need not be sorted.
+        """
+        if "ordered" in self._known or self.x.shape[0] > 1 or self.size < 2**17:
+            return self.ordered
+        marks = np.sort(np.concatenate([at, self.extent.low - reach, self.extent.high + reach]))
+        widest = np.argmax(np.diff(marks))
+        middle = self.backend.to_device(marks[widest : widest + 2] + np.array([reach, -reach]))
+        kept = np.flatnonzero(to_host(_outside(self.x, middle)))
+        if not 0 < len(kept) < self.size / 4 or self.backend.compiles:
+            return self.ordered
+        kept = self.backend.to_device(kept[None, :])
+        return _sort_points(map_leaves(lambda each: take_in_rows(each, kept), self.points))
+
     @property
     def ordered_x(self) -> Array:
         if "ordered" in self._known:
             return self.ordered.x
         return self.remember("ordered x", lambda: sort_rows(self.x))
+
+    def is_finite(self) -> bool:
+        """Whether x and y are, judged by the summaries that every fit needs anyway."""
+        checks = [lambda: self.extent.width, lambda: to_host(self.scaling.energy)]
+        run = self.backend.map if self.size > self.backend.block_size else map
+        return all(run(lambda summary: np.isfinite(summary()).all(), checks))
 
     def observed(self) -> tuple[Array, Array]:
         """x, and y as it was when first fitted; NaN for points that are absent."""
@@ -137,6 +165,11 @@ class Sample:
 def _extremes(x: Array) -> Array:
     xp = namespace(x)
     return xp.stack([xp.min(x, axis=1), xp.max(x, axis=1)])
+
+
+@compiled
+def _outside(x: Array, ends: Array) -> Array:
+    return (x <= ends[0]) | (x >= ends[1])
 
 
 @compiled
@@ -161,7 +194,7 @@ def _standardise(y: Array, weights: Array | None) -> tuple[Array, Scaling, Array
         total = xp.sum(weights * y, axis=1, keepdims=True)
     centre = clamp(total / mass, low, high)
     scale = xp.maximum(high - centre, centre - low) + floats(high == low)
-    z = (y - centre) / scale
+    z = (y - centre) * (1 / scale)
     sums = z if weights is None else weights * z
     scaling = Scaling(centre, scale, xp.ones_like(scale), xp.vecdot(sums, z)[:, None], mass)
     return sums, scaling, None if weights is None else weights * weights
