@@ -154,11 +154,21 @@ def test_a_smoother_holds_its_end_value_beyond_its_reach(rng, folds):
     assert "beyond its reach" in repr(scores)
 
 
-def test_a_smoother_runs_on_every_backend(backend, rng):
-    x, y = rng.uniform(size=(2, 20))
-    methods = {"wide": xs.LocalPolynomial(bandwidth=1e5, method="exact"), "line": xs.Linear()}
-    scores = xs.cross_validate(x, y, methods, folds=2)
-    assert_allclose(scores["wide"].predictions, scores["line"].predictions, atol=1e-8)
+@pytest.mark.parametrize("kernel", ["gaussian", "epanechnikov", "uniform"])
+@pytest.mark.parametrize("degree", [0, 1, 3])
+def test_a_smoothers_closed_form_is_within_its_tolerance_of_refitting(rng, kernel, degree):
+    x = np.concatenate([rng.uniform(size=400), rng.normal(4, 0.5, 80), np.full(20, 9)])
+    y = np.sin(3 * x) + rng.normal(0, 0.5, 500)
+    methods = {each: xs.LocalPolynomial(degree, 0.15, kernel, each) for each in ("auto", "exact")}
+    closed, refitted = xs.cross_validate(x, y, methods, folds="loo").values()
+    assert_allclose(closed.predictions, refitted.predictions, rtol=0, atol=1e-3 * y.std())
+
+
+def test_a_smoothers_closed_form_serves_many_rows(backend, rng):
+    x, y = rng.uniform(size=6000), rng.normal(size=6000)
+    methods = {"wide": xs.LocalPolynomial(bandwidth=1e3), "line": xs.Linear()}
+    closed, line = xs.cross_validate(x, y, methods, folds="loo").values()
+    assert_allclose(closed.predictions, line.predictions, rtol=0, atol=1e-5)
 
 
 def test_what_a_smoother_cannot_do(rng):

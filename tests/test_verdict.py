@@ -36,8 +36,8 @@ def test_equal_models_are_mostly_too_close_to_call(rng):
 
 
 def test_a_model_with_half_the_error_is_found(rng):
-    assert winners(rng, 10, slope=1, bend=1.2).count("k-NN") >= 9
-    assert winners(rng, 10, slope=2.2, bend=0).count("linear") >= 9
+    assert winners(rng, 10, slope=1, bend=1.026).count("k-NN") >= 9
+    assert winners(rng, 10, slope=2.52, bend=0).count("linear") >= 9
 
 
 @pytest.mark.parametrize("folds", [10, "loo"])

@@ -13,13 +13,11 @@ from xsmooth.errors import InputError, check_choice
 from xsmooth.models.losses import LOSSES, losses
 from xsmooth.models.scaling import EPSILON
 from xsmooth.numerics.arrays import to_host
-from xsmooth.selection.families import Family, families
+from xsmooth.selection.families import families
+from xsmooth.selection.family import Family
 from xsmooth.selection.folds import assign_folds
-from xsmooth.selection.held_out import held_out
+from xsmooth.selection.held_out import check_refits, held_out
 from xsmooth.selection.scores import Score, Scores
-
-#: Leave-one-out without a closed form fits n times, so its cost grows as n².
-MOST_REFITS = 5_000
 
 
 def cross_validate(
@@ -40,8 +38,9 @@ def cross_validate(
         methods: By name. Any scaling, k or bandwidth that a method learns, it learns inside each
             fold. All fixed k share one neighbour search.
         folds: How many random folds; ``"loo"`` for leave-one-out; or each row's fold, ``(n,)``.
-            Leave-one-out is in closed form for `Linear`, `Baseline` and a fixed k. Other methods
-            are fitted n times, for n up to 5,000.
+            Leave-one-out is in closed form for `Linear`, `Baseline`, a fixed k, and a
+            `LocalPolynomial` with a fixed bandwidth and ``method="auto"``. Other methods are
+            fitted n times, for n up to 5,000.
         repeats: How often to draw the random folds.
         loss: ``"squared"``, ``"absolute"`` or ``"zero-one"``.
 
@@ -76,11 +75,8 @@ def score_methods(
             except InputError as error:
                 raise InputError(f"{name!r}: {error}") from None
     for family in grouped:
-        if sizes.size > MOST_REFITS and not (family.has_closed_form and sizes.size == data.n):
-            raise InputError(
-                f"{next(iter(family.columns))!r} would be fitted {sizes.size:,} times. The largest "
-                f"number of folds that would do is {MOST_REFITS:,}; 10 is usually enough."
-            )
+        if not (family.has_closed_form and sizes.size == data.n):
+            check_refits(family, sizes.size)
     found = {name: score for each in grouped for name, score in _scores(each, data, folds).items()}
     rounding = 64 * EPSILON * np.abs(to_host(data.responses)).max()
     resolution = float(rounding**2 if loss == "squared" else rounding)

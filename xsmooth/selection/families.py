@@ -1,4 +1,4 @@
-"""Methods grouped by the work that they share, behind one interface for cross-validation."""
+"""Methods grouped by the work that they share."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,26 +8,10 @@ from xsmooth.api.table_methods import Baseline, Linear, Neighbors, TableMethod
 from xsmooth.errors import InputError
 from xsmooth.models.linear import fit_line, leave_one_out
 from xsmooth.models.neighbors import Neighborhood
-from xsmooth.numerics.arrays import compiled, namespace
-from xsmooth.smoothers.sample import Sample
+from xsmooth.numerics.arrays import namespace
+from xsmooth.selection.curves import CurveFamily
+from xsmooth.selection.family import Family
 from xsmooth_backends import Array
-
-
-class Family:
-    """Predicts ``(sets, c, m, columns)``. ``columns`` maps each name to its column."""
-
-    has_closed_form = False
-
-    def __init__(self, method: Any, columns: dict[str, int], loss: str, classes: int) -> None:
-        self.method, self.columns, self.loss, self.classes = method, columns, loss, classes
-
-    def predict(self, predictors: Array, responses: Array, at: Array) -> tuple[Array, Array | None]:
-        """The predictions, and which of them were beyond the method's reach, if any can be."""
-        return self.method.predict(predictors, responses, at)[..., None], None
-
-    def leave_one_out(self, predictors: Array, responses: Array) -> Array:
-        """The closed form, with NaN where only a new fit can tell."""
-        raise NotImplementedError
 
 
 class _Linear(Family):
@@ -77,37 +61,6 @@ class _FixedNeighbors(_TunedNeighbors):
         return self._neighborhood(predictors, responses).leave_one_out(self.ks)
 
 
-class _Curve(Family):
-    """A smoother of one predictor. Beyond its reach, it keeps its value at the nearest end."""
-
-    def predict(self, predictors: Array, responses: Array, at: Array) -> tuple[Array, Array]:
-        x, y, points = _as_curves(predictors, responses, at)
-        values = self.method.estimate(Sample(x, y), points).values
-        return _held_at_ends(values, points, columns=responses.shape[1])
-
-
-@compiled
-def _as_curves(predictors: Array, responses: Array, at: Array) -> tuple[Array, Array, Array]:
-    xp = namespace(predictors)
-    sets, columns, n = responses.shape
-    x = predictors[..., 0]
-    ends = [xp.min(x, axis=1, keepdims=True), xp.max(x, axis=1, keepdims=True)]
-    points = xp.concat([*ends, at[..., 0]], axis=1)
-    if sets > 1 and columns > 1:
-        x, points = (xp.repeat(each, columns, axis=0) for each in (x, points))
-    return x, xp.reshape(responses, (-1, n)), points
-
-
-@compiled
-def _held_at_ends(values: Array, points: Array, *, columns: int) -> tuple[Array, Array]:
-    xp = namespace(values)
-    below, above = points[:, 2:] < points[:, :1], points[:, 2:] > points[:, 1:2]
-    beyond = xp.isnan(values[:, 2:]) & (below | above)
-    held = xp.where(beyond, xp.where(below, values[:, :1], values[:, 1:2]), values[:, 2:])
-    shape = (-1, columns, held.shape[1], 1)
-    return xp.reshape(held, shape), xp.reshape(beyond, shape)
-
-
 _KINDS: dict[type, type[Family]] = {
     Linear: _Linear,
     Neighbors: _TunedNeighbors,
@@ -124,7 +77,7 @@ def families(methods: Mapping[str, Method], p: int, loss: str, classes: int) -> 
         if isinstance(method, Neighbors) and method.k != "auto":
             by_scaling.setdefault(method.standardize, {})[name] = method
             continue
-        kind = _KINDS.get(type(method), Family if isinstance(method, TableMethod) else _Curve)
+        kind = _KINDS.get(type(method), Family if isinstance(method, TableMethod) else CurveFamily)
         found.append(kind(method, {name: 0}, loss, classes))
     return found + [_FixedNeighbors(each, loss, classes) for each in by_scaling.values()]
 

@@ -5,9 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from xsmooth.api.predictors import Dataset
+from xsmooth.errors import InputError
 from xsmooth.numerics.arrays import compiled, namespace, spans, to_host
-from xsmooth.selection.families import Family
+from xsmooth.selection.family import Family
 from xsmooth_backends import Array
+
+#: Leave-one-out without a closed form fits n times, so its cost grows as n².
+MOST_REFITS = 5_000
 
 
 class HeldOut(NamedTuple):
@@ -15,6 +19,14 @@ class HeldOut(NamedTuple):
     predictions: np.ndarray
     #: ``(sets, c)``: how many were beyond the method's reach, over all repeats.
     beyond_reach: np.ndarray
+
+
+def check_refits(family: Family, count: int) -> None:
+    if count > MOST_REFITS:
+        raise InputError(
+            f"{next(iter(family.columns))!r} would be fitted {count:,} times. The largest number "
+            f"of folds that would do is {MOST_REFITS:,}; 10 is usually enough."
+        )
 
 
 def held_out(family: Family, data: Dataset, folds: np.ndarray) -> HeldOut:
@@ -26,6 +38,7 @@ def held_out(family: Family, data: Dataset, folds: np.ndarray) -> HeldOut:
         closed = to_host(family.leave_one_out(data.predictors, data.responses))
         predictions = np.array(closed[:, :, None])
         pending = folds[0, np.isnan(closed).any(axis=(0, 1, 3))]
+        check_refits(family, pending.size)
     else:
         predictions = np.empty((sets, columns, len(folds), n, max(family.columns.values()) + 1))
         pending = np.arange(sizes.size)
