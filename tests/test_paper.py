@@ -1,3 +1,6 @@
+import io
+import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -8,16 +11,38 @@ import xsmooth as xs
 from study_helpers import assert_same_results, command
 from xsmooth.studies import paper
 
+REFERENCE = Path(__file__).parent / "reference"
 KEYS = ["function", "estimator", "criterion"]
 
 
 def test_the_study_agrees_with_the_independent_one_in_r():
-    reference = pd.read_csv(Path(__file__).parent / "reference" / "study.csv")
+    reference = pd.read_csv(REFERENCE / "study.csv")
     both = reference.merge(xs.simulate(xs.paper_study(2000)).summary, on=KEYS)
     assert len(both) == 48
     assert both["failed"].sum() == 0
     gaps = (both["mean_x"] - both["mean_y"]) / np.hypot(both["std_error_x"], both["std_error_y"])
     assert gaps.abs().max() < 4
+
+
+def test_r_gives_the_same_figures_on_the_same_draws(tmp_path):
+    needs = ["Rscript", "-e", "library(KernSmooth); library(FNN)"]
+    if not shutil.which("Rscript") or subprocess.run(needs, capture_output=True).returncode:
+        pytest.skip("needs R with KernSmooth and FNN")
+    study, x = xs.paper_study(10), np.linspace(0, 1, 100)
+    noise = [
+        (study.draw(index, function=name)[1] - function(x)) / 0.2
+        for name, function in study.functions.items()
+        for index in range(10)
+    ]
+    np.savetxt(tmp_path / "noise.txt", noise)
+    ours = """noise <- scan("noise.txt"); used <- 0
+    rnorm <- function(n) { used <<- used + n; noise[used - n + 1:n] }
+    """
+    (tmp_path / "study.R").write_text(ours + (REFERENCE / "study.R").read_text())
+    printed = subprocess.check_output(["Rscript", "study.R", "10"], cwd=tmp_path, text=True)
+    both = pd.read_csv(io.StringIO(printed)).merge(xs.simulate(study).summary, on=KEYS)
+    assert len(both) == 48
+    np.testing.assert_allclose(both["mean_y"], both["mean_x"], rtol=5e-6)
 
 
 def test_every_backend_gives_numpys_study(backend):

@@ -97,6 +97,12 @@ def test_code_that_could_never_resume_is_refused_at_the_start(tmp_path, rng):
         xs.simulate(study, tmp_path)
 
 
+def test_code_that_fails_now_and_then_is_not_refused(tmp_path):
+    calls = iter(range(100))
+    flaky = xs.per_replication(lambda x, y, at: at + 0 / (next(calls) % 4))
+    assert xs.simulate(small_study(estimators={"f": flaky}), tmp_path).summary["failed"][0] == 5
+
+
 @pytest.mark.parametrize("name", ["summary.csv", "study.json", "report.html"])
 def test_other_peoples_files_are_not_overwritten(tmp_path, name):
     (tmp_path / name).write_text('{"mine": 1}')

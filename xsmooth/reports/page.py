@@ -34,7 +34,7 @@ def _curve_panels(result: StudyResult) -> Iterator[Panel]:
             ("Variance", error.variance, error.variance_std_error, None),
             ("MSE", error.mse, error.mse_std_error, None),
         ]
-        found = [charts.curve_chart(title, result.grid, *rest) for title, *rest in drawn]
+        found = [charts.curve_chart(each[0], result.grid, *each[1:]) for each in drawn]
         if spreads := tally.bandwidth_quantiles():
             found.append(charts.spread_chart("Bandwidth", spreads))
         yield Panel(str(scenario), found)

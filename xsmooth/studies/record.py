@@ -104,7 +104,7 @@ def probes(engine: Engine) -> dict[str, list[float | None]]:
             if not is_built_in(method):
                 own = method if isinstance(method, OwnEstimator) else Batched(method)
                 fit = engine.fit(name, own, sample)
-                widths = np.empty(0) if fit.bandwidth is None else fit.bandwidth
+                widths = np.full(_PROBE_ROWS, np.nan) if fit.bandwidth is None else fit.bandwidth
                 found[f"estimators[{name!r}]"] = np.append(backend.to_host(fit.values), widths)
 
         target = engine.target(scenario.function)
@@ -119,17 +119,19 @@ def probes(engine: Engine) -> dict[str, list[float | None]]:
     }
 
 
-def _changed_probe(saved: dict[str, Any], now: dict[str, Any]) -> str | None:
+def _changed_probe(saved: dict[str, Any], now: dict[str, Any], *, failures: bool) -> str | None:
+    """The first probe with other values; ``failures`` says whether a missing value counts."""
     for name, values in now.items():
         old, new = (np.array(each, np.float64) for each in (saved.get(name, []), values))
-        limit = _TOLERANCE * np.abs(np.nan_to_num(new)).max()
-        if old.shape != new.shape or not np.allclose(old, new, 0, limit, equal_nan=True):
+        if old.shape != new.shape or (failures and np.any(np.isnan(old) != np.isnan(new))):
+            return name
+        if np.any(np.abs(old - new) > _TOLERANCE * np.abs(np.nan_to_num(new)).max()):
             return name
     return None
 
 
 def check_repeatable(engine: Engine, first: dict[str, Any]) -> None:
-    if name := _changed_probe(first, probes(engine)):
+    if name := _changed_probe(first, probes(engine), failures=False):
         raise InputError(
             f"{name} gave two different results for the same input, so a saved study could "
             "never be resumed. Fix its random seed, or run without a folder."
@@ -151,5 +153,5 @@ def check_unchanged(saved: dict[str, Any], now: dict[str, Any], folder: object) 
                 raise InputError(f"{key} were {list(old)} and are now {list(new)}. {remedy}")
             elif old != new:
                 raise InputError(f"{key} was {old} and is now {new}. {remedy}")
-        if name := _changed_probe(saved["probes"], now["probes"]):
+        if name := _changed_probe(saved["probes"], now["probes"], failures=True):
             raise InputError(f"{name} now gives other values on a fixed probe. {remedy}")
