@@ -26,9 +26,6 @@ class StrictBackend(Backend):
     def devices(self):
         return [str(self.device)]
 
-    def scope(self):
-        return np.errstate(all="ignore")
-
     def to_host(self, array):
         return np.from_dlpack(array.to_device(strict.Device("CPU_DEVICE")))
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from difflib import get_close_matches
 from numbers import Integral, Real
+from sys import float_info
 from typing import Any
 
 
@@ -36,7 +37,7 @@ def check_integer(name: str, value: Any, least: int, most: int | None = None) ->
 
 def check_between(name: str, value: Any, above: float, below: float) -> float:
     number = isinstance(value, Real) and not isinstance(value, bool)
-    if not number or not above < value < below:
+    if not number or not above < value < below or abs(value) > float_info.max:
         raise InputError(
             f"{name} must be a number above {above:g} and below {below:g}; got {value!r}."
         )

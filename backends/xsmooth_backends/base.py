@@ -81,7 +81,7 @@ class Backend(ABC):
 
     def scope(self) -> AbstractContextManager[Any]:
         """The settings under which kernels run: float64, and NaN or infinity without warnings."""
-        return nullcontext()
+        return np.errstate(all="ignore")
 
     def caller_dtype(self) -> Any:
         """The widest float that the caller's program can hold. Ask outside `scope`."""
@@ -90,6 +90,9 @@ class Backend(ABC):
     def compile(self, function: Callable[..., Result]) -> Callable[..., Result]:
         """Prepare a pure function whose keyword-only arguments are static."""
         return function
+
+    def keep_compilations(self) -> None:  # noqa: B027
+        """Store compiled kernels on disk for later runs. This changes a setting of the process."""
 
     def synchronize(self, *arrays: Array) -> None:  # noqa: B027
         """Wait until ``arrays`` are computed."""

@@ -1,8 +1,9 @@
 """JAX: every kernel is compiled with ``jit``, in float64, on the default device."""
 
 import inspect
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -57,14 +58,23 @@ class JaxBackend(Backend):
     def normal_quantile(self, p: Array) -> Array:
         return jax.scipy.special.ndtri(p)
 
-    def scope(self) -> AbstractContextManager[Any]:
-        return jax.enable_x64(True)
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        with super().scope(), jax.enable_x64(True):
+            yield
 
     def caller_dtype(self) -> Any:
         return jax.dtypes.canonicalize_dtype(jnp.float64)
 
     def compile(self, function: Callable[..., Result]) -> Callable[..., Result]:
         return _jit(function)
+
+    def keep_compilations(self) -> None:
+        if jax.config.jax_compilation_cache_dir is None:
+            home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+            jax.config.update("jax_compilation_cache_dir", os.path.join(home, "xsmooth", "jax"))
+        # The kernels are many and small; by default JAX keeps only those that take a second.
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 
     def synchronize(self, *arrays: Array) -> None:
         jax.block_until_ready(arrays)

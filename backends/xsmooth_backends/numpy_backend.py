@@ -52,9 +52,6 @@ class NumpyBackend(Backend):
 
         return ndtri(p)
 
-    def scope(self) -> AbstractContextManager[Any]:
-        return np.errstate(all="ignore")
-
     def _sharing_cores(self) -> AbstractContextManager[Any]:
         # BLAS threads on top of ours would fight for the same cores.
         return _thread_pools().limit(limits=1, user_api="blas")

@@ -91,8 +91,9 @@ def test_thin_tails_of_a_large_sample(rng):
     y = np.sin(2 * x) + rng.normal(size=x.size)
     fit = xs.smooth(x, y, bandwidth=0.02)
     assert fit.status.any()
-    tails = np.r_[0:30, 371:401]
-    assert_close(fit.values[tails], *plain_fit(x, y, fit.at[tails], 0.02), 1e-3)
+    exact = xs.smooth(x, y, bandwidth=0.02, method="exact")
+    np.testing.assert_allclose(fit.values, exact.values, rtol=0, atol=1e-3 * y.std())
+    np.testing.assert_array_equal(fit.status, exact.status)
 
 
 def test_binned_between_nodes_continues_the_curve(backend, rng):

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
-from xsmooth_backends import Backend, current_backend, use_backend
+from xsmooth_backends import Backend, current_backend, load_backend, use_backend
 
 # Users' names are printed as they are, never read as markup.
 console = Console(markup=False, emoji=False, highlight=False)
@@ -18,4 +18,6 @@ BackendOption = Annotated[
 
 
 def chosen_backend(name: str | None) -> AbstractContextManager[Backend]:
-    return use_backend(name or current_backend().name)
+    backend = load_backend(name) if name else current_backend()
+    backend.keep_compilations()
+    return use_backend(backend.name)

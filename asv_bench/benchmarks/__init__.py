@@ -1,0 +1,1 @@
+"""The asv suite. The first value of each size parameter is its smallest."""

@@ -1,0 +1,61 @@
+"""Binning, fits, intervals and bandwidth rules."""
+
+import numpy as np
+
+import xsmooth as xs
+from xsmooth.bandwidth.rules import RULES
+from xsmooth.smoothers.binned import bin_points
+from xsmooth.smoothers.sample import Points
+
+from .common import BACKENDS, _Timed, _Tracked, curves
+
+
+class Binning(_Timed):
+    param_names = ("backend", "n", "bins")
+    params = (BACKENDS, [10_000, 10_000_000], [401, 10_001])
+
+    def data(self, n, bins):
+        x, y = curves(1, n)
+        return np.random.default_rng(0).permutation(x)[None], y, [[0.0]], [[1 / (bins - 1)]]
+
+    def work(self, x, y, low, step, n, bins):
+        return bin_points(Points(x, y), low, step, bins)[0]
+
+
+class BatchedFit(_Tracked):
+    """Curves of 100 points, each at its own bandwidth."""
+
+    param_names = ("backend", "method", "replications", "grid")
+    params = (BACKENDS, ["auto", "exact", "binned"], [10, 1000], [101, 401])
+
+    def data(self, method, replications, grid):
+        bandwidths = np.linspace(0.03, 0.06, replications)
+        return *curves(replications, 100), bandwidths, np.linspace(0, 1, grid)
+
+    def work(self, x, y, bandwidths, at, method, replications, grid):
+        bins = grid if method == "binned" else None
+        return xs.smooth(x, y, bandwidth=bandwidths, at=at, method=method, bins=bins).values
+
+
+class DefaultFit(_Tracked):
+    """One curve with the default bandwidth, and its interval."""
+
+    param_names = ("backend", "n")
+    params = (BACKENDS, [200, 10_000, 1_000_000])
+
+    def data(self, n):
+        return curves(1, n)
+
+    def work(self, x, y, n):
+        return xs.smooth(x, y).interval()[0]
+
+
+class Bandwidth(_Timed):
+    param_names = ("backend", "rule", "replications", "n")
+    params = (BACKENDS, list(RULES), [1, 100], [100, 1000])
+
+    def data(self, rule, replications, n):
+        return curves(replications, n)
+
+    def work(self, x, y, rule, replications, n):
+        return xs.select_bandwidth(x, y, rule=rule).value
