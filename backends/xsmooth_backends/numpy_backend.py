@@ -24,6 +24,11 @@ class NumpyBackend(Backend):
     tree_dimensions = 10
     block_size = 2**16
 
+    def __init__(self) -> None:
+        # Once glibc has freed a block this large, it keeps smaller ones for reuse instead of
+        # returning them to the system. Page faults otherwise take a sixth of a kernel's time.
+        np.empty(31 * 2**20, np.uint8)
+
     def owns(self, value: object) -> bool:
         return isinstance(value, np.ndarray | np.generic)
 

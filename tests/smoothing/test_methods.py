@@ -96,6 +96,19 @@ def test_thin_tails_of_a_large_sample(rng):
     np.testing.assert_array_equal(fit.status, exact.status)
 
 
+@pytest.mark.parametrize("method", ["auto", "binned"])
+@pytest.mark.parametrize("own_x", [False, True])
+def test_a_batch_of_slopes_equals_its_rows(backend, rng, method, own_x):
+    x = np.sort(rng.uniform(size=(32, 150) if own_x else 150))
+    y, h = np.sin(5 * x) + 0.3 * rng.normal(size=(32, 150)), np.linspace(0.05, 0.1, 32)
+    fit = xs.smooth(x, y, degree=2, derivative=1, bandwidth=h, method=method)
+    with xs.use_backend("numpy"):
+        alone = xs.smooth(
+            x[7] if own_x else x, y[7], degree=2, derivative=1, bandwidth=h[7], method=method
+        )
+    np.testing.assert_allclose(fit.values[7], alone.values, atol=1e-9)
+
+
 def test_binned_between_nodes_continues_the_curve(backend, rng):
     x, y = draw(rng, "uniform", 150)
     fit = xs.smooth(x, y, bandwidth=0.05, method="binned")

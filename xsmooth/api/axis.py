@@ -113,8 +113,8 @@ class TimeAxis(Axis):
         return np.asarray(duration / _DAY)
 
     def length_labels(self, place: Placement, lengths: np.ndarray) -> Any:
-        unit, _ = np.datetime_data(self.origin.dtype)
-        return np.rint(lengths * (_DAY / np.timedelta64(1, unit))).astype(f"m8[{unit}]")[()]
+        ticks = np.dtype(f"m8[{np.datetime_data(self.origin.dtype)[0]}]")
+        return np.rint(lengths * _DAY.astype(ticks).astype(np.int64)).astype(ticks)[()]
 
 
 def axis_of(x: Any) -> Axis:

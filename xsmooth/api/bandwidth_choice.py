@@ -15,6 +15,8 @@ from xsmooth_backends import Array
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_SECONDS = {"days": 86_400, "hours": 3_600, "minutes": 60, "seconds": 1}
+
 
 def status_notes(status: np.ndarray) -> list[str]:
     """One sentence for each kind of status in ``(rows, m)``."""
@@ -40,11 +42,9 @@ def describe_lengths(lengths: Any) -> str:
     ends = np.array([values.min(), values.max()])
     unit = ""
     if ends.dtype.kind == "m":
-        units = {"days": "D", "hours": "h", "minutes": "m", "seconds": "s"}
-        name = next(
-            (name for name, code in units.items() if ends[1] >= np.timedelta64(2, code)), "seconds"
-        )  # type: ignore[call-overload]
-        ends, unit = ends / np.timedelta64(1, units[name]), f" {name}"  # type: ignore[call-overload]
+        ends = ends / np.timedelta64(1, "s")
+        name = next((name for name, size in _SECONDS.items() if ends[1] >= 2 * size), "seconds")
+        ends, unit = ends / _SECONDS[name], f" {name}"
     return " to ".join(dict.fromkeys(f"{end:.4g}" for end in ends)) + unit
 
 
@@ -89,7 +89,7 @@ class BandwidthChoice:
             raise InputError(
                 "Only the rules 'cv', 'gcv', 'aicc' and 'visual' have a score to plot."
             )
-        return plot_scores(*map(to_host, (self.candidates, self.scores)), str(self.rule), ax)
+        return plot_scores(to_host(self.candidates), to_host(self.scores), str(self.rule), ax)
 
     def __repr__(self) -> str:
         source = "as given" if self.rule is None else f"by rule {self.rule!r}"

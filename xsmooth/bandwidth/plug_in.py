@@ -10,8 +10,8 @@ import numpy as np
 
 from xsmooth.bandwidth.choice import Choice
 from xsmooth.bandwidth.polynomial_fits import PowerSums, least_squares, power_sums
-from xsmooth.numerics.arrays import compiled, floats, namespace, to_host
-from xsmooth.numerics.batches import column, in_row_blocks, take_columns
+from xsmooth.numerics.arrays import compiled, constant, floats, namespace, to_host
+from xsmooth.numerics.batches import column, in_row_blocks
 from xsmooth.numerics.convolution import Convolution, plan_convolution
 from xsmooth.numerics.polynomials import (
     condition,
@@ -31,6 +31,8 @@ from xsmooth_backends import Array
 
 _NODES = 401
 _STEPS = _NODES - 1
+#: A node's count below this is rounding error.
+_EMPTY = 1e-9
 #: Above this condition number a pilot fit is mostly rounding error.
 _SINGULAR = 1e9
 #: A residual sum of squares under this share of the total is rounding error too.
@@ -54,6 +56,12 @@ def _choose(sample: Sample) -> Choice:
     n = points.x.shape[1]
     low, step = _node_spacing(points.x)
     bins = bin_points(points, low, step, _NODES)
+    nodes = np.arange(_NODES)
+    if points.x.shape[0] == 1 and sample.rows >= 16:
+        # The pilots are needed only at the nodes that hold data, and many rows share those.
+        nodes = np.flatnonzero(to_host(bins[1])[0] > _EMPTY)
+    # The curvature leaves out 5% of the nodes at each end.
+    inner = nodes[np.abs(nodes - _STEPS / 2) <= _STEPS / 2 - _NODES // 20]
 
     def pilot(bandwidth: np.ndarray) -> tuple[Array, Convolution]:
         steps = np.nan_to_num(bandwidth * _STEPS, nan=1, posinf=1)
@@ -64,12 +72,12 @@ def _choose(sample: Sample) -> Choice:
     g = (kappa * rough_noise / (np.abs(theta24) * n)) ** (1 / 7)
 
     steps, plan = pilot(g)
-    theta22 = to_host(_total_curvature(bins, steps, plan=plan)) / n
-    constant = 4 * (1 / 2 + 2 * sqrt(2) - 4 / sqrt(3)) / sqrt(2 * pi)
-    lam = (constant * (rough_noise / (theta22 * n)) ** 2) ** (1 / 9)
+    theta22 = to_host(_total_curvature(bins, constant(inner, low), steps, plan=plan)) / n
+    factor = 4 * (1 / 2 + 2 * sqrt(2) - 4 / sqrt(3)) / sqrt(2 * pi)
+    lam = (factor * (rough_noise / (theta22 * n)) ** 2) ** (1 / 9)
 
     steps, plan = pilot(lam)
-    noise = to_host(_noise_variance(bins, steps, energy, plan=plan))
+    noise = to_host(_noise_variance(bins, constant(nodes, low), steps, energy, plan=plan))
     h = (noise / (2 * sqrt(pi) * theta22 * n)) ** (1 / 5) * _STEPS * to_host(step)[:, 0]
 
     failed = ~(np.isfinite(g * h) & (h > 0))
@@ -111,12 +119,12 @@ def _blocked_quartics(points: Points, energy: Array) -> tuple[np.ndarray, np.nda
     """The noise variance and the mean of m″m⁗, from as many quartics as Mallows' Cp favours."""
     n = points.x.shape[1]
     counts = np.arange(1, max(min(n // 20, 5), 1) + 1)
-    blocks = [
-        slice(index * (n // count), n if index == count - 1 else (index + 1) * (n // count))
+    blocks = tuple(
+        (index * (n // count), n if index == count - 1 else (index + 1) * (n // count))
         for count in counts.tolist()
         for index in range(count)
-    ]
-    sums = [power_sums(points, block, degree=4) for block in blocks]
+    )
+    sums = power_sums(points, blocks, degree=4)
     by_block = to_host(_quartic_sums(sums, energy))
     explained, roughness = np.add.reduceat(by_block[:2], counts * (counts - 1) // 2, axis=2)
     total = by_block[2, :, 0]
@@ -128,10 +136,9 @@ def _blocked_quartics(points: Points, energy: Array) -> tuple[np.ndarray, np.nda
 
 
 @compiled
-def _quartic_sums(blocks: list[PowerSums], energy: Array) -> Array:
+def _quartic_sums(sums: PowerSums, energy: Array) -> Array:
     """For each block, the sum of squares explained and the sum of q″q⁗; then the total."""
     xp = namespace(energy)
-    sums = PowerSums(*(xp.stack(each, axis=1) for each in zip(*blocks, strict=True)))
     beta, explained, moments = least_squares(sums)
     # The first block is the whole range, which is the unit.
     half_width = sums.width[..., 0] / (2 * sums.width[:, :1, 0])
@@ -143,16 +150,15 @@ def _quartic_sums(blocks: list[PowerSums], energy: Array) -> Array:
 def _sum_over_data(terms: Array, counts: Array, regular: Array) -> Array:
     """Sum over the nodes that hold data; NaN if the pilot is singular at any of them."""
     xp = namespace(terms)
-    return xp.sum(xp.where(counts > 1e-9, xp.where(regular, terms, xp.nan), 0.0), axis=1)
+    return xp.sum(xp.where(counts > _EMPTY, xp.where(regular, terms, xp.nan), 0.0), axis=1)
 
 
 @compiled
-def _total_curvature(bins: Bins, bandwidth: Array, *, plan: Convolution) -> Array:
-    """The sum of m″² by a local cubic, leaving out 5% of the nodes at each end."""
+def _total_curvature(bins: Bins, nodes: Array, bandwidth: Array, *, plan: Convolution) -> Array:
+    """The sum of m″² over those nodes, by a local cubic."""
     xp = namespace(bandwidth)
-    inner = slice(_NODES // 20, _NODES - _NODES // 20)
-    moments = take_columns(cut_moments(bins, bandwidth, Local(degree=3), plan), inner)
-    counts = bins[1][:, inner]
+    moments = cut_moments(bins, bandwidth, Local(degree=3), plan, nodes)
+    counts = xp.take(bins[1], nodes, axis=1)
     basis = orthogonal_basis(moments.design)
     quadratic, cubic = (each.dot(moments.response) * each.scale for each in basis[2:])
     beta = quadratic + cubic * basis[3].lower[2]
@@ -161,10 +167,12 @@ def _total_curvature(bins: Bins, bandwidth: Array, *, plan: Convolution) -> Arra
 
 
 @compiled
-def _noise_variance(bins: Bins, bandwidth: Array, energy: Array, *, plan: Convolution) -> Array:
+def _noise_variance(
+    bins: Bins, nodes: Array, bandwidth: Array, energy: Array, *, plan: Convolution
+) -> Array:
     """The residual sum of squares of a local linear fit, over its degrees of freedom."""
-    sums, counts, _ = bins
-    moments = cut_moments(bins, bandwidth, Local(degree=1, variance=True), plan)
+    sums, counts = (namespace(nodes).take(each, nodes, axis=1) for each in bins[:2])
+    moments = cut_moments(bins, bandwidth, Local(degree=1, variance=True), plan, nodes)
     basis = orthogonal_basis(moments.design)
     regular = condition(basis, moments.design) < _SINGULAR
     row = inverse_row(basis, 0)

@@ -2,47 +2,78 @@
 
 from typing import NamedTuple
 
-from xsmooth.numerics.arrays import compiled, floats, namespace
-from xsmooth.numerics.batches import sum_over_columns, take_columns
+from xsmooth.numerics.arrays import compiled, constant, floats, indices, namespace
+from xsmooth.numerics.batches import map_leaves, sum_over_columns, take_columns
 from xsmooth.numerics.polynomials import Terms, combine, dot, orthogonal_basis
 from xsmooth.smoothers.local import powers
 from xsmooth.smoothers.sample import Points
 from xsmooth_backends import Array, backend_of
 
+#: Up to this size, masking every stretch out of the whole costs less than a pass for each.
+_FEW_POINTS = 1024
+
 
 class PowerSums(NamedTuple):
-    """Weighted sums of the powers of t, which runs from -1 to 1 over a stretch of x."""
+    """``(rows, stretches, powers)``: weighted sums of powers of t, which runs from -1 to 1 over a
+    stretch of x; and ``(rows, stretches, 1)``, the stretch's width."""
 
     design: Array
     response: Array
     width: Array
 
 
-def power_sums(points: Points, stretch: slice, degree: int) -> PowerSums:
-    """Over that stretch of sorted points."""
-    part = take_columns(points, stretch)
-    low, width = _start_and_width(part.x)
-    step = max(backend_of(low).block_size // (4 * points.sums.shape[0]), 1024)
-    sums = sum_over_columns(
-        part.x, step, lambda span: _sums(take_columns(part, span), low, width, degree=degree)
-    )
-    return PowerSums(*sums, width)
+def power_sums(points: Points, stretches: tuple[tuple[int, int], ...], degree: int) -> PowerSums:
+    """Over each stretch of the sorted points, given by its start and stop."""
+    backend = backend_of(points.x)
+    if points.x.shape[1] <= _FEW_POINTS:
+        return _all_at_once(points, stretches=stretches, degree=degree)
+    step = max(backend.block_size // (2 * points.sums.shape[0]), _FEW_POINTS)
+
+    def one_stretch(stretch: tuple[int, int]) -> PowerSums:
+        part = take_columns(points, slice(*stretch))
+        low, width = _ends(points.x, backend.to_device([stretch]))
+        sums = sum_over_columns(
+            part.x,
+            step,
+            lambda span: _sums(take_columns(part, span), low, width, None, degree=degree),
+        )
+        return PowerSums(*sums, width)
+
+    parts = backend.map(one_stretch, stretches)
+    return map_leaves(lambda *leaves: backend.xp.concat(leaves, axis=1), *parts)
 
 
 @compiled
-def _start_and_width(x: Array) -> tuple[Array, Array]:
-    return x[:, :1], x[:, -1:] - x[:, :1]
+def _ends(x: Array, stretches: Array) -> tuple[Array, Array]:
+    xp = namespace(x)
+    low, high = xp.take(x, stretches[:, 0], axis=1), xp.take(x, stretches[:, 1] - 1, axis=1)
+    return low[..., None], (high - low)[..., None]
 
 
 @compiled
-def _sums(points: Points, low: Array, width: Array, *, degree: int) -> tuple[Array, Array]:
+def _all_at_once(
+    points: Points, *, stretches: tuple[tuple[int, int], ...], degree: int
+) -> PowerSums:
+    ends, position = constant(stretches, points.x), indices(points.x.shape[1], points.x)
+    inside = floats((ends[:, :1] <= position) & (position < ends[:, 1:]))
+    low, width = _ends(points.x, ends)
+    return PowerSums(*_sums(points, low, width, inside[None, ...], degree=degree), width)
+
+
+@compiled
+def _sums(
+    points: Points, low: Array, width: Array, inside: Array | None, *, degree: int
+) -> tuple[Array, Array]:
     xp = namespace(low)
-    t = (points.x - low) * (2 / (width + floats(width == 0))) - 1
-    terms = [xp.ones_like(t), *powers(t, t, degree)]
-    weighted = terms if points.weights is None else [points.weights * each for each in terms]
+    t = (points.x[:, None, :] - low) * (2 / (width + floats(width == 0))) - 1
+    terms = [xp.ones_like(t), t] if inside is None else [inside, inside * t]
+    terms[1:] = powers(terms[1], t, degree)
+    weighted = (
+        terms if points.weights is None else [points.weights[:, None, :] * each for each in terms]
+    )
     design = [xp.vecdot(weighted[r // 2], terms[(r + 1) // 2]) for r in range(2 * degree + 1)]
-    response = [xp.vecdot(points.sums, each) for each in terms]
-    return xp.stack(design, axis=1), xp.stack(response, axis=1)
+    response = [xp.vecdot(points.sums[:, None, :], each) for each in terms]
+    return xp.stack(xp.broadcast_arrays(*design), axis=-1), xp.stack(response, axis=-1)
 
 
 def least_squares(sums: PowerSums) -> tuple[Terms, Array, Terms]:

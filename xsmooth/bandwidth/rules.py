@@ -137,10 +137,9 @@ def _merge(count: int, groups: list[np.ndarray], choices: list[Choice]) -> Choic
     value, status = np.empty(count), np.empty(count, np.int64)
     for rows, choice in zip(groups, choices, strict=True):
         value[rows], status[rows] = choice.value, choice.status
-    curves = [(each.candidates, each.scores) for each in choices]
-    if any(candidates is None for candidates, _ in curves):
+    if any(each.scores is None for each in choices):
         return Choice(value, status)
-    curves = [np.stack(curve) for curve in curves]
+    curves = [np.array([each.candidates, each.scores]) for each in choices]
     merged = np.full((2, count, max(curve.shape[2] for curve in curves)), np.nan)
     for rows, curve in zip(groups, curves, strict=True):
         merged[:, rows, : curve.shape[2]] = curve

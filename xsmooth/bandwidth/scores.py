@@ -32,7 +32,7 @@ _NO_RESIDUAL = 1e-11
 class Summary(NamedTuple):
     """Per row, on the host."""
 
-    count: np.ndarray
+    n: np.ndarray
     trace: np.ndarray
     mean_square: np.ndarray
     left_out_mean_square: np.ndarray
@@ -43,21 +43,19 @@ def leave_one_out(fit: Summary) -> np.ndarray:
 
 
 def generalised_cv(fit: Summary) -> np.ndarray:
-    return np.where(
-        fit.trace < fit.count - 1, fit.mean_square / (1 - fit.trace / fit.count) ** 2, np.inf
-    )
+    return np.where(fit.trace < fit.n - 1, fit.mean_square / (1 - fit.trace / fit.n) ** 2, np.inf)
 
 
 def corrected_aic(fit: Summary) -> np.ndarray:
     """The AICc of Hurvich, Simonoff and Tsai (1998)."""
-    spare = fit.count - fit.trace - 2
+    spare = fit.n - fit.trace - 2
     return np.where(spare > 0, np.log(fit.mean_square) + 1 + 2 * (fit.trace + 1) / spare, np.inf)
 
 
 def pilot_criterion(fit: Summary) -> np.ndarray:
     """Between AIC and BIC: a pilot must be smoother than the best fit, yet miss no feature."""
-    penalty = 0.75 * np.log(fit.count) * fit.trace / fit.count
-    return np.where(fit.trace < 0.75 * fit.count, np.log(fit.mean_square) + penalty, np.inf)
+    penalty = 0.75 * np.log(fit.n) * fit.trace / fit.n
+    return np.where(fit.trace < 0.75 * fit.n, np.log(fit.mean_square) + penalty, np.inf)
 
 
 def residual_score(cells: Cells, fit: Local, criterion: Callable[[Summary], np.ndarray]) -> Score:

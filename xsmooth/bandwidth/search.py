@@ -61,7 +61,7 @@ class Search:
         ladder[1:][ladder[1:] == ladder[:-1]] = np.nan
         # Few rows fill a block by scoring several rungs at once, though some may prove needless.
         work = np.cumsum(len(self.best) * (self._sample.size + 32 * ratio**steps))
-        turns = np.flatnonzero(np.diff(work // (self._sample.backend.block_size / 4))) + 1
+        turns = np.flatnonzero(np.diff(work // (self._sample.backend.block_size / 2))) + 1
         active = np.ones(len(self.best), bool)
         for rungs in np.split(ladder, turns):
             scored = self.scores_at(np.where(active, rungs, np.nan))

@@ -28,7 +28,7 @@ def kernel_constant(kernel: Kernel, degree: int, derivative: int) -> float:
 def rule_of_thumb(sample: Sample, fit: Local) -> Choice:
     # An even degree - derivative has the same variance, and order of bias, as the next degree.
     degree = fit.degree + 1 - (fit.degree - fit.derivative) % 2
-    sums = power_sums(sample.ordered, slice(0, sample.size), degree + 3)
+    sums = power_sums(sample.ordered, ((0, sample.size),), degree + 3)
     rss, roughness, inflation = to_host(
         _residual_and_roughness(sums, sample.scaling, sample.points.squares)
     )
@@ -47,7 +47,7 @@ def _residual_and_roughness(sums: PowerSums, scaling: Scaling, squares: Array) -
     """The weighted sums of squared residuals and of the squared Taylor coefficient that causes
     the bias, and the factor by which unequal weights inflate the variance."""
     xp = namespace(sums[0])
-    beta, explained, moments = least_squares(sums)
+    beta, explained, moments = least_squares(PowerSums(*(each[:, 0, :] for each in sums)))
     order = len(beta) - 3
     taylor = [comb(order + k, k) * beta[order + k] for k in range(3)]
     rss = scaling.energy[:, 0] - explained

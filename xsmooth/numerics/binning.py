@@ -3,8 +3,6 @@
 Binning and interpolation are transposes of each other, so they share one stencil.
 """
 
-from functools import reduce
-from operator import add
 from typing import NamedTuple
 
 from xsmooth.numerics.arrays import add_in_rows, flat_index, namespace
@@ -41,10 +39,11 @@ def spread(points: Stencil, values: Array | None, size: int) -> Array:
     """Bin ``values (rows, n)``, or ones for None, into ``(rows, size)``."""
     xp = namespace(points.first)
     shares = [share if values is None else share * values for share in points.shares]
-    nodes = [points.first + offset if offset else points.first for offset in range(len(shares))]
-    if points.first.shape[1] < size:  # Then adding up tables would cost more than joining points.
+    if points.first.shape[1] < size:  # Then shifting tables would cost more than joining points.
+        nodes = [points.first + offset for offset in range(len(shares))]
         return add_in_rows(xp.concat(nodes, axis=1), xp.concat(shares, axis=1), size)
-    return reduce(add, (add_in_rows(*each, size) for each in zip(nodes, shares, strict=True)))
+    total, *others = (add_in_rows(points.first, share, size) for share in shares)
+    return sum((xp.roll(each, offset, axis=1) for offset, each in enumerate(others, 1)), total)
 
 
 def interpolate(points: Stencil, tables: tuple[Array, ...]) -> tuple[Array, ...]:

@@ -1,13 +1,14 @@
-"""Sliding even or odd filters along equally spaced nodes, by FFT."""
+"""Sliding even or odd filters along equally spaced nodes."""
 
-from functools import lru_cache
+from collections.abc import Sequence
+from functools import lru_cache, partial
 from math import ceil
 from typing import NamedTuple
 
 import numpy as np
 
-from xsmooth.numerics.arrays import constant, namespace, power_of_two
-from xsmooth_backends import Array, Backend
+from xsmooth.numerics.arrays import constant, floats, indices, namespace, power_of_two
+from xsmooth_backends import Array, Backend, backend_of
 
 
 class Convolution(NamedTuple):
@@ -33,36 +34,77 @@ def _fft_length(least: float, backend: Backend) -> int:
     return next(unit * factor for factor in (18, 20, 24, 27, 32) if unit * factor >= least)
 
 
-def spectrum(values: Array, length: int) -> Array:
-    xp, (rows, size) = namespace(values), values.shape
-    if rows > 1 and size < length:  # NumPy vectorises across rows only when it need not pad.
-        zeros = xp.broadcast_to(xp.zeros_like(values[:1, :1]), (rows, length - size))
-        values = xp.concat([values, zeros], axis=1)
-    return xp.fft.rfft(values, n=length, axis=-1)
+class Filters:
+    """Filters that are in turn even and odd, given by their taps ``(rows, plan.taps)`` at offsets
+    0, 1, 2 and so on. They are applied at all nodes, or at those whose numbers are ``nodes``."""
+
+    def __init__(
+        self, taps: Sequence[Array], plan: Convolution, nodes: Array | None = None
+    ) -> None:
+        self._xp, self._taps, self._plan, self._nodes = namespace(taps[0]), taps, plan, nodes
+        # For many short filters, products with a fixed matrix beat the FFT.
+        self._by_products = taps[-1].shape[0] >= 16 and plan.taps * plan.length <= 2**18
+        self._responses: list[Array] = []
+
+    def slide(self, values: Array, count: int | None = None) -> tuple[Array, ...]:
+        """For the first ``count`` filters: at each node j, the sum of value k times tap k - j.
+
+        Empty windows may hold rounding noise instead of zero.
+        """
+        xp, (rows, size), taps = self._xp, values.shape, self._taps[:count]
+        if self._by_products and rows == 1:
+            pairs = self._pair_up(values)
+            return tuple(each @ pairs[k % 2] for k, each in enumerate(taps))
+        if len(self._responses) < len(taps):
+            self._responses = self._transform(taps)
+        spectrum = self._spectrum(values)
+        products = (each * spectrum for each in self._responses[:count])
+        inverse = partial(self._inverse, size=size)
+        if rows == taps[-1].shape[0] == 1:  # An FFT's set-up then outweighs its work.
+            joined = inverse(xp.concat(list(products)))
+            return tuple(joined[k : k + 1, :] for k in range(len(taps)))
+        return tuple(map(inverse, products))
+
+    def _inverse(self, spectrum: Array, size: int) -> Array:
+        sums = self._xp.fft.irfft(spectrum, n=self._plan.length)
+        return sums[:, :size] if self._nodes is None else self._xp.take(sums, self._nodes, axis=1)
+
+    def _spectrum(self, values: Array) -> Array:
+        xp, (rows, size), length = self._xp, values.shape, self._plan.length
+        if rows > 16 and size < length:  # NumPy vectorises across rows only if it need not pad.
+            zeros = xp.broadcast_to(xp.zeros_like(values[:1, :1]), (rows, length - size))
+            values = xp.concat([values, zeros], axis=1)
+        return xp.fft.rfft(values, n=length)
+
+    def _transform(self, taps: Sequence[Array]) -> list[Array]:
+        xp, rows = self._xp, taps[-1].shape[0]
+        if self._by_products:
+            waves = constant(_waves(self._plan), taps[0])
+            parts = (each @ waves[k % 2, ...] for k, each in enumerate(taps))
+            return [1j * part if k % 2 else part for k, part in enumerate(parts)]
+        joined = self._spectrum(xp.concat(xp.broadcast_arrays(*taps) if rows > 1 else taps))
+        halves = (joined[k * rows : (k + 1) * rows, :] for k in range(len(taps)))
+        return [
+            xp.conj(half) - half if k % 2 else 2 * xp.real(half) - taps[k][:, :1]
+            for k, half in enumerate(halves)
+        ]
+
+    def _pair_up(self, values: Array) -> tuple[Array, Array]:
+        """``(taps, nodes)``: the sum and the difference of the values at each offset either way."""
+        xp, reach = self._xp, self._plan.taps
+        zeros = xp.broadcast_to(xp.zeros_like(values[0, :1]), (reach,))
+        extended, gather = xp.concat([zeros, values[0, :], zeros]), backend_of(values).gather
+        nodes = (indices(values.shape[1], values) if self._nodes is None else self._nodes) + reach
+        offsets = indices(reach, values)[:, None]
+        ahead, behind = gather(extended, nodes + offsets), gather(extended, nodes - offsets)
+        return ahead + behind * floats(offsets > 0), ahead - behind
 
 
 @lru_cache(maxsize=32)
-def _waves(taps: int, length: int, odd: bool) -> np.ndarray:
-    turns = np.outer(np.arange(taps), np.arange(length // 2 + 1)) % length / length
-    waves = 2 * (np.sin if odd else np.cos)(2 * np.pi * turns)
-    waves[0] /= 2
+def _waves(plan: Convolution) -> np.ndarray:
+    """What each tap adds to an even and to an odd filter's response at each frequency."""
+    turns = np.outer(np.arange(plan.taps), np.arange(plan.length // 2 + 1)) % plan.length
+    angles = 2 * np.pi * turns / plan.length
+    waves = 2 * np.stack([np.cos(angles), np.sin(angles)])
+    waves[:, 0] /= 2
     return waves
-
-
-def filter_spectrum(taps: Array, length: int, *, odd: bool) -> Array:
-    """The response of an even or odd filter, given by its taps at offsets 0, 1, 2, ..."""
-    xp, (rows, count) = namespace(taps), taps.shape
-    if rows >= 16 and count * length <= 2**18:  # For many short filters a product beats the FFT.
-        response = taps @ constant(_waves(count, length, odd), taps)
-        return -1j * xp.astype(response, xp.complex128) if odd else response
-    half = spectrum(taps, length)
-    return xp.conj(half) - half if odd else 2 * xp.real(half) - taps[:, :1]
-
-
-def slide(values: Array, response: Array, length: int) -> Array:
-    """At each node j, the sum over k of the value at k times the tap at k - j.
-
-    Both arguments are spectra. The sum wraps around, so ``length`` must leave room for the
-    filter after the last value. Empty windows hold rounding noise, not zero.
-    """
-    return namespace(values).fft.irfft(values * response, n=length, axis=-1)

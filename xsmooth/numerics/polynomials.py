@@ -7,7 +7,7 @@ shows in its `condition`, and spoils only its own element.
 
 from collections.abc import Sequence
 from functools import reduce
-from operator import add
+from operator import add, mul
 from typing import NamedTuple
 
 from xsmooth.numerics.arrays import namespace
@@ -33,7 +33,7 @@ class Orthogonal(NamedTuple):
 
 def dot(first: Terms, second: Terms) -> Array:
     """The sum of products, over as many terms as the shorter has."""
-    return reduce(add, (a * b for a, b in zip(first, second, strict=False)))
+    return reduce(add, map(mul, first, second))
 
 
 def orthogonal_basis(moments: Terms) -> list[Orthogonal]:

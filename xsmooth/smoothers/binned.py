@@ -5,7 +5,7 @@ from dataclasses import replace
 from xsmooth.numerics.arrays import compiled, floats, indices, namespace
 from xsmooth.numerics.batches import sum_over_columns, take_columns
 from xsmooth.numerics.binning import spread, stencil
-from xsmooth.numerics.convolution import Convolution, filter_spectrum, slide, spectrum
+from xsmooth.numerics.convolution import Convolution, Filters
 from xsmooth.numerics.polynomials import (
     Orthogonal,
     Terms,
@@ -50,36 +50,32 @@ def bin_points(points: Points, low: Array, step: Array, size: int, order: int = 
 
 
 def node_moments(
-    bins: Bins, kernel: Array, v: Array, degree: int, length: int, squared: bool
+    bins: Bins, kernel: Array, v: Array, fit: Local, plan: Convolution, nodes: Array | None = None
 ) -> Moments:
-    """The moments at all ``length`` nodes, given the kernel and v at offsets 0, 1, 2, ..."""
-    sums, weights = spectrum(bins[0], length), spectrum(bins[1], length)
+    """The moments at the nodes, given the kernel and v at offsets 0, 1, 2 and so on."""
+    sums, weights, squares = bins
 
-    def filters(first: Array) -> list[Array]:
-        taps = enumerate(powers(first, v, 2 * degree + 1))
-        return [filter_spectrum(each, length, odd=power % 2 == 1) for power, each in taps]
+    def filters(first: Array) -> Filters:
+        return Filters(list(powers(first, v, 2 * fit.degree + 1)), plan, nodes)
 
     plain = filters(kernel)
-    moments = Moments(
-        tuple(slide(weights, each, length) for each in plain),
-        tuple(slide(sums, each, length) for each in plain[: degree + 1]),
-    )
-    if not squared:
+    moments = Moments(plain.slide(weights), plain.slide(sums, fit.degree + 1))
+    if not fit.variance:
         return moments
-    squares = weights if bins[2] is None else spectrum(bins[2], length)
     return moments._replace(
-        squared=tuple(slide(squares, each, length) for each in filters(kernel * kernel))
+        squared=filters(kernel * kernel).slide(weights if squares is None else squares)
     )
 
 
-def cut_moments(bins: Bins, bandwidth: Array, fit: Local, plan: Convolution) -> Moments:
+def cut_moments(
+    bins: Bins, bandwidth: Array, fit: Local, plan: Convolution, nodes: Array | None = None
+) -> Moments:
     """The moments at the nodes, for a bandwidth counted in steps and the kernel cut at 4."""
     xp, size = namespace(bandwidth), bins[0].shape[1]
     offsets = floats(indices(plan.taps, bandwidth))[None, :]
     kernel = cut_kernel(fit.kernel).weight(offsets / bandwidth)
     v = offsets / xp.minimum(bandwidth, size - 1.0)
-    moments = node_moments(bins, kernel, v, fit.degree, plan.length, fit.variance)
-    return Moments(*(tuple(each[:, :size] for each in part) for part in moments))
+    return node_moments(bins, kernel, v, fit, plan, nodes)
 
 
 def solve_unless_thin(

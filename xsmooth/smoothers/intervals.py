@@ -63,7 +63,7 @@ def _local_noise(
             Sample.of_sorted(points), _NOISE_WINDOW * bandwidth, at, Local(degree=0, variance=True)
         )
 
-    return _pool(*map(local_mean, terms), *terms, freedom)
+    return _pool(local_mean(terms[0]), local_mean(terms[1]), *terms, freedom)
 
 
 @compiled

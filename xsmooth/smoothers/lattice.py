@@ -15,10 +15,8 @@ from xsmooth.numerics.batches import column, in_column_blocks, take_columns
 from xsmooth.numerics.binning import Stencil, interpolate, stencil
 from xsmooth.numerics.convolution import (
     Convolution,
-    filter_spectrum,
+    Filters,
     plan_convolution,
-    slide,
-    spectrum,
 )
 from xsmooth.numerics.polynomials import coefficients, dot
 from xsmooth.smoothers.binned import (
@@ -79,7 +77,7 @@ def lay_out(sample: Sample, bandwidth: np.ndarray, kernel: Kernel, fineness: Arr
     widest = np.where(closing, widest, np.inf)
     if closing.any():
         width = to_host(_closed_width(sample.ordered_x, column(widest, sample.x)))
-    fineness = np.minimum(fineness, np.maximum(MOST_NODES / (width / unit + 3), 16))
+    fineness = np.minimum(fineness, np.maximum(MOST_NODES / (width / unit + 3), 12))
     step = unit / fineness
     margin = np.ceil(fineness / 2) + 2
     return Layout(1 / fineness, unit / bandwidth / fineness, step, width / step, margin, widest)
@@ -97,7 +95,7 @@ def plan_lattice(sample: Sample, bandwidth: np.ndarray, fit: Local) -> tuple[Lay
         return lay_out(sample, bandwidth, fit.kernel, fineness), sample.per_row(2)
     linear = 256 * extra**2
     many = sample.size > 8 * linear * sample.extent.width / sample.extent.unit(bandwidth)
-    layout = lay_out(sample, bandwidth, fit.kernel, np.where(many, linear, 16 * extra))
+    layout = lay_out(sample, bandwidth, fit.kernel, np.where(many, linear, 12 * extra))
     return layout, np.where(many, 2, 4)
 
 
@@ -129,12 +127,12 @@ class _Tables(NamedTuple):
 def _tabulate(
     bins: Bins, per_unit: Array, per_bandwidth: Array, *, fit: Local, order: int, plan: Convolution
 ) -> _Tables:
-    xp, length = namespace(per_unit), plan.length
+    xp = namespace(per_unit)
     spare = order // 2
     offsets = floats(indices(plan.taps + 2 * spare, per_unit) - spare)[None, :]
     kernel, v = taps_at(offsets, per_unit, per_bandwidth, fit.kernel)
     inner = (slice(None), slice(spare, -spare))
-    moments = node_moments(bins, kernel[inner], v[inner], fit.degree, length, fit.variance)
+    moments = node_moments(bins, kernel[inner], v[inner], fit, plan)
 
     # Interpolating a filter errs by a multiple of its differences of that order, once in binning
     # and once in reading. The multiples are Lagrange's with a margin, or the worst for a corner.
@@ -142,8 +140,7 @@ def _tabulate(
     filters = xp.stack(xp.broadcast_arrays(*powers(kernel, v, 2 * fit.degree + 1)))
     errors = xp.abs(xp.diff(filters, n=order, axis=-1))
     peaks = xp.max(errors, axis=-1, keepdims=True) + 1e-15
-    envelope = filter_spectrum(xp.max(errors / peaks, axis=0), length, odd=False)
-    exposure = xp.abs(slide(spectrum(bins[1], length), envelope, length))
+    exposure = xp.abs(Filters([xp.max(errors / peaks, axis=0)], plan).slide(bins[1])[0])
     fft_noise = 1e-15 * xp.sum(bins[1], axis=1, keepdims=True) / peaks[0, ...]
     return _Tables(moments, exposure + fft_noise, tuple(xp.unstack(multiple * peaks)))
 
@@ -173,6 +170,8 @@ def _read(
     sizes[0] = sizes[0] + xp.minimum(xp.sqrt(scaling.energy / exposure), scaling.largest)
     row = [xp.abs(each) for each in row]
     bound = exposure * dot(row, [dot(sizes, tables.peaks[power:]) for power in range(len(row))])
+    # Splitting a lone point between nodes gives it a spread, which must not pass for the data's.
+    sound = sound & (xp.abs(basis[-1].scale) * exposure < 0.05 / tables.peaks[-1])
     allowed = TOLERANCE * xp.sqrt(scaling.energy / scaling.mass) / factorial(fit.derivative)
     allowed = allowed * (layout.per_bandwidth / layout.per_unit) ** fit.derivative
     return curve, ~(sound & (inside == position) & ((bound <= allowed) | (allowed == 0)))

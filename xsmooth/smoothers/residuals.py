@@ -51,7 +51,7 @@ def _fit(
     bins = spread(shares, points.sums, length), spread(shares, points.weights, length), squares
     offsets = floats(indices(plan.taps, origin))[None, :]
     kernel, v = taps_at(offsets, layout.per_unit, layout.per_bandwidth, fit.kernel)
-    tables = node_moments(bins, kernel, v, fit.degree, length, fit.variance)
+    tables = node_moments(bins, kernel, v, fit, plan)
     # Interpolation error, of the order of the step to the fourth, must not pass for a slope.
     singular = xp.minimum(0.3 / layout.per_unit**4, SINGULAR)
     return solve(read_moments(shares, tables), fit, singular)
