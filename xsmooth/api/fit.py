@@ -12,8 +12,8 @@ from xsmooth.bandwidth.choice import Choice
 from xsmooth.errors import InputError, check_between, check_integer
 from xsmooth.numerics.arrays import to_host
 from xsmooth.numerics.batches import column
+from xsmooth.smoothers.completion import add_status
 from xsmooth.smoothers.intervals import confidence_limits
-from xsmooth.smoothers.polynomial import add_status
 from xsmooth.smoothers.status import Status
 from xsmooth_backends import Array
 

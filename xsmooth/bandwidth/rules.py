@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from xsmooth.bandwidth.choice import Choice
+from xsmooth.bandwidth.choice import Choice, merge
 from xsmooth.bandwidth.double_smoothing import least_risk
 from xsmooth.bandwidth.plug_in import plug_in
 from xsmooth.bandwidth.scores import corrected_aic, generalised_cv, leave_one_out, residual_score
@@ -58,7 +58,7 @@ def choose(sample: Sample, rule: str, fit: Local) -> Choice:
         x, y, weights = _present(part.x, part.y, part.weights, count=count)
         return _choose(Sample(x, y, weights if weighted else None), rule, fit)
 
-    return _merge(sample.rows, groups, [choose_group(rows) for rows in groups])
+    return merge(sample.rows, groups, [choose_group(rows) for rows in groups])
 
 
 def _choose(sample: Sample, rule: str, fit: Local) -> Choice:
@@ -129,21 +129,7 @@ def _in_blocks(sample: Sample, rule: Callable[[Sample], Choice]) -> Choice:
     if len(blocks) == 1:
         return rule(sample)
     blocks = [padded(rows, backend) for rows in blocks]
-    return _merge(sample.rows, blocks, backend.map(lambda rows: rule(sample.take(rows)), blocks))
-
-
-def _merge(count: int, groups: list[np.ndarray], choices: list[Choice]) -> Choice:
-    """One choice for all rows, from a choice for each group of them."""
-    value, status = np.empty(count), np.empty(count, np.int64)
-    for rows, choice in zip(groups, choices, strict=True):
-        value[rows], status[rows] = choice.value, choice.status
-    if any(each.scores is None for each in choices):
-        return Choice(value, status)
-    curves = [np.array([each.candidates, each.scores]) for each in choices]
-    merged = np.full((2, count, max(curve.shape[2] for curve in curves)), np.nan)
-    for rows, curve in zip(groups, curves, strict=True):
-        merged[:, rows, : curve.shape[2]] = curve
-    return Choice(value, status, *merged)
+    return merge(sample.rows, blocks, backend.map(lambda rows: rule(sample.take(rows)), blocks))
 
 
 @compiled

@@ -1,6 +1,7 @@
 """Splitting a batch into blocks that fit the cache or the device, and joining the results."""
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,7 +18,8 @@ def map_leaves(function: Callable[..., Array], first: Tree, *others: Tree) -> Tr
     if not isinstance(first, tuple):
         return first if first is None else function(first, *others)
     branches = [map_leaves(function, *each) for each in zip(first, *others, strict=True)]
-    return getattr(type(first), "_make", tuple)(branches)
+    rebuild: Any = getattr(type(first), "_make", tuple)
+    return rebuild(branches)
 
 
 @compiled
@@ -107,7 +109,7 @@ def in_column_blocks(like: Array, rows: int, compute: Callable[[slice], Tree]) -
 
 
 @compiled
-def _add(first: Tree, second: Tree) -> Tree:
+def add_trees(first: Tree, second: Tree) -> Tree:
     return map_leaves(lambda one, other: one + other, first, second)
 
 
@@ -117,14 +119,8 @@ def sum_over_columns(like: Array, step: int, compute: Callable[[slice], Tree]) -
         return compute(slice(0, like.shape[1]))
     blocks = spans(like.shape[1], step)
 
-    def total(parts: Any) -> Tree:
-        result = next(parts)
-        for part in parts:
-            result = _add(result, part)
-        return result
-
     # A few running totals, not one result per block, bound the memory.
     backend = backend_of(like)
     shares = [blocks[first :: backend.threads] for first in range(backend.threads)]
-    totals = backend.map(lambda share: total(map(compute, share)), filter(None, shares))
-    return total(iter(totals))
+    totals = backend.map(lambda share: reduce(add_trees, map(compute, share)), filter(None, shares))
+    return reduce(add_trees, totals)

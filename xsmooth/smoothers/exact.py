@@ -1,11 +1,13 @@
 """Weighted least squares by direct sums: over all the data, or over each point's window."""
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from xsmooth.numerics.arrays import compiled, floats, indices, namespace, power_of_two, to_host
 from xsmooth.numerics.batches import (
+    add_trees,
     in_column_blocks,
     in_row_blocks,
     map_leaves,
@@ -129,13 +131,13 @@ def fit_in_windows(
             backend.to_device(each[:, None])
             for each in (row[pairs], at[pairs], *(each[row[pairs]] for each in scale))
         )
-        total = None
-        for offset in range(0, width, step):
+
+        def sum_from(offset: int) -> Moments:
             first = backend.to_device(start[pairs, None] + offset)
-            part = _window_moments(
+            return _window_moments(
                 points, own_row, first, own_at, Scale(*own_scale), fit=fit, width=step
             )
-            total = part if total is None else map_leaves(backend.xp.add, total, part)
-        return _solve(total, fit=fit)
+
+        return _solve(reduce(add_trees, map(sum_from, range(0, width, step))), fit=fit)
 
     return in_row_blocks(backend, widths, fit_block)

@@ -14,7 +14,7 @@ from xsmooth.numerics.binning import spread, stencil
 from xsmooth.numerics.convolution import Convolution
 from xsmooth.smoothers.binned import node_moments
 from xsmooth.smoothers.cells import Contents
-from xsmooth.smoothers.lattice import (
+from xsmooth.smoothers.layout import (
     Layout,
     convolution_for,
     lay_out,
