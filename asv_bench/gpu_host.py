@@ -96,7 +96,10 @@ def run(options):
 def run_asv(step, scratch, out, backends, rehearse):
     """Leaves an archive to unpack into asv_bench/results."""
     clone = scratch / "clone"
-    subprocess.run(["git", "clone", "-q", OFFLINE / "history", clone], check=True)
+    subprocess.run(
+        ["git", "-c", "advice.detachedHead=false", "clone", "-q", OFFLINE / "history", clone],
+        check=True,
+    )
     commit = subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=clone, text=True).strip()
     config = json.loads((ROOT / "asv.conf.json").read_text())
     config |= {"repo": str(clone), "benchmark_dir": str(ROOT / config["benchmark_dir"])}

@@ -1,4 +1,4 @@
-"""Where the nodes lie for the fits that choose their own: a fixed fraction of the bandwidth apart."""
+"""Nodes for the fits that choose their own: a fixed fraction of the bandwidth apart."""
 
 from typing import NamedTuple
 
