@@ -16,6 +16,8 @@ class Estimate(NamedTuple):
     values: Array
     #: ``(rows,)``, on the host, for methods that have a bandwidth.
     bandwidth: np.ndarray | None = None
+    #: ``(rows,)``, on the host: every `Status` flag that a row has at any point.
+    status: np.ndarray | None = None
 
 
 class Method(ABC):

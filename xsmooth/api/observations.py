@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from xsmooth.api.axis import Axis, axis_of
-from xsmooth.api.placement import Placement, check_finite, is_finite
+from xsmooth.api.placement import Placement, check_aligned, check_finite, is_finite
 from xsmooth.errors import InputError, check_choice
 from xsmooth.numerics.arrays import compiled, floats, indices, namespace, take_in_rows, to_host
 from xsmooth.smoothers.sample import Sample
@@ -64,7 +64,7 @@ def observe(
 ) -> Observations:
     """Check the data, which need ``fewest`` points; ``bandwidths`` may widen their batch."""
     check_choice("nan_policy", nan_policy, ("raise", "omit"))
-    _check_aligned(x=x, y=y, weights=weights)
+    check_aligned(x=x, y=y, weights=weights)
     axis = axis_of(x)
     arrays = {"x": axis.positions(place, "x", x), "y": place.floats("y", y)}
     if weights is not None:
@@ -104,26 +104,6 @@ def observe(
     if not sample.is_finite():
         raise InputError("x or y is so large that its sum or range overflows. Rescale it.")
     return Observations(sample, place, axis, batch, omitted, unusable)
-
-
-def _check_aligned(**inputs: Any) -> None:
-    """pandas users expect labels to pair values, and here positions do."""
-    labels = {
-        name: each.index
-        for name, each in inputs.items()
-        if hasattr(each, "iloc") and each.ndim == 1
-    }
-    for name, index in labels.items():
-        first = next(iter(labels))
-        if (
-            not index.equals(labels[first])
-            and len(index) == len(labels[first])
-            and index.isin(labels[first]).all()
-        ):
-            raise InputError(
-                f"{first} and {name} have the same index labels in different orders. Align them "
-                f"with {name}.reindex({first}.index), or pair by position with .to_numpy()."
-            )
 
 
 def _check_lengths(arrays: dict[str, Array], fewest: int) -> None:

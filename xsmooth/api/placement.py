@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -94,3 +95,19 @@ def check_finite(name: str, array: Array, remedy: str = "Remove or replace them.
         f"{name} has {len(places):,} missing or infinite value{'s' * (len(places) > 1)}, "
         f"at index {listed}{', ...' * (len(places) > 5)}. {remedy}"
     )
+
+
+def check_aligned(**inputs: Any) -> None:
+    """pandas users expect labels to pair rows, and here positions do. Refuse where they differ."""
+    labels = [(name, each.index) for name, each in inputs.items() if hasattr(each, "iloc")]
+    for (first, expected), (name, index) in pairwise(labels):
+        if (
+            len(index) == len(expected)
+            and not index.equals(expected)
+            and index.isin(expected).any()
+        ):
+            raise InputError(
+                f"{first} and {name} have the same index labels in different places. Align them "
+                f"with {first}.align({name}, join='inner', axis=0), or pair them by position with "
+                ".to_numpy()."
+            )

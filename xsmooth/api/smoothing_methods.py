@@ -11,6 +11,7 @@ from xsmooth.api.method import Estimate, Method
 from xsmooth.bandwidth.choice import Choice
 from xsmooth.bandwidth.rules import RULES, check_rule_suits, choose
 from xsmooth.errors import InputError, check_between, check_choice, check_integer
+from xsmooth.smoothers.completion import flags_by_row
 from xsmooth.smoothers.convolution_estimators import GASSER_MULLER, PRIESTLEY_CHAO, fit_convolution
 from xsmooth.smoothers.kernels import KERNELS
 from xsmooth.smoothers.local import Curve, Local
@@ -54,8 +55,9 @@ class Smoother(Method):
         return Choice(sample.per_row(float(self.bandwidth)), sample.per_row(0))
 
     def estimate(self, sample: Sample, at: Array) -> Estimate:
-        bandwidth = self.choose(sample).value
-        return Estimate(self.curve(sample, bandwidth, at).values, bandwidth)
+        choice = self.choose(sample)
+        curve = self.curve(sample, choice.value, at)
+        return Estimate(curve.values, choice.value, choice.status | flags_by_row(curve))
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,9 @@
 """From a quick fit with pending points to the finished curve."""
 
 from collections.abc import Callable
+from functools import reduce
 from math import factorial
+from operator import or_
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from xsmooth.numerics.batches import column, map_leaves, padded
 from xsmooth.smoothers.gaps import fill_in, near_data, survey
 from xsmooth.smoothers.local import Curve, Local, as_curve
 from xsmooth.smoothers.sample import Sample, Scaling
+from xsmooth.smoothers.status import POINT_MEANINGS, Status
 from xsmooth_backends import Array, backend_of
 
 #: Fits row ``rows[i]`` at ``at[i]`` by direct sums; both are on the host.
@@ -95,3 +98,15 @@ def add_status(curve: Curve, flags: np.ndarray) -> Curve:
         return curve
     own_flags = column(flags.astype(np.int16), curve.status)
     return curve._replace(status=_combine_flags(curve.status, own_flags))
+
+
+def flags_by_row(curve: Curve) -> np.ndarray:
+    """Every flag that each row has at any point."""
+    return to_host(_any_flags(curve.status))
+
+
+@compiled
+def _any_flags(status: Array) -> Array:
+    xp = namespace(status)
+    flags = (*POINT_MEANINGS, Status.COARSE_BINS)
+    return reduce(or_, (xp.max(status & int(flag), axis=1) for flag in flags))

@@ -134,7 +134,7 @@ class Engine:
         with located(f"estimators[{name!r}] at n = {sample.size}"):
             if isinstance(method, OwnEstimator):
                 return method.attempt(sample, self.grid)
-            return Attempt(*method.estimate(sample, self.grid), "")
+            return Attempt(*method.estimate(sample, self.grid)[:2], "")
 
     def score(self, target: Target, curves: Array) -> Iterator[Attempt]:
         for name, criterion in self.study.criteria.items():
