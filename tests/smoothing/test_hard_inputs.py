@@ -46,6 +46,37 @@ def test_many_wiggles(rng):
     assert xs.select_bandwidth(x, y).status == Status.PLUG_IN_REJECTED
 
 
+def test_noise_that_grows_along_a_sparse_tail_is_not_chased(rng):
+    x = rng.exponential(size=(30, 300))
+    y = np.sqrt(x) * (1 + 0.3 * rng.normal(size=x.shape))
+
+    def error(bandwidth):
+        return np.mean((xs.smooth(x, y, bandwidth=bandwidth, at=x).values - np.sqrt(x)) ** 2)
+
+    assert error("auto") < 1.5 * min(map(error, np.geomspace(0.05, 2, 9)))
+
+
+@pytest.mark.parametrize(
+    "y",
+    [[1, 4, 9, 16, 9, 4, 1], [9, 4, 1, 0, 1, 4, 9], [-3, -1, 4, 11, 17, 22, 25, 24, 19, 12, 6, 0]],
+)
+def test_a_clear_signal_of_few_points_is_not_flattened(y):
+    x = np.arange(len(y))
+    assert np.std(xs.smooth(x, y, at=x).values - y) < 0.3 * np.std(y)
+
+
+def test_ten_years_of_a_daily_cycle(rng):
+    x = np.arange(87_600.0)
+    fit = xs.smooth(x, wave(x / 24) + 0.2 * rng.normal(size=x.size), at=x[:2000])
+    assert np.mean((fit.values - wave(fit.at / 24)) ** 2) < 0.012
+
+
+def test_a_far_point_does_not_decide_the_visual_bandwidth(rng):
+    x, y = noisy_wave(rng, 1000)
+    far = xs.select_bandwidth(np.append(x, 1e4), np.append(y, 0), rule="visual")
+    assert far.value == pytest.approx(xs.select_bandwidth(x, y, rule="visual").value, rel=0.2)
+
+
 def test_two_clusters(rng):
     x = np.append(rng.uniform(0, 0.1, 100), rng.uniform(0.9, 1, 100))
     y = wave(x) + 0.2 * rng.normal(size=200)
@@ -107,6 +138,7 @@ def test_x_at_the_limit_of_its_precision(rng):
     x, y = 2.0 * np.arange(300), rng.normal(size=300)
     fit, shifted = (xs.smooth(each, y, bandwidth=3, at=each) for each in (x, x + 1e16))
     np.testing.assert_allclose(shifted.values, fit.values, atol=1e-8)
+    assert 0 < xs.select_bandwidth(x + 1e16, y).value <= 600
 
 
 @pytest.mark.parametrize("span", [10**4, 10**15])

@@ -97,6 +97,10 @@ def test_a_duration_as_the_bandwidth_and_derivatives_per_day(h):
     np.testing.assert_allclose(fit.values, 3, atol=0.01)
 
 
+def test_a_far_date_does_not_wrap_around():
+    assert np.isnan(xs.smooth(DAYS.as_unit("ns"), Y).predict(np.datetime64("2608-10-01")))
+
+
 def test_times_of_day_and_missing_dates():
     times = [datetime.time(8, minute) for minute in range(50)]
     np.testing.assert_allclose(xs.smooth(times, Y).values, xs.smooth(X, Y).values, atol=1e-9)
@@ -124,6 +128,7 @@ def test_times_of_day_and_missing_dates():
         (X, Y, {"bandwidth": None}, "bandwidth must be positive"),
         (X, Y, {"bandwidth": "2D"}, "bandwidth must be a number"),
         (DAYS, Y, {"bandwidth": 3}, "must be a duration"),
+        (DAYS, Y, {"bandwidth": "1 month"}, "not a duration of fixed length"),
         (DAYS, Y, {"at": [1.0]}, "x holds dates, so at must too"),
         (X, Y, {"at": [np.nan]}, "at has 1 missing"),
         (X, [Y, Y], {"at": np.ones((3, 4))}, "must broadcast"),

@@ -47,6 +47,12 @@ def test_width_is_the_standard_error_of_the_corrected_fit(rng, n, precision_weig
     assert upper - lower == pytest.approx(2 * 1.96 * np.linalg.norm(row * noise), rel=0.05)
 
 
+def test_six_points_get_a_wide_interval():
+    fit = xs.smooth(np.arange(6), [1, 3, 2, 5, 4, 7])
+    lower, upper = fit.interval()
+    assert np.all((lower < fit.values - 1) & (fit.values + 1 < upper))
+
+
 def test_no_interval_in_a_gap(backend, rng):
     x = np.append(np.linspace(0, 0.2, 100), np.linspace(0.8, 1, 100))
     fit = xs.smooth(x, rng.normal(size=200), bandwidth=0.03)

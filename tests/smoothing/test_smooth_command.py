@@ -66,6 +66,16 @@ def test_groups_of_any_size_and_name(smooth, frame):
     assert "_$x^{" in Path("c.svg").read_text()
 
 
+def test_yes_and_no_are_a_proportion_and_numbered_groups_keep_their_order(smooth, frame):
+    frame["cured"], frame["ward"] = frame.effect > 0, np.arange(120) % 3 * 4 + 2
+    smooth(frame, "--x=dose", "--y=cured", "--by=ward", "--bandwidth=0.2", "--out=c.csv")
+    curves, first = pd.read_csv("c.csv"), frame[frame.ward == 2]
+    assert list(curves.group.unique()) == [2, 6, 10]
+    np.testing.assert_allclose(
+        curves.fit[:401], xs.smooth(first.Dose, first.cured, bandwidth=0.2).values
+    )
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -54,12 +54,15 @@ def as_duration(value: Any) -> Any:
         import pandas as pd
 
         # pandas would read a bare number as nanoseconds.
-        if not value[:1].isdigit() or not value[-1].isalpha():
+        if value[:1].isalpha() or not value[-1:].isalpha():
             return None
         try:
             return pd.Timedelta(value).to_timedelta64()
         except ValueError:
-            return None
+            raise InputError(
+                f"bandwidth={value!r} is not a duration of fixed length. Use days or a smaller "
+                "unit, as in '30D' or '90min'."
+            ) from None
     times = as_times(value)
     return times if times is not None and times.dtype.kind == "m" else None
 
@@ -98,7 +101,13 @@ class TimeAxis(Axis):
         if times is None or times.dtype.kind != self.origin.dtype.kind:
             kind = "dates" if self.origin.dtype.kind == "M" else "durations or times of day"
             raise InputError(f"x holds {kind}, so {name} must too.")
-        return place.floats(name, (times.astype(self.origin.dtype) - self.origin) / _DAY)
+        # Whole seconds apart from the rest, since a far date in nanoseconds would overflow.
+        seconds = f"{times.dtype.kind}8[s]"
+        whole, start = times.astype(seconds), self.origin.astype(seconds)
+        rest = (times.astype(np.promote_types(times.dtype, seconds)) - whole) - (
+            self.origin - start
+        )
+        return place.floats(name, (whole - start) / _DAY + rest / _DAY)
 
     def labels(self, place: Placement, positions: Array) -> Any:
         return self.origin + self.length_labels(place, place.backend.to_host(positions))

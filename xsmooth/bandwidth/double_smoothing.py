@@ -12,11 +12,12 @@ from math import pi, sqrt
 
 import numpy as np
 
+from xsmooth.bandwidth.checked import first_acceptable
 from xsmooth.bandwidth.choice import Choice
 from xsmooth.bandwidth.scores import pilot_criterion, residual_score
 from xsmooth.bandwidth.search import Score, Search, minimise
 from xsmooth.criteria.window import squared_distances
-from xsmooth.numerics.arrays import compiled, floats, namespace, to_host
+from xsmooth.numerics.arrays import compiled, floats, indices, namespace, take_in_rows, to_host
 from xsmooth.numerics.batches import take_rows
 from xsmooth.smoothers.cells import Contents, condense
 from xsmooth.smoothers.local import Curve, Local
@@ -24,6 +25,7 @@ from xsmooth.smoothers.polynomial import fit_polynomial
 from xsmooth.smoothers.residuals import fit_at_data, residuals
 from xsmooth.smoothers.sample import Points, Sample
 from xsmooth.smoothers.spacing import default_grid
+from xsmooth.smoothers.status import Status
 from xsmooth_backends import Array, backend_of
 
 #: The mean of a normal error's size, weighted by its square, in root mean squares: 2√(2/π).
@@ -33,15 +35,17 @@ Prices = tuple[Array, Array]
 
 
 def least_risk(sample: Sample, fit: Local, *, visual: bool) -> Choice:
-    cells, grid = condense(sample), default_grid(sample)
+    cells = condense(sample)
+    grid = default_grid(sample) if visual else _central_quantiles(sample.ordered_x)
     pilot = Local(degree=3 if fit.degree < 2 else 5)
-    wide = minimise(cells.sample, residual_score(cells, pilot, pilot_criterion), ratio=2.0).value
+    choice = minimise(cells.sample, residual_score(cells, pilot, pilot_criterion), ratio=2.0)
+    wide = (choice if visual else first_acceptable(cells, pilot, sample.size, [choice])).value
     at_data = fit_at_data(cells.sample, wide, replace(pilot, variance=True))
     smoothed, noise = _pilot_data(cells.sample.points, cells.contents, *at_data)
     noiseless = Sample.of_sorted(smoothed)
-    truth = fit_polynomial(
+    truth, status, _ = fit_polynomial(
         cells.sample, wide, grid, replace(pilot, derivative=fit.derivative)
-    ).values
+    )
 
     def errors(rows: np.ndarray, bandwidth: np.ndarray) -> tuple[Array, Array]:
         own_grid, *rest = take_rows((grid, truth, noise), rows)
@@ -57,13 +61,13 @@ def least_risk(sample: Sample, fit: Local, *, visual: bool) -> Choice:
 
         return score
 
-    shares = _shares_of_width(grid)
+    across, shares = _width_without_gaps(grid, status, even=not visual)
     search = Search(cells.sample, risk((shares, shares)))
     search.descend(ratio=2.0)
     search.refine(ratio=2.0)
     if not visual:
         return search.choice()
-    frame, rise, height = _frame(grid, truth, errors(np.arange(sample.rows), search.best))
+    frame, rise, height = _frame(across, truth, errors(np.arange(sample.rows), search.best))
     above, below = (
         _price(
             squared_distances((frame[0], frame[1] + shift), frame, "segments"), rise, height, shares
@@ -96,21 +100,35 @@ def _bias_and_variance(curve: Curve, truth: Array, noise: Array) -> tuple[Array,
 
 
 @compiled
-def _shares_of_width(grid: Array) -> Array:
-    extended = namespace(grid).concat([grid[:, :1], grid, grid[:, -1:]], axis=1)
-    return (extended[:, 2:] - extended[:, :-2]) / (2 * (grid[:, -1:] - grid[:, :1]))
+def _central_quantiles(x: Array) -> Array:
+    """A derivative is judged where the data are: its variance at the ends would drown the rest."""
+    return take_in_rows(
+        x, indices(91, x)[None, :] * (x.shape[1] - 1) // 100 + (x.shape[1] - 1) // 20
+    )
+
+
+@compiled
+def _width_without_gaps(grid: Array, status: Array, *, even: bool) -> tuple[Array, Array]:
+    """The grid from 0 to 1 with bridged gaps closed up, and each point's share of that width."""
+    xp = namespace(grid)
+    seen = floats(status & int(Status.GAP_BRIDGED) == 0)
+    runs = (1.0 if even else grid[:, 1:] - grid[:, :-1]) * (seen[:, 1:] * seen[:, :-1] + 1e-14)
+    across = xp.cumulative_sum(runs, axis=1, include_initial=True)
+    across = across / across[:, -1:] + 1e-12 * floats(indices(grid.shape[1], grid))
+    extended = xp.concat([across[:, :1], across, across[:, -1:]], axis=1)
+    return across, (extended[:, 2:] - extended[:, :-2]) / 2
 
 
 @compiled
 def _frame(
-    grid: Array, truth: Array, errors: tuple[Array, Array]
+    across: Array, truth: Array, errors: tuple[Array, Array]
 ) -> tuple[tuple[Array, Array], Array, Array]:
     """The truth in a frame of width and height 1, a typical error in it, and the true height."""
-    xp, (bias, variance) = namespace(grid), errors
+    xp, (bias, variance) = namespace(truth), errors
     height = xp.max(truth, axis=1, keepdims=True) - xp.min(truth, axis=1, keepdims=True)
     height = height + floats(height == 0)
     rise = _TYPICAL_ERROR * xp.sqrt(bias**2 + variance) / height + 1e-9
-    return ((grid - grid[:, :1]) / (grid[:, -1:] - grid[:, :1]), truth / height), rise, height
+    return (across, truth / height), rise, height
 
 
 @compiled

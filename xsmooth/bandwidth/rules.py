@@ -1,29 +1,27 @@
-"""The rules by name, what each can do, and the checked plug-in that is the default."""
+"""The rules by name, and what each can do."""
 
 from collections.abc import Callable
 
 import numpy as np
 
+from xsmooth.bandwidth.checked import checked_choice
 from xsmooth.bandwidth.choice import Choice, merge
 from xsmooth.bandwidth.double_smoothing import least_risk
 from xsmooth.bandwidth.plug_in import plug_in
 from xsmooth.bandwidth.scores import corrected_aic, generalised_cv, leave_one_out, residual_score
-from xsmooth.bandwidth.search import Search, minimise
+from xsmooth.bandwidth.search import minimise
 from xsmooth.bandwidth.thumb import kernel_constant, rule_of_thumb
 from xsmooth.errors import InputError
 from xsmooth.numerics.arrays import compiled, floats, namespace, spans, take_in_rows, to_host
 from xsmooth.numerics.batches import padded
-from xsmooth.smoothers.cells import condense
+from xsmooth.smoothers.cells import FEW_POINTS, condense
 from xsmooth.smoothers.kernels import GAUSSIAN
 from xsmooth.smoothers.local import Local
 from xsmooth.smoothers.sample import Sample
-from xsmooth.smoothers.status import Status
 from xsmooth_backends import Array
 
 RULES = ("auto", "rsw", "cv", "gcv", "aicc", "thumb", "visual")
 _CRITERIA = {"cv": leave_one_out, "gcv": generalised_cv, "aicc": corrected_aic}
-#: The plug-in is rejected when n times its excess over the best AICc is more than this.
-_EXCESS_ALLOWED = 6.0
 #: Blocks of rows are searched side by side, with room for this many elements a row.
 _SEARCH_WIDTH = 128
 
@@ -65,14 +63,14 @@ def _choose(sample: Sample, rule: str, fit: Local) -> Choice:
     if rule == "thumb":
         return rule_of_thumb(sample, fit)
     if rule == "rsw":
-        return _plug_in_or_aicc(sample, fit)
+        return _plug_in_or_fallback(sample, fit)
     if rule == "visual" or fit.derivative:
         return _in_blocks(sample, lambda part: least_risk(part, fit, visual=rule == "visual"))
-    if rule == "auto" and fit.degree <= 1 and sample.weights is None:
-        return _in_blocks(sample, lambda part: _checked_plug_in(part, fit))
-    return _in_blocks(
-        sample, lambda part: _best_score(part, fit, "aicc" if rule == "auto" else rule)
-    )
+    if rule != "auto":
+        return _in_blocks(sample, lambda part: _best_score(part, fit, rule))
+    if fit.degree > 1 or sample.weights is not None:
+        return _in_blocks(sample, lambda part: checked_choice(part, fit))
+    return _in_blocks(sample, lambda part: checked_choice(part, fit, _plug_in_for(part, fit)))
 
 
 def _best_score(sample: Sample, fit: Local, name: str) -> Choice:
@@ -93,39 +91,23 @@ def _plug_in_for(sample: Sample, fit: Local) -> Choice:
     return Choice(choice.value * factor, choice.status.copy())
 
 
-def _plug_in_or_aicc(sample: Sample, fit: Local) -> Choice:
+def _plug_in_or_fallback(sample: Sample, fit: Local) -> Choice:
     choice = _plug_in_for(sample, fit)
     if choice.status.any():
         rows = padded(np.flatnonzero(choice.status), sample.backend)
-        fallback = _choose(sample.take(rows), "aicc", Local(kernel=fit.kernel))
+        fallback = _in_blocks(
+            sample.take(rows), lambda part: checked_choice(part, Local(kernel=fit.kernel))
+        )
         choice.value[rows] = fallback.value
         choice.status[rows] |= fallback.status
     return choice
 
 
-def _checked_plug_in(sample: Sample, fit: Local) -> Choice:
-    """The plug-in, unless it failed or AICc finds it clearly worse than another bandwidth."""
-    proposal, cells = _plug_in_for(sample, fit), condense(sample)
-    search = Search(cells.sample, residual_score(cells, fit, corrected_aic))
-    search.descend(ratio=2.0)
-    (score,), _ = search.scores_at(proposal.value[None, :])
-    kept = sample.size * (score - search.best_score) <= _EXCESS_ALLOWED
-    if kept.all():
-        return proposal
-    search.refine(2.0, ~kept)
-    best = search.choice()
-    reason = np.where(proposal.status == 0, Status.PLUG_IN_REJECTED, proposal.status)
-    return Choice(
-        np.where(kept, proposal.value, best.value), np.where(kept, 0, reason | best.status)
-    )
-
-
 def _in_blocks(sample: Sample, rule: Callable[[Sample], Choice]) -> Choice:
     backend = sample.backend
-    blocks = [
-        np.arange(span.start, span.stop)
-        for span in spans(sample.rows, backend.block_size // max(_SEARCH_WIDTH, sample.size))
-    ]
+    # How finely a large sample is condensed must depend on that sample alone.
+    step = backend.block_size // max(_SEARCH_WIDTH, sample.size) if sample.size <= FEW_POINTS else 1
+    blocks = [np.arange(span.start, span.stop) for span in spans(sample.rows, step)]
     if len(blocks) == 1:
         return rule(sample)
     blocks = [padded(rows, backend) for rows in blocks]

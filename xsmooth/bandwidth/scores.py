@@ -71,7 +71,7 @@ def residual_score(cells: Cells, fit: Local, criterion: Callable[[Summary], np.n
         fitted = fit_at_data(sample, bandwidth, level)
         sums = _sums(sample.points, contents, *fitted, take_rows(isolated, rows))
         summary = Summary(*to_host(sums))
-        return criterion(summary), summary.trace > sample.size / 3
+        return criterion(summary), summary.trace > max(sample.size / 3, 10)
 
     return score
 

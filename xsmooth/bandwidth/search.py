@@ -54,7 +54,7 @@ class Search:
         self.best_score = np.where(better, scores, self.best_score)
         return better
 
-    def descend(self, ratio: float) -> None:
+    def descend(self, ratio: float, active: np.ndarray | bool = True) -> None:
         """Try the largest bandwidth, then ever smaller ones while they can still win."""
         steps = np.arange(np.log(np.max(self._largest / self._smallest)) / np.log(ratio) + 1)
         ladder = np.maximum(self._largest / ratio ** steps[:, None], self._smallest)
@@ -62,7 +62,7 @@ class Search:
         # Few rows fill a block by scoring several rungs at once, though some may prove needless.
         work = np.cumsum(len(self.best) * (self._sample.size + 32 * ratio**steps))
         turns = np.flatnonzero(np.diff(work // (self._sample.backend.block_size / 2))) + 1
-        active = np.ones(len(self.best), bool)
+        active = np.full(len(self.best), active)
         for rungs in np.split(ladder, turns):
             scored = self.scores_at(np.where(active, rungs, np.nan))
             for bandwidth, scores, noisy in zip(rungs, *scored, strict=True):

@@ -1,5 +1,6 @@
 """``xsmooth smooth``."""
 
+import re
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -64,6 +65,8 @@ def smooth(
     check_outputs(file, out, plot)
     check_between("--level", level, 0, 1)
     coverage = level if estimator == "local-polynomial" else None
+    if band and coverage is None:
+        raise InputError("--band needs --estimator local-polynomial; the others have no intervals.")
     table = read_table(file, decimal=decimal, dates=dates, sheet=sheet)
     names = {"--x": x, "--y": y, "--weights": weights, "--by": by}
     names = {option: table.find(name) for option, name in names.items() if name is not None}
@@ -71,6 +74,9 @@ def smooth(
         raise InputError(f"{', '.join(names)} must each name a different column.")
     selection = table.select([str(name) for name in names.values()], as_text=[by] if by else [])
     columns = dict(zip(names, selection.columns, strict=True))
+    if columns["--y"].dtype.kind == "O":
+        answers = columns["--y"].str.lower().map({"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0})
+        columns["--y"] = answers if answers.notna().all() else columns["--y"]
     _check_types(columns)
     fit = partial(
         smoothing.smooth,
@@ -107,6 +113,11 @@ def _number_or_text(text: str) -> float | str:
         return text
 
 
+def _natural_order(label: str) -> list[int | str]:
+    """Site 2 comes before site 10."""
+    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d{1,18})", label))]
+
+
 def _check_types(columns: dict[str, "pd.Series"]) -> None:
     for option, kinds in {"--x": "fMm", "--y": "f", "--weights": "f"}.items():
         if option in columns and columns[option].dtype.kind not in kinds:
@@ -132,7 +143,8 @@ def _fit_groups(columns: dict[str, "pd.Series"], fit: "partial[Any]") -> list["G
             f"{len(members):,} values. Choose a column with fewer."
         )
     groups = []
-    for name, rows in members.items():
+    for name in sorted(members, key=_natural_order):
+        rows = members[name]
         own_x, own_y = x.iloc[rows], y.iloc[rows]
         own_fit = partial(
             fit, own_x, own_y, weights=None if weights is None else weights.iloc[rows]

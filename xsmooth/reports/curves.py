@@ -30,6 +30,7 @@ class Group(NamedTuple):
     name: str | None
     x: pd.Series
     fit: Fit | None
+    #: Said in place of the fit's description, for a group that was too small for it.
     remark: str = ""
 
 
@@ -40,25 +41,28 @@ def reason(rule: str, degree: int, derivative: int, weighted: bool) -> str:
     if derivative:
         return "the least estimated error of the derivative"
     if degree > 1 or weighted:
-        return _REASONS["aicc"]
-    return f"{_REASONS['rsw']}, unless it fails or AICc finds a clearly better bandwidth"
+        return f"{_REASONS['aicc']}, unless cross-validation finds a clearly better bandwidth"
+    return f"{_REASONS['rsw']}, unless it fails or both AICc and cross-validation find a clearly better bandwidth"
 
 
 def describe(group: Group) -> str:
-    lines = ([repr(group.fit)] if group.fit else []) + [group.remark] * bool(group.remark)
-    return ("" if group.name is None else f"{printable(group.name)}: ") + "\n  ".join(lines)
+    return ("" if group.name is None else f"{printable(group.name)}: ") + (
+        group.remark or repr(group.fit)
+    )
 
 
 def curve_table(groups: Sequence[Group], level: float | None, band: bool) -> pd.DataFrame:
     """The columns group (if there are groups), x, fit, lower and upper (given a level), status."""
     tables = []
-    for name, x, fit, _ in groups:
+    for name, x, fit, remark in groups:
         table = pd.DataFrame({"x": fit.at if fit else x.to_numpy()[:1]})
         table["fit"] = fit.values if fit else np.nan
         if level is not None:
             limits = fit.interval(level, simultaneous=band) if fit else (np.nan, np.nan)
             table["lower"], table["upper"] = limits
-        codes = fit.status.tolist() if fit else [Status.TOO_FEW_POINTS]
+        codes = (
+            (fit.status if fit else np.zeros(1, int)) | Status.TOO_FEW_POINTS * bool(remark)
+        ).tolist()
         words = {code: str(Status(code).name).lower().replace("|", " ") for code in set(codes)}
         table["status"] = [words[code] for code in codes]
         if name is not None:

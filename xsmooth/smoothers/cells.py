@@ -1,4 +1,4 @@
-"""A large sample, condensed into a few thousand cells that keep its residual sums of squares."""
+"""A large sample, condensed into cells that keep its residual sums of squares."""
 
 from typing import NamedTuple
 
@@ -13,14 +13,17 @@ from xsmooth.numerics.arrays import (
     namespace,
     search_in_rows,
     take_in_rows,
+    to_host,
 )
 from xsmooth.numerics.batches import sum_over_columns, take_columns, take_rows
 from xsmooth.smoothers.sample import Points, Sample, mean_response, sort_rows
 from xsmooth_backends import Array
 
 #: Cells are cut at this many quantiles and at as many equally spaced points, so that they are
-#: narrow both where the data are dense and where they are sparse.
-_CUTS = 4096
+#: narrow both where the data are dense and where they are sparse. The least that hides no detail
+#: of the curve is used.
+_CUTS = (2**12, 2**15, 2**18)
+FEW_POINTS = 2 * _CUTS[0]
 
 
 class Contents(NamedTuple):
@@ -43,20 +46,72 @@ class Cells(NamedTuple):
 
 def condense(sample: Sample) -> Cells:
     """The observations themselves where they are few, or else cells of them."""
+    for cuts in _CUTS:
+        cells = cut_into(sample, min(2 * cuts, sample.size))
+        if cells.sample.size == sample.size or not _hide_detail(cells, sample):
+            return cells
+    return cut_into(sample, sample.size)
+
+
+def cut_into(sample: Sample, count: int) -> Cells:
     points = sample.ordered
-    if sample.size <= 2 * _CUTS:
+    if count == sample.size:
         return Cells(Sample.of_sorted(points), _alone(points))
-    edges, starts = _edges(points.x)
 
-    def sum_block(span: slice) -> tuple[Array, ...]:
-        first = sample.backend.to_device(span.start)
-        return _cell_sums(take_columns(points, span), edges, starts, first)
+    def summarise() -> tuple[Points, Contents]:
+        edges, starts = _edges(points.x, cuts=count // 2)
 
-    step = max(sample.backend.block_size // sample.rows, 8 * _CUTS)
-    cells, contents = sample.remember(
-        "cells", lambda: _cells(sum_over_columns(points.x, step, sum_block), edges, starts)
-    )
+        def sum_block(span: slice) -> tuple[Array, ...]:
+            first = sample.backend.to_device(span.start)
+            return _cell_sums(take_columns(points, span), edges, starts, first)
+
+        step = max(sample.backend.block_size // sample.rows, 4 * count)
+        return _cells(sum_over_columns(points.x, step, sum_block), edges, starts)
+
+    cells, contents = sample.remember(("cells", count), summarise)
     return Cells(Sample.of_sorted(cells), contents)
+
+
+def _hide_detail(cells: Cells, sample: Sample) -> bool:
+    """Whether y varies more within cells than between neighbours, as over a long seasonal series."""
+    points = sample.ordered
+
+    def sum_block(span: slice) -> Array:
+        return _neighbour_sums(take_columns(points, span))
+
+    step = max(sample.backend.block_size // sample.rows, FEW_POINTS)
+    noise, pairs = to_host(
+        sample.remember("neighbours", lambda: sum_over_columns(points.x, step, sum_block))
+    ).T
+    within, total = to_host(_variances(cells.contents, sample.scaling.energy))
+    # The margins are for chance, and for the slope of a curve with next to no noise.
+    return bool(np.any(within > noise / pairs * (1 + 5 / np.sqrt(pairs)) + 1e-5 * total))
+
+
+@compiled
+def _neighbour_sums(points: Points) -> Array:
+    """Half the weighted squared differences of neighbours that are not tied, and their number."""
+    xp = namespace(points.x)
+    z, apart = (
+        mean_response(points.sums, points.weights),
+        floats(points.x[:, 1:] > points.x[:, :-1]),
+    )
+    if points.weights is None:
+        factor = apart / 2
+    else:
+        left, right = points.weights[:, :-1], points.weights[:, 1:]
+        apart = apart * floats(left * right > 0)
+        factor = apart * (left + right) / 4
+    sums = xp.sum(factor * (z[:, 1:] - z[:, :-1]) ** 2, axis=1), xp.sum(apart, axis=1)
+    return xp.stack(xp.broadcast_arrays(*sums), axis=1)
+
+
+@compiled
+def _variances(contents: Contents, energy: Array) -> Array:
+    """Within cells, and overall."""
+    xp, counts = namespace(energy), contents.counts
+    within = xp.sum(contents.scatter, axis=1) / xp.sum(xp.maximum(counts - 1, 0.0), axis=1)
+    return xp.stack([within, energy[:, 0] / xp.sum(counts, axis=1)])
 
 
 @compiled
@@ -69,12 +124,14 @@ def _alone(points: Points) -> Contents:
 
 
 @compiled
-def _edges(x: Array) -> tuple[Array, Array]:
+def _edges(x: Array, *, cuts: int) -> tuple[Array, Array]:
     """Each cell's left edge, and its first point. Cutting by value never splits a tie."""
     xp = namespace(x)
-    steps = indices(_CUTS, x)[None, :]
-    even = x[:, :1] + floats(steps) * ((x[:, -1:] - x[:, :1]) / _CUTS)
-    edges = sort_rows(xp.concat([even, take_in_rows(x, steps * x.shape[1] // _CUTS)], axis=1))
+    steps = indices(cuts, x)[None, :]
+    even = x[:, :1] + floats(steps) * ((x[:, -1:] - x[:, :1]) / cuts)
+    edges = sort_rows(
+        xp.concat([even, take_in_rows(x, (2 * steps + 1) * x.shape[1] // (2 * cuts))], axis=1)
+    )
     return edges, search_in_rows(x, edges)
 
 

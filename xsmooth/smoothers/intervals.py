@@ -13,14 +13,14 @@ import numpy as np
 
 from xsmooth.numerics.arrays import compiled, namespace
 from xsmooth.numerics.batches import column
-from xsmooth.smoothers.cells import condense
+from xsmooth.smoothers.cells import condense, cut_into
 from xsmooth.smoothers.kernels import equivalent_kernel
 from xsmooth.smoothers.local import Curve, Local
 from xsmooth.smoothers.polynomial import fit_polynomial
 from xsmooth.smoothers.residuals import fit_at_data, residuals
 from xsmooth.smoothers.sample import Points, Sample
 from xsmooth.smoothers.status import Status
-from xsmooth_backends import Array
+from xsmooth_backends import Array, backend_of
 
 #: The noise is averaged over this many bandwidths.
 _NOISE_WINDOW = 1.5
@@ -54,7 +54,7 @@ def _local_noise(
     freedom = residuals(points, contents, *fitted).freedom
     if sample.weights is not None:
         # An observation's noise enters the fit's variance by its weight squared.
-        cells = condense(Sample.of_sorted(_squared_weights(sample.ordered)))
+        cells = cut_into(Sample.of_sorted(_squared_weights(sample.ordered)), cells.sample.size)
     squares = residuals(cells.sample.points, cells.contents, *fitted).squares
     terms = _noise_terms(cells.sample.points, contents.counts, squares, freedom)
 
@@ -119,7 +119,12 @@ def _limits(
     xp = namespace(noise)
     # Student's quantile at z's tail probability, to 1% from 3 degrees of freedom on.
     t = xp.sqrt(freedom * xp.expm1(z**2 * (freedom - 1.5) / (freedom - 1) ** 2))
-    half_width = t * scale * xp.sqrt(noise * centre.variance)
-    known = (freedom >= 3) & (centre.status & int(Status.GAP_BRIDGED) == 0)
+    # Below that, the exact quantile for the whole number of degrees under it.
+    tail = backend_of(z).normal_cdf(-z)
+    few = xp.where(
+        freedom < 2, 1 / xp.tan(pi * tail), (1 - 2 * tail) / xp.sqrt(2 * tail * (1 - tail))
+    )
+    half_width = xp.where(freedom < 3, few, t) * scale * xp.sqrt(noise * centre.variance)
+    known = (freedom >= 1) & (centre.status & int(Status.GAP_BRIDGED) == 0)
     half_width = xp.where(known, half_width, xp.nan)
     return centre.values - half_width, centre.values + half_width

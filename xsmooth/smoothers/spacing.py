@@ -37,7 +37,8 @@ def gaps_between(x: Array) -> Array:
     """Differences of sorted x, in which those that are only rounding are zero."""
     xp = namespace(x)
     gaps = x[:, 1:] - x[:, :-1]
-    return gaps * floats(gaps > 5e-16 * xp.abs(x[:, 1:]))
+    rounding = xp.minimum(5e-16 * xp.abs(x[:, 1:]), 1e-10 * (x[:, -1:] - x[:, :1]))
+    return gaps * floats(gaps > rounding)
 
 
 @compiled
