@@ -12,14 +12,20 @@ DESIGNS = {
     "lognormal": (150, lambda rng, shape: rng.lognormal(size=shape)),
     "clustered": (200, lambda rng, shape: rng.normal(2 * rng.integers(0, 3, shape), 0.15)),
 }
+CASES = [
+    *((name, name, lambda x: np.sin(2 * x), lambda x: 0.3) for name in DESIGNS),
+    ("sine, noise 0.3x", "exponential", lambda x: np.sin(2 * x), lambda x: 0.3 * x),
+    ("line, noise 0.3x", "exponential", lambda x: x, lambda x: 0.3 * x),
+]
 
 if __name__ == "__main__":
-    print("design         n  plug-in failed  rejected  MSE/best  worst  holes  overshoot")
-    for name, (n, draw) in DESIGNS.items():
+    print("case                     n  plug-in failed  rejected  MSE/best  worst  holes  overshoot")
+    for name, design, curve, noise in CASES:
+        n, draw = DESIGNS[design]
         rng = np.random.default_rng(3)
         x = draw(rng, (SAMPLES, n))
-        truth = np.sin(2 * x)
-        y = truth + 0.3 * rng.normal(size=x.shape)
+        truth = curve(x)
+        y = truth + noise(x) * rng.normal(size=x.shape)
         fit = xs.smooth(x, y)
         error = np.mean((fit.predict(x) - truth) ** 2, axis=1)
         fits = (xs.smooth(x, y, bandwidth=h, at=x).values for h in np.geomspace(0.02, 3, 40))
@@ -30,7 +36,7 @@ if __name__ == "__main__":
             for flag in (xs.Status.PLUG_IN_FAILED, xs.Status.PLUG_IN_REJECTED)
         )
         print(
-            f"{name:12}{n:4}{failed:16.0%}{rejected:10.0%}{error.mean() / best.mean():10.2f}"
+            f"{name:22}{n:4}{failed:16.0%}{rejected:10.0%}{error.mean() / best.mean():10.2f}"
             f"{np.max(error / best):7.2f}{np.isnan(fit.values).sum():7}"
             f"{max(np.max(beyond / np.ptp(y, axis=1)), 0):11.0%}"
         )

@@ -1,11 +1,10 @@
 """EVE and MISE of the bandwidth rules, relative to the plug-in's, on the same samples."""
 
+from unittest.mock import patch
+
 import numpy as np
 
 import xsmooth as xs
-from xsmooth.bandwidth.double_smoothing import least_risk
-from xsmooth.smoothers.local import Local
-from xsmooth.smoothers.sample import Sample
 
 REPLICATIONS = 2000
 GRID = np.linspace(0, 1, 401)
@@ -43,23 +42,25 @@ HELD_OUT = {
 }
 
 
-def errors(x, y, truth, bandwidth):
+def errors(x, y, truth, bandwidth, graph):
     values = xs.smooth(x, y, bandwidth=bandwidth, at=GRID).values
-    return np.mean(xs.visual_error(GRID, values, truth) ** 2), np.mean(xs.ise(GRID, values, truth))
+    return np.mean(xs.visual_error(GRID, values, truth, graph=graph) ** 2), np.mean(
+        xs.ise(GRID, values, truth)
+    )
 
 
-def compare(functions, n):
+def compare(functions, n, graph="points"):
     x, ratios = np.linspace(0, 1, n), []
     rules = ["visual", "unweighted", "auto", "cv", "gcv", "aicc", "thumb"]
     print(f"\nn = {n}: EVE (MISE) over the plug-in's\n{'':16}" + "".join(f"{r:>14}" for r in rules))
     for name, function in functions.items():
         y = function(x) + 0.2 * np.random.default_rng(1).normal(size=(REPLICATIONS, n))
         # The visual rule with all errors priced alike, to tell its two effects apart.
-        with np.errstate(all="ignore"):
-            unweighted = least_risk(Sample(x[None], y), Local(), visual=False).value
+        with patch("xsmooth.bandwidth.double_smoothing._price", lambda *parts: parts[-1]):
+            unweighted = xs.select_bandwidth(x, y, rule="visual").value
         bandwidths = [unweighted if rule == "unweighted" else rule for rule in rules]
-        found = np.array([errors(x, y, function(GRID), each) for each in bandwidths])
-        ratios.append(found / errors(x, y, function(GRID), "rsw"))
+        found = np.array([errors(x, y, function(GRID), each, graph) for each in bandwidths])
+        ratios.append(found / errors(x, y, function(GRID), "rsw", graph))
         report(name, ratios[-1])
     report("geometric mean", np.exp(np.mean(np.log(ratios), axis=0)))
 
@@ -71,3 +72,4 @@ def report(name, ratios):
 if __name__ == "__main__":
     compare(PAPER, 100)
     compare(HELD_OUT, 200)
+    compare({"jump, segments": HELD_OUT["jump"]}, 200, graph="segments")

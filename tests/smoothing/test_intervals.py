@@ -47,6 +47,12 @@ def test_width_is_the_standard_error_of_the_corrected_fit(rng, n, precision_weig
     assert upper - lower == pytest.approx(2 * 1.96 * np.linalg.norm(row * noise), rel=0.05)
 
 
+def test_a_second_derivative_is_covered_at_its_default_bandwidth(rng):
+    x = np.linspace(0, 1, 200)
+    fit = xs.smooth(x, np.sin(6 * x) + 0.3 * rng.normal(size=(100, 200)), degree=3, derivative=2)
+    assert 0.92 < coverage(fit, -36 * np.sin(6 * fit.at)).mean() < 0.98
+
+
 def test_six_points_get_a_wide_interval():
     fit = xs.smooth(np.arange(6), [1, 3, 2, 5, 4, 7])
     lower, upper = fit.interval()

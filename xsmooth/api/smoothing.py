@@ -110,11 +110,11 @@ def select_bandwidth(
     Rules
     -----
     "auto"
-        The plug-in, replaced by AICc's choice where it fails or is clearly worse. AICc alone with
-        weights or a degree above 1; the least estimated risk for a derivative.
+        The plug-in, unless it fails or both AICc and leave-one-out find it clearly worse; they
+        choose alone with weights or a degree above 1. The least estimated risk for a derivative.
     "rsw"
         Ruppert, Sheather and Wand's plug-in (R's ``dpill``): the local linear fit's bandwidth,
-        whatever the degree. AICc steps in only where it fails. It takes no weights.
+        whatever the degree. Others step in only where it fails. It takes no weights.
     "cv", "gcv", "aicc"
         Leave-one-out and generalised cross-validation, and the corrected AIC. No derivatives.
     "thumb"

@@ -35,6 +35,9 @@ def confidence_limits(
     # One more degree removes the leading bias only when degree - derivative is odd.
     degree = fit.degree + 2 - (fit.degree - fit.derivative) % 2
     corrected = replace(fit, degree=degree, variance=True)
+    if fit.degree >= 2:
+        # Such fits often get a window so wide that no single further power removes their bias.
+        bandwidth = np.minimum(bandwidth, sample.extent.width / 12)
     centre = fit_polynomial(sample, bandwidth, at, corrected)
     noise, freedom = _local_noise(sample, bandwidth, at, replace(corrected, derivative=0))
     if simultaneous:
