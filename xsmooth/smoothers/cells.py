@@ -84,8 +84,10 @@ def _hide_detail(cells: Cells, sample: Sample) -> bool:
         sample.remember("neighbours", lambda: sum_over_columns(points.x, step, sum_block))
     ).T
     within, total = to_host(_variances(cells.contents, sample.scaling.energy))
-    # The margins are for chance, and for the slope of a curve with next to no noise.
-    return bool(np.any(within > noise / pairs * (1 + 5 / np.sqrt(pairs)) + 1e-5 * total))
+    # The margins are for chance, for detail weaker than the noise in a cell's mean, which no
+    # bandwidth would recover, and for the slope of a curve with next to no noise.
+    margin = 1 + 5 / np.sqrt(pairs) + cells.sample.size / sample.size
+    return bool(np.any(within > margin * noise / pairs + 1e-5 * total))
 
 
 @compiled
