@@ -86,6 +86,11 @@ def test_reproduce_shows_and_writes_everything(tmp_path, rng):
     pd.testing.assert_frame_equal(pd.read_csv(out / "summary.csv"), expected)
     assert all((out / f"figure{i}.png").read_bytes().startswith(b"\x89PNG") for i in (1, 2, 3))
     assert (out / "report.html").read_text().count("data:image/png") == 3
+    table = pd.read_csv(out / "tables" / "table2.csv")
+    np.testing.assert_allclose(table["eve"], expected.query("criterion == 'eve'")["mean"])
+    assert table.loc[0, ["mise_published", "eve_published"]].tolist() == [0.0069, 0.000576]
+    assert "Removed" in command("reproduce", "--replications", 10, cwd=tmp_path).stdout
+    assert not [*out.glob("figure1.*"), *out.glob("tables/table1.*")]
 
 
 def test_a_wrong_earnings_file_is_refused_before_any_work(tmp_path):

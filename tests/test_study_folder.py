@@ -79,7 +79,7 @@ def test_a_changed_study_is_refused_and_changes_nothing(tmp_path):
         ({"n": [40, 50]}, "n was"),
         ({"power": 2.001}, r"functions\['f'\] now gives other values"),
         ({"shrink": 0.999}, r"estimators\['own'\] now gives other values"),
-        ({"column": 1}, r"criteria\['c'\] now gives other values"),
+        ({"column": 25}, r"criteria\['c'\] now gives other values"),
         ({"functions": same.functions | {"g": "cos(x)"}}, r"was sin\(x\) and is now cos\(x\)"),
         ({"estimators": same.estimators | {"near": xs.Neighbors(k=4)}}, r"Neighbors\(k=3\)"),
         ({"estimators": dict(reversed(same.estimators.items()))}, "estimators were"),
@@ -89,6 +89,65 @@ def test_a_changed_study_is_refused_and_changes_nothing(tmp_path):
     assert contents(tmp_path) == before
     respelled = own_study(functions={"f": lambda x: x * x, "g": "sin( x )"}, replications=25)
     assert xs.simulate(respelled, tmp_path).summary["replications"].eq(25).all()
+
+
+def test_a_change_is_found_wherever_it_shows(tmp_path):
+    def study(degree=3, limit=0.15):
+        def fit(x, y, grid):
+            if len(x) < 20:
+                raise ValueError("too few")
+            return np.polyval(np.polyfit(x, y, degree if len(x) > 50 else 3), grid)
+
+        return small_study(
+            n=[10, 40, 80],
+            estimators={"own": xs.per_replication(fit), "near": xs.Neighbors(9)},
+            criteria={"far": lambda grid, curves, truth: abs(curves - truth)[:, 25] > limit},
+        )
+
+    xs.simulate(study(), tmp_path)
+    with pytest.raises(xs.InputError, match=r"estimators\['own'\] .* n = 80"):
+        xs.simulate(study(degree=5), tmp_path)
+    with pytest.raises(xs.InputError, match=r"criteria\['far'\]"):
+        xs.simulate(study(limit=0.3), tmp_path)
+    seen = []
+    xs.simulate(study(), tmp_path, progress=lambda *a: seen.append(a))
+    assert seen == [(60, 60)]
+
+
+def test_code_that_never_worked_may_be_corrected(tmp_path):
+    def study(fit):
+        return small_study(estimators={"own": fit, "line": xs.Linear()}, replications=40)
+
+    xs.simulate(study(lambda x, y, grid: y.maen()), tmp_path)
+    again = xs.simulate(study(lambda x, y, grid: y.mean(axsi=1)), tmp_path)
+    assert again.failures["reason"][0].startswith("TypeError")
+    corrected = study(lambda x, y, grid: y[:, :1] + grid)
+    assert_same_results(xs.simulate(corrected, tmp_path), xs.simulate(corrected))
+
+
+def test_statuses_are_saved_counted_and_reported(tmp_path):
+    class Mine(xs.LocalPolynomial):
+        pass
+
+    options = {"degree": 3, "bandwidth": "rsw"}
+    estimators = {"LC": xs.LocalPolynomial(**options), "mine": Mine(**options)}
+    study = small_study(estimators=estimators, n=25, design="normal")
+    x, y = np.array([study.draw(index) for index in range(20)]).swapaxes(0, 1)
+    status = xs.smooth(x, y, at=np.linspace(0, 1, 51), **options).status
+    lowered = (status & xs.Status.DEGREE_LOWERED).any(axis=1).sum()
+    xs.simulate(study, tmp_path, chunk_size=8)
+    result = xs.open_result(tmp_path)
+    counts = result.statuses.query("status == 'DEGREE_LOWERED'")["flagged"]
+    assert counts.tolist() == [lowered] * 2
+    assert (
+        sum(f"LC in {lowered}, mine in {lowered}" in n and "thin" in n for n in result.notes) == 1
+    )
+    assert "<td>DEGREE_LOWERED</td>" in (tmp_path / "report.html").read_text()
+
+
+def test_a_fixed_bandwidth_has_no_rate():
+    rates = xs.simulate(small_study(n=[30, 70, 90])).rates.query("criterion == 'bandwidth'")
+    assert rates[["slope", "std_error"]].to_numpy().tolist() == [[0, 0]]
 
 
 def test_code_that_could_never_resume_is_refused_at_the_start(tmp_path, rng):

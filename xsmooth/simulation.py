@@ -14,8 +14,6 @@ from xsmooth.studies.store import Store, claimed
 from xsmooth.studies.study import Study
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from xsmooth.reports.page import Picture
 
 OUTPUTS = ("summary.csv", "report.html", "tables")
@@ -71,19 +69,19 @@ def write_report(
     write_csv(out / "tables" / "curves.csv", result.curves)
     tables = study_tables(result)
     for name, table in tables.items():
-        write_table(out, name, table, getattr(result, name))
+        write_table(out, name, table)
     write_text(out / "report.html", render_page(result, tables, title, opening))
 
 
-def write_table(
-    out: Path, name: str, table: TextTable, numbers: pd.DataFrame | None = None
-) -> None:
-    """Write a table as Markdown, LaTeX and CSV; the CSV holds ``numbers`` if they are given."""
-    import pandas as pd
+def table_files(out: Path, name: str) -> list[Path]:
+    return [out / "tables" / f"{name}.{suffix}" for suffix in ("csv", "md", "tex")]
 
+
+def write_table(out: Path, name: str, table: TextTable) -> None:
+    """Write a table's numbers as CSV, and its text as Markdown and LaTeX."""
     from xsmooth.files.csv_output import write_csv
 
-    frame = pd.DataFrame(table.rows, columns=table.header) if numbers is None else numbers
-    write_csv(out / "tables" / f"{name}.csv", frame)
-    write_text(out / "tables" / f"{name}.md", table.markdown())
-    write_text(out / "tables" / f"{name}.tex", table.latex())
+    csv, markdown, latex = table_files(out, name)
+    write_csv(csv, table.numbers)
+    write_text(markdown, table.markdown())
+    write_text(latex, table.latex())

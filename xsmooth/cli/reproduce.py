@@ -15,7 +15,7 @@ from xsmooth.cli.table_options import DecimalOption, SheetOption
 from xsmooth.errors import InputError
 from xsmooth.reports import paper_tables
 from xsmooth.reports.tables import TextTable
-from xsmooth.simulation import OUTPUTS, simulate, write_report, write_table
+from xsmooth.simulation import OUTPUTS, simulate, table_files, write_report, write_table
 from xsmooth.studies import paper
 from xsmooth.studies.places import located
 from xsmooth.studies.run import Run
@@ -68,6 +68,8 @@ def reproduce(
             write_report(result, out, title=title, opening=list(parts.values()))
             for name, part in parts.items():
                 _write(out, name, part)
+            if not real_data:
+                _remove_earnings(out)
     for part in parts.values():
         if isinstance(part, TextTable):
             show(part)
@@ -85,6 +87,15 @@ def _write(out: Path, name: str, part: TextTable | Picture) -> None:
     else:
         with replacing(out / f"{name}.png") as file:
             file.write(part.png)
+
+
+def _remove_earnings(out: Path) -> None:
+    """The folder holds what its report shows."""
+    stale = [path for path in (out / "figure1.png", *table_files(out, "table1")) if path.exists()]
+    for path in stale:
+        path.unlink()
+    if stale:
+        console.print("Removed the earlier Table 1 and Figure 1; --earnings makes them again.")
 
 
 def _earnings(path: Path, decimal: str | None, sheet: str | None) -> dict[str, TextTable | Picture]:

@@ -21,12 +21,16 @@ _DIAGNOSED = (
 
 
 def _table_2(title: str, note: str, results: Sequence[StudyResult]) -> TextTable:
-    rows = []
+    import pandas as pd
+
+    rows, numbers = [], []
     for result in results:
         keys = ["function", "estimator"]
         for (function, estimator), group in result.summary.groupby(keys, sort=False):
             figures = group.set_index("criterion")
-            row = [function, estimator, f"{figures['mean'].get('bandwidth', float('nan')):.3f}"]
+            bandwidth = figures["mean"].get("bandwidth", float("nan"))
+            row = [function, estimator, f"{bandwidth:.3f}"]
+            numbers.append({"function": function, "estimator": estimator, "bandwidth": bandwidth})
             for criterion, scale in ("mise", 1), ("eve", 100):
                 mean, error = scale * figures.loc[criterion, ["mean", "std_error"]]
                 published = paper.PUBLISHED_TABLE_2[criterion][estimator][
@@ -34,9 +38,14 @@ def _table_2(title: str, note: str, results: Sequence[StudyResult]) -> TextTable
                 ]
                 places = 5 if criterion == "mise" else 4
                 row += [f"{mean:.{places}f} ± {error:.{places}f}", f"{published:.4f}"]
+                numbers[-1] |= {
+                    criterion: figures.loc[criterion, "mean"],
+                    f"{criterion}_std_error": figures.loc[criterion, "std_error"],
+                    f"{criterion}_published": round(published / scale, 6),
+                }
             rows.append(row)
     header = ["m", "fit", "mean h", "MISE", "published", "EVE × 100", "published"]
-    return TextTable(title, header, rows, range(2, len(header)), note)
+    return TextTable(title, header, rows, range(2, len(header)), note, pd.DataFrame(numbers))
 
 
 def described_table(result: StudyResult) -> TextTable:
@@ -51,15 +60,21 @@ def diagnosis_table(results: Sequence[StudyResult]) -> TextTable:
 
 
 def earnings_table(fits: Sequence[paper.EarningsFit]) -> TextTable:
+    import pandas as pd
+
     sources = [*((fit.label, fit.errors) for fit in fits), ("published", paper.PUBLISHED_TABLE_1)]
-    rows = [
-        [criterion, label, *(f"{value:.3f}" for value in errors[criterion].values())]
+    figures = [
+        (criterion, label, *errors[criterion].values())
         for criterion in paper.PUBLISHED_TABLE_1
         for label, errors in sources
+    ]
+    rows = [
+        [f"{each:.3f}" if isinstance(each, float) else str(each) for each in row] for row in figures
     ]
     note = (
         "The paper does not print its bandwidth. The inferred one is the value that explains its "
         "six entries. SVE is in the data's own units, to the nearest of 401 grid points."
     )
     header = ["criterion", "bandwidth", *paper.DEGREES]
-    return TextTable("Table 1: Canadian earnings", header, rows, range(2, len(header)), note)
+    title, numbers = "Table 1: Canadian earnings", pd.DataFrame(figures, columns=header)
+    return TextTable(title, header, rows, range(2, len(header)), note, numbers)

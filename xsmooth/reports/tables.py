@@ -31,6 +31,8 @@ class TextTable(NamedTuple):
     #: The columns that hold numbers.
     numeric: range
     note: str = ""
+    #: The same figures in full, for CSV.
+    numbers: pd.DataFrame | None = None
 
     def markdown(self) -> str:
         header, *rows = (
@@ -93,7 +95,7 @@ def by_criterion(
         for key, cells in groups.items()
     ]
     header = [*keys, *criteria, "failed"]
-    return TextTable(title, header, rows, range(len(keys), len(header)), note)
+    return TextTable(title, header, rows, range(len(keys), len(header)), note, frame)
 
 
 def varying(result: StudyResult) -> list[str]:
@@ -113,7 +115,8 @@ def study_tables(result: StudyResult) -> dict[str, TextTable]:
             + [f"{each:.4g}" if isinstance(each, float) else str(each) for each in row[len(keys) :]]
             for row in frame[keys + figures].itertuples(index=False)
         ]
-        return TextTable(title, keys + figures, rows, range(len(keys), len(keys) + numbers), note)
+        numeric = range(len(keys), len(keys) + numbers)
+        return TextTable(title, keys + figures, rows, numeric, note, frame)
 
     return {
         "summary": by_criterion(
@@ -140,5 +143,12 @@ def study_tables(result: StudyResult) -> dict[str, TextTable]:
         ),
         "failures": plain(
             "Failures", result.failures, 3, "Study.draw gives the data of the first that failed."
+        ),
+        "statuses": plain(
+            "Statuses",
+            result.statuses,
+            2,
+            "Fits that departed from the method as asked, at some point or in their bandwidth. "
+            "They are scored like the rest.",
         ),
     }

@@ -28,6 +28,8 @@ class Chunk(NamedTuple):
     scores: np.ndarray
     #: ``(estimators, replications)``, of `Outcome`.
     outcomes: np.ndarray
+    #: ``(estimators, replications)``, of `Status` flags.
+    statuses: np.ndarray
     #: ``(estimators, 4, grid)``: the power sums of the errors of the curves that did not fail.
     sums: np.ndarray
     #: ``(estimators,)``: the first exception in words, or an empty string.

@@ -15,7 +15,7 @@ from xsmooth.smoothers.sample import Sample
 from xsmooth.studies.chunk import Chunk, Outcome, Task
 from xsmooth.studies.ends import hold_ends
 from xsmooth.studies.formula import Formula
-from xsmooth.studies.oracle import MOST_FOR_MATRICES, VisualOracle
+from xsmooth.studies.oracle import MOST_FOR_MATRICES, Matrices, VisualOracle
 from xsmooth.studies.own_code import (
     Attempt,
     Batched,
@@ -114,7 +114,7 @@ class Engine:
             check_not_flat(f"functions[{function!r}]", truth, remedy)
         return Target(self.grid, truth, skip=study.skip, reused=True)
 
-    def _candidate_matrices(self, oracle: VisualOracle, n: int) -> np.ndarray | None:
+    def _candidate_matrices(self, oracle: VisualOracle, n: int) -> Matrices | None:
         x = self.backend.to_device(self.study.even_points(n))
         return oracle.matrices(x, self.grid)
 
@@ -134,7 +134,8 @@ class Engine:
         with located(f"estimators[{name!r}] at n = {sample.size}"):
             if isinstance(method, OwnEstimator):
                 return method.attempt(sample, self.grid)
-            return Attempt(*method.estimate(sample, self.grid)[:2], "")
+            values, bandwidth, status = method.estimate(sample, self.grid)
+            return Attempt(values, bandwidth, "", status)
 
     def score(self, target: Target, curves: Array) -> Iterator[Attempt]:
         for name, criterion in self.study.criteria.items():
@@ -160,6 +161,7 @@ class Engine:
             wanted = backend.to_device(np.int64(count))
             parts, messages = [], []
             bandwidths = np.full((len(methods), 1, rows), np.nan)
+            statuses = np.zeros((len(methods), rows), np.uint16)
             for index, (name, method) in enumerate(methods.items()):
                 fit = self.fit(name, method, sample)
                 curves, outcomes, sums = _assess(fit.values, target.truth, self.grid, x, wanted)
@@ -168,18 +170,19 @@ class Engine:
                 messages.append(next((each.message for each in [fit, *scores] if each.message), ""))
                 if fit.bandwidth is not None:
                     bandwidths[index, 0] = fit.bandwidth
+                if fit.status is not None:
+                    statuses[index] = fit.status
             packed = backend.to_host(_pack(parts)).reshape(len(methods), -1)
-        return _unpack(packed, bandwidths, messages, self.study.grid, count)
+        return _unpack(packed, bandwidths, statuses[:, :count], messages, self.study.grid)
 
 
 def _unpack(
-    packed: np.ndarray, bandwidths: np.ndarray, messages: list[str], size: int, count: int
+    packed: np.ndarray, bandwidths: np.ndarray, statuses: np.ndarray, messages: list[str], size: int
 ) -> Chunk:
-    estimators, _, rows = bandwidths.shape
+    (estimators, count), rows = statuses.shape, bandwidths.shape[2]
     sums, rest = np.split(packed, [4 * size], axis=1)
     rest = np.concatenate([rest.reshape(estimators, -1, rows), bandwidths], axis=1)[..., :count]
     outcomes, scores = rest[:, :1].astype(np.int8), rest[:, 1:]
     scores = np.where((outcomes != Outcome.FAILED) & np.isfinite(scores), scores, np.nan)
-    return Chunk(
-        scores, outcomes[:, 0], sums.reshape(estimators, 4, size).copy(), np.array(messages)
-    )
+    sums = sums.reshape(estimators, 4, size).copy()
+    return Chunk(scores, outcomes[:, 0], statuses, sums, np.array(messages))

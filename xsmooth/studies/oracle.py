@@ -1,6 +1,7 @@
 """Chung's VE estimator: the fit whose bandwidth minimises the visual error against the truth."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,13 @@ from xsmooth_backends import Array, backend_of
 _LARGEST_MATRIX = 2**23
 MOST_FOR_MATRICES = 512
 _LEAST_ROWS = 256
+
+
+class Matrices(NamedTuple):
+    #: ``(m, candidates, n)``
+    weights: np.ndarray
+    #: ``(candidates,)``: at a given bandwidth, a status depends on x alone.
+    statuses: np.ndarray
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,18 +66,20 @@ class VisualOracle:
             bins=self.bins,
         )
 
-    def matrices(self, x: Array, grid: Array) -> np.ndarray | None:
-        """Every candidate's weights ``(m, candidates, n)``, for a small fixed design."""
+    def matrices(self, x: Array, grid: Array) -> Matrices | None:
+        """Every candidate's weights, for a small fixed design."""
         n, size = x.shape[1], grid.shape[1]
         if n > MOST_FOR_MATRICES or n * size * self.candidates > _LARGEST_MATRIX:
             return None
         # A smoother is linear in y, so its fits to the unit vectors are its weights.
         units = Sample(x, backend_of(x).to_device(np.eye(n)))
         smoothers = map(self.smoother, self.bandwidths(np.ptp(to_host(grid))))
-        weights = np.stack([to_host(each.estimate(units, grid).values).T for each in smoothers], 1)
-        return weights if np.isfinite(weights).all() else None
+        fits = [each.estimate(units, grid) for each in smoothers]
+        weights = np.stack([to_host(each.values).T for each in fits], 1)
+        statuses = np.array([each.status for each in fits])[:, 0]
+        return Matrices(weights, statuses) if np.isfinite(weights).all() else None
 
-    def knowing(self, target: Target, matrices: np.ndarray | None) -> Method:
+    def knowing(self, target: Target, matrices: Matrices | None) -> Method:
         """The estimator for one true curve. It evaluates on the target's grid."""
         bandwidths = self.bandwidths(np.ptp(to_host(target.grid)))
         if matrices is None:
@@ -104,12 +114,16 @@ class _FitByFit(Method):
     def estimate(self, sample: Sample, at: Array) -> Estimate:
         to_device = sample.backend.to_device
         best = tuple(map(to_device, (np.float64(np.inf), np.float64(np.nan), np.float64(np.nan))))
+        statuses = []
         for bandwidth in self.bandwidths:
-            curves = self.oracle.smoother(bandwidth).estimate(sample, at).values
+            curves, _, status = self.oracle.smoother(bandwidth).estimate(sample, at)
+            statuses.append(status)
             scorable, whole = _scorable(curves, at, sample.x)
             scores = self.target.squared_visual_error(scorable)
             best = _keep_better(best, (scores, to_device(bandwidth), curves), whole)
-        return Estimate(best[2], to_host(best[1]))
+        chosen = to_host(best[1])
+        flags = np.where(self.bandwidths[:, None] == chosen, np.array(statuses), 0)
+        return Estimate(best[2], chosen, flags.max(axis=0))
 
 
 @compiled
@@ -147,8 +161,9 @@ class _ByMatrices(Method):
     Each column's look-up table then stays in the cache while every curve passes through it.
     """
 
-    def __init__(self, matrices: np.ndarray, target: Target, bandwidths: np.ndarray) -> None:
+    def __init__(self, candidates: Matrices, target: Target, bandwidths: np.ndarray) -> None:
         self.target, self.bandwidths = target, bandwidths
+        matrices, self.statuses = candidates
         backend, (size, count, n) = target.backend, matrices.shape
         self.rows = max(_LEAST_ROWS, backend.block_size // (size * count) // 256 * 256)
         width = min(max(backend.block_size // (count * self.rows), 1), size)
@@ -186,4 +201,5 @@ class _ByMatrices(Method):
 
         parts = backend.map(best_of, spans(sample.rows, self.rows))
         curves, best = (backend.xp.concat(each) for each in zip(*parts, strict=True))
-        return Estimate(curves, self.bandwidths[to_host(best)])
+        chosen = to_host(best)
+        return Estimate(curves, self.bandwidths[chosen], self.statuses[chosen])

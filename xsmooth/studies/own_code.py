@@ -25,6 +25,7 @@ class Attempt(NamedTuple):
     bandwidth: np.ndarray | None
     #: The first exception, in words; empty if there was none.
     message: str
+    status: np.ndarray | None = None
 
 
 def _copy(array: Array) -> Array:
@@ -37,8 +38,10 @@ def _in_words(error: Exception) -> str:
 
 
 def _checked(returned: Any, place: Placement, shape: tuple[int, ...], rows: int) -> Attempt:
-    paired = isinstance(returned, tuple) and len(returned) == 2
-    values, bandwidth = returned if paired else (returned, None)
+    if not isinstance(returned, Estimate):
+        paired = isinstance(returned, tuple) and len(returned) == 2
+        returned = Estimate(*returned) if paired else Estimate(returned)
+    values, bandwidth, status = returned
     values = place.floats("its result", values)
     if values.shape != shape:
         raise InputError(f"it must return the shape {shape}; got {values.shape}.")
@@ -50,7 +53,7 @@ def _checked(returned: Any, place: Placement, shape: tuple[int, ...], rows: int)
             raise InputError(f"it must return one bandwidth per data set; got {bandwidth.shape}.")
         bandwidth = np.full(rows, bandwidth.ravel())
     # A function may return the same buffer each time.
-    return Attempt(_copy(values), bandwidth, "")
+    return Attempt(_copy(values), bandwidth, "", status)
 
 
 def _row_by_row(
@@ -59,6 +62,7 @@ def _row_by_row(
     """Stack ``call(row)``, each of the given shape."""
     backend = place.backend
     values, bandwidths, message = [], np.full(rows, np.nan), ""
+    statuses = np.zeros(rows, np.int64)
     for row in range(rows):
         try:
             returned = call(row)
@@ -68,7 +72,8 @@ def _row_by_row(
         one = _checked(returned, place, shape, 1)
         values.append(one.values)
         bandwidths[row] = np.nan if one.bandwidth is None else one.bandwidth[0]
-    return Attempt(backend.xp.stack(values), bandwidths, message)
+        statuses[row : row + 1] = 0 if one.status is None else one.status
+    return Attempt(backend.xp.stack(values), bandwidths, message, statuses)
 
 
 def _as_batch(call: Callable[[slice], Any], place: Placement, shape: tuple[int, ...]) -> Attempt:
@@ -88,7 +93,8 @@ class OwnEstimator(Method):
         """Like `estimate`, with the reason for any failure."""
 
     def estimate(self, sample: Sample, at: Array) -> Estimate:
-        return Estimate(*self.attempt(sample, at)[:2])
+        found = self.attempt(sample, at)
+        return Estimate(found.values, found.bandwidth, found.status)
 
 
 @dataclass(frozen=True)

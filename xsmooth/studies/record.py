@@ -12,18 +12,15 @@ from xsmooth.smoothers.sample import Sample
 from xsmooth.studies.engine import Engine, is_built_in
 from xsmooth.studies.formula import Formula
 from xsmooth.studies.oracle import VisualOracle
-from xsmooth.studies.own_code import Batched, OwnEstimator
-from xsmooth.studies.places import located
 from xsmooth.studies.scenario import true_values
 from xsmooth.studies.study import Study
 from xsmooth_backends import Backend
 
 _PLAIN = ("seed", "n", "sigma", "design", "noise", "interval", "grid", "trim")
 _PARTS = ("functions", "estimators", "criteria")
-_PROBE_ROWS = 3
-_LARGEST_REHEARSAL = 10_000
+LARGEST_REHEARSAL = 10_000
 # Backends and library versions differ by rounding; a change of method is far larger.
-_TOLERANCE = 1e-8
+_TOLERANCE = 1e-7
 
 
 def _plain(value: Any) -> Any:
@@ -70,7 +67,7 @@ def truths(engine: Engine) -> dict[str, list[float]]:
 
 def rehearse(study: Study) -> None:
     """Fit one replication at the smallest n, so that an impossible method is refused at once."""
-    if min(study.n) > _LARGEST_REHEARSAL:
+    if min(study.n) > LARGEST_REHEARSAL:
         return
     engine = Engine(study, "numpy")
     with engine.backend.scope():
@@ -83,75 +80,57 @@ def rehearse(study: Study) -> None:
                 engine.fit(name, method, sample)
 
 
-def probes(engine: Engine) -> dict[str, list[float | None]]:
-    """The output of each of the user's own callables on small fixed input."""
+def probes(engine: Engine) -> dict[str, list[float]]:
+    """Each of the user's own functions on the grid, and at fixed points off it."""
     study, backend = engine.study, engine.backend
-    found: dict[str, np.ndarray] = {}
-    if not engine.has_own_code and all(map(is_built_in, study.functions.values())):
-        return {}
+    low, high = study.interval
+    scattered = low + (high - low) * (np.arange(1, 65) * (np.sqrt(5) - 1) / 2 % 1)
     with backend.scope():
-        low, high = study.interval
-        scattered = np.arange(1, 65) * (np.sqrt(5) - 1) / 2 % 1
-        points = backend.to_device(low + (high - low) * scattered[None])
-        for name, function in study.functions.items():
-            if not is_built_in(function):
-                values = [true_values(name, function, x) for x in (engine.grid, points)]
-                found[f"functions[{name!r}]"] = np.hstack([*map(backend.to_host, values)])
-
-        scenario = engine.scenarios[0]._replace(n=min(study.n), sigma=max(study.sigma))
-        sample = Sample(*engine.source(scenario).draw(0, _PROBE_ROWS))
-        for name, method in study.estimators.items():
-            if not is_built_in(method):
-                own = method if isinstance(method, OwnEstimator) else Batched(method)
-                fit = engine.fit(name, own, sample)
-                widths = np.full(_PROBE_ROWS, np.nan) if fit.bandwidth is None else fit.bandwidth
-                found[f"estimators[{name!r}]"] = np.append(backend.to_host(fit.values), widths)
-
-        target = engine.target(scenario.function)
-        ripples = np.sin(np.arange(study.grid) ** 2.0) * np.logspace(-2, 0, _PROBE_ROWS)[:, None]
-        scores = engine.score(target, target.truth + backend.to_device(ripples))
-        for (name, criterion), score in zip(study.criteria.items(), scores, strict=True):
-            if not is_built_in(criterion):
-                found[f"criteria[{name!r}]"] = backend.to_host(score.values)
-    return {
-        name: [value if np.isfinite(value) else None for value in values.ravel().tolist()]
-        for name, values in found.items()
-    }
+        points = backend.to_device(np.hstack([study.even_points(study.grid), scattered[None]]))
+        return {
+            f"functions[{name!r}]": backend.to_host(true_values(name, each, points))[0].tolist()
+            for name, each in study.functions.items()
+            if not is_built_in(each)
+        }
 
 
-def _changed_probe(saved: dict[str, Any], now: dict[str, Any], *, failures: bool) -> str | None:
-    """The first probe with other values; ``failures`` says whether a missing value counts."""
-    for name, values in now.items():
-        old, new = (np.array(each, np.float64) for each in (saved.get(name, []), values))
-        if old.shape != new.shape or (failures and np.any(np.isnan(old) != np.isnan(new))):
-            return name
-        if np.any(np.abs(old - new) > _TOLERANCE * np.abs(np.nan_to_num(new)).max()):
-            return name
-    return None
+def differ(old: Any, new: Any, *, failures: bool = False) -> np.ndarray:
+    """Beyond rounding, along the last axis. ``failures`` says whether a NaN on one side counts."""
+    size = np.abs(np.nan_to_num(new)).max(axis=-1, keepdims=True)
+    apart = np.abs(np.subtract(old, new)) > _TOLERANCE * size
+    return np.any(apart | (failures & (np.isnan(old) != np.isnan(new))), axis=-1)
+
+
+def unrepeatable(name: str) -> str:
+    return (
+        f"{name} gave two different results for the same input, so a saved study could "
+        "never be resumed. Fix its random seed, or run without a folder."
+    )
+
+
+def changed(folder: object, what: str) -> str:
+    remedy = "Undo the change to resume, or choose another folder."
+    return f"{folder} holds a different study: {what}. {remedy}"
 
 
 def check_repeatable(engine: Engine, first: dict[str, Any]) -> None:
-    if name := _changed_probe(first, probes(engine), failures=False):
-        raise InputError(
-            f"{name} gave two different results for the same input, so a saved study could "
-            "never be resumed. Fix its random seed, or run without a folder."
-        )
+    for name, values in probes(engine).items():
+        if differ(first[name], values):
+            raise InputError(unrepeatable(name))
 
 
-def check_unchanged(saved: dict[str, Any], now: dict[str, Any], folder: object) -> None:
-    """Refuse the record ``now`` unless it has the study and probes of ``saved``."""
-    remedy = "Undo the change to resume, or choose another folder."
-    with located(f"{folder} holds a different study"):
-        for key, new in now["study"].items():
-            old = saved["study"].get(key)
-            if key in _PARTS and list(old) == list(new):
-                for name in (name for name in new if old[name] != new[name]):
-                    raise InputError(
-                        f"{key}[{name!r}] was {old[name]} and is now {new[name]}. {remedy}"
-                    )
-            elif key in _PARTS:
-                raise InputError(f"{key} were {list(old)} and are now {list(new)}. {remedy}")
-            elif old != new:
-                raise InputError(f"{key} was {old} and is now {new}. {remedy}")
-        if name := _changed_probe(saved["probes"], now["probes"], failures=True):
-            raise InputError(f"{name} now gives other values on a fixed probe. {remedy}")
+def first_change(saved: dict[str, Any], now: dict[str, Any]) -> str | None:
+    """In words, the first way in which the record ``now`` differs from ``saved``."""
+    for key, new in now["study"].items():
+        old = saved["study"].get(key)
+        if key in _PARTS and list(old) == list(new):
+            for name in (name for name in new if old[name] != new[name]):
+                return f"{key}[{name!r}] was {old[name]} and is now {new[name]}"
+        elif key in _PARTS:
+            return f"{key} were {list(old)} and are now {list(new)}"
+        elif old != new:
+            return f"{key} was {old} and is now {new}"
+    for name, values in now["probes"].items():
+        if differ(saved["probes"][name], values):
+            return f"{name} now gives other values on a fixed probe"
+    return None

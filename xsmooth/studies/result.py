@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from xsmooth.smoothers.status import DATA_SET_MEANINGS, POINT_MEANINGS
 from xsmooth.studies.scenario import Scenario
 from xsmooth.studies.store import Folder, Store
-from xsmooth.studies.tally import QUANTILES, Tally
+from xsmooth.studies.tally import FLAGS, QUANTILES, Tally
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -103,6 +104,18 @@ class StudyResult:
         return self._table(["estimator", "failed", "replications", "first", "reason"], rows)
 
     @cached_property
+    def statuses(self) -> pd.DataFrame:
+        """How often an estimator could not do as asked, at some point or for its bandwidth."""
+        meanings = POINT_MEANINGS | DATA_SET_MEANINGS
+
+        def rows(tally: Tally) -> Iterator[Any]:
+            for index, column in np.argwhere(tally.flagged):
+                flag, counts = FLAGS[column], (tally.flagged[index, column], tally.replications)
+                yield self.estimators[index], *counts, flag.name, meanings[flag]
+
+        return self._table(["estimator", "flagged", "replications", "status", "meaning"], rows)
+
+    @cached_property
     def curves(self) -> pd.DataFrame:
         """At each grid point: the truth, the mean curve, and its bias, variance and MSE."""
         import pandas as pd
@@ -133,7 +146,9 @@ class StudyResult:
                 weights = centred / (centred @ centred)
                 # Each n has its own draws, so the errors are independent.
                 error = np.linalg.norm(weights * group["std_error"] / group["mean"])
-                rows.append((*key, weights @ np.log(group["mean"]), error, group["failed"].sum()))
+                # What is left of a constant, such as a fixed bandwidth, is rounding.
+                slope, error = np.round([weights @ np.log(group["mean"]), error], 12) + 0.0
+                rows.append((*key, slope, error, group["failed"].sum()))
         return pd.DataFrame(rows, columns=[*keys, "slope", "std_error", "failed"])
 
     def to_pandas(self) -> pd.DataFrame:
@@ -169,6 +184,10 @@ class StudyResult:
                 "Curves that stopped short of the interval's ends, beyond their data, were "
                 f"continued level: {listed} of {total:,} replications."
             )
+        for meaning, rows in self.statuses.groupby("meaning", sort=False):
+            counts = rows.groupby("estimator", sort=False)["flagged"].sum()
+            listed = ", ".join(f"{name} in {count:,}" for name, count in counts.items())
+            notes.append(f"For {listed} of {total:,} replications, {meaning}.")
         return notes
 
     def __repr__(self) -> str:

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from xsmooth.errors import InputError, check_integer
-from xsmooth.studies import cluster, record
+from xsmooth.studies import cluster, record, replay
 from xsmooth.studies.chunk import Chunk, Task
 from xsmooth.studies.engine import Engine
 from xsmooth.studies.result import StudyResult
@@ -56,16 +56,20 @@ class Run:
         record.rehearse(study)
         if saved:
             record.check_repeatable(self.engine, self.record["probes"])
+        if saved and self.engine.has_own_code:
+            replay.check_repeatable(self.engine)
 
     def _cover(self, store: Store) -> Iterator[tuple[Task, bool]]:
         engine = self.engine
+        first = replay.REPLAYED if engine.has_own_code and isinstance(store, Folder) else None
         for index, scenario in enumerate(engine.scenarios):
             size = self.chunk_size or engine.chunk_size(scenario)
-            yield from store.cover(index, engine.study.replications, size)
+            yield from store.cover(index, engine.study.replications, size, first)
 
     def finish(self, store: Store, progress: Progress | None = None) -> StudyResult:
-        engine = self.engine
-        kept = store.adopt(self.record) if isinstance(store, Folder) else self.record
+        engine, kept = self.engine, self.record
+        if isinstance(store, Folder):
+            kept = store.adopt(kept, lambda: replay.check_saved(engine, store))
         total = len(engine.scenarios) * engine.study.replications
         done = sum(
             task.stop - task.start

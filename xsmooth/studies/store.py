@@ -3,7 +3,7 @@
 import json
 import re
 from bisect import bisect
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ import numpy as np
 from xsmooth.atomic import replacing, write_text
 from xsmooth.errors import InputError
 from xsmooth.studies.chunk import Chunk, Task
-from xsmooth.studies.record import check_unchanged
+from xsmooth.studies.record import changed, first_change
 
 FORMAT = 1
 RECORD = "study.json"
@@ -39,17 +39,26 @@ class Store:
     def _note(self, task: Task) -> None:
         self._stops.setdefault(task.scenario, {}).setdefault(task.start, []).append(task.stop)
 
-    def cover(self, scenario: int, replications: int, size: int) -> Iterator[tuple[Task, bool]]:
+    def tasks(self, scenario: int) -> list[Task]:
+        """Every saved chunk of a scenario, in order."""
+        stops = self._stops.get(scenario, {})
+        return sorted(Task(scenario, start, stop) for start in stops for stop in stops[start])
+
+    def cover(
+        self, scenario: int, replications: int, size: int, first: int | None = None
+    ) -> Iterator[tuple[Task, bool]]:
         """Tasks that hold each replication once, and whether each is saved already.
 
-        Saved chunks may have any size, so a run can resume on another backend.
+        Saved chunks may have any size, so a run can resume on another backend. A new one
+        has up to ``size`` replications, and at the start up to ``first``.
         """
         stops = self._stops.get(scenario, {})
         starts, start = sorted(stops), 0
         while start < replications:
             saved = [stop for stop in stops.get(start, []) if stop <= replications]
             following = starts[(later := bisect(starts, start)) : later + 1]
-            stop = max(saved) if saved else min(start + size, replications, *following)
+            most = min(size, first) if first and not start else size
+            stop = max(saved) if saved else min(start + most, replications, *following)
             yield Task(scenario, start, stop), bool(saved)
             start = stop
 
@@ -113,12 +122,23 @@ class Folder(Store):
                 return record
         raise InputError(f"{path} is damaged, or is not xsmooth's. Choose another folder.")
 
-    def adopt(self, record: dict[str, Any]) -> dict[str, Any]:
-        """Save ``record`` as this folder's, unless its chunks belong to another study."""
+    def adopt(
+        self, record: dict[str, Any], outdated: Callable[[], Iterable[int]]
+    ) -> dict[str, Any]:
+        """Save ``record`` as this folder's, unless its chunks belong to another study.
+
+        ``outdated`` may refuse too, or name scenarios whose chunks are to be dropped.
+        """
         if (self.path / RECORD).exists():
             saved = self.read_record()
             if self._stops:
-                check_unchanged(saved, record, self.path)
+                if change := first_change(saved, record):
+                    raise InputError(changed(self.path, change))
+                for scenario in outdated():
+                    # The first go last, as they show that the rest are outdated.
+                    for task in reversed(self.tasks(scenario)):
+                        self._file(task).unlink()
+                    del self._stops[scenario]
                 runs = saved["runs"] + [run for run in record["runs"] if run not in saved["runs"]]
                 record = saved | {"replications": record["replications"], "runs": runs}
         write_text(self.path / RECORD, json.dumps({"format": FORMAT} | record, indent=1))

@@ -3,11 +3,14 @@
 import numpy as np
 
 from xsmooth.criteria.pointwise import PointwiseError, from_power_sums
+from xsmooth.smoothers.status import Status
 from xsmooth.studies.chunk import Chunk, Outcome
 
 #: Bandwidths are kept, for their quantiles, from this many replications.
 KEPT_BANDWIDTHS = 10_000
 QUANTILES = {"5%": 0.05, "25%": 0.25, "median": 0.5, "75%": 0.75, "95%": 0.95}
+# A curve out of reach is already counted, as extended or failed.
+FLAGS = [flag for flag in Status if flag is not Status.OUT_OF_REACH]
 
 
 class Moments:
@@ -46,6 +49,8 @@ class Tally:
         self.scores = Moments((estimators, criteria + 1))
         self.differences = Moments((len(self.pairs[0]), criteria))
         self.failed, self.extended = np.zeros((2, estimators), np.int64)
+        #: ``(estimators, FLAGS)``: the replications with each flag.
+        self.flagged = np.zeros((estimators, len(FLAGS)), np.int64)
         self.bandwidths = np.empty((estimators, 0))
         #: For each estimator that failed, the first replication in which it did, and why.
         self.first_failures: dict[int, tuple[int, str]] = {}
@@ -58,6 +63,7 @@ class Tally:
             self.differences.add(scores[self.pairs[0]] - scores[self.pairs[1]])
         self.failed += np.sum(chunk.outcomes == Outcome.FAILED, axis=1)
         self.extended += np.sum(chunk.outcomes == Outcome.EXTENDED, axis=1)
+        self.flagged += np.count_nonzero(chunk.statuses[..., None] & np.array(FLAGS), axis=1)
         self._sums += chunk.sums
         if room := KEPT_BANDWIDTHS - self.bandwidths.shape[1]:
             self.bandwidths = np.hstack([self.bandwidths, chunk.scores[:, -1, :room]])
