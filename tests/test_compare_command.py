@@ -63,6 +63,18 @@ def test_text_and_dates_are_coded_and_said_to_be(compare, frame):
     assert "Verdict: linear predicts better" in printed
 
 
+def test_numbers_can_be_categories(compare, frame):
+    frame["rooms"] = ["1", "2", "3", "4", "5+"] * 12
+    assert "name it with --categorical" in compare(frame, "--y", "effect")
+    assert "rooms=5+" in compare(frame, "--y", "effect", "--categorical", "Rooms")
+
+
+def test_a_date_axis_has_its_unit(compare, frame, tmp_path):
+    frame["day"] = pd.date_range("2024-01-01", periods=60)
+    compare(frame, "--y", "effect", "--x", "day", "--plot", "p.svg")
+    assert "day (days from 2024-01-01)" in (tmp_path / "p.svg").read_text()
+
+
 def test_names_are_refused_by_name(compare, frame):
     frame["patient"] = [f"P{i}" for i in range(60)]
     assert "Column 'patient' has 60 different values" in compare(frame, "--y", "effect")

@@ -49,6 +49,8 @@ def column(saved):
         "Trial 7, spring\n\n" + CLEAN.replace(",", ";").replace(".", ","),
         "Trial 7,\n,\n" + CLEAN,
         "Exported by,the lab\nOn,2024-01-05\n\n" + CLEAN,
+        "Name,Bob\nVersion,2\nCount,20\nRate,5\n\n" + CLEAN,
+        "Name,Bob\nVersion,2\nCount,20\nRate,5\n" + CLEAN,
         "sep=;\ndose;mass\n1;1.200,5\n2;7,25\n3;-0,5\n",
         "dose;mass\n1;1\u00a0200,5\n2;7,25\n3;−0,5\n",
         'dose,mass\n1,"1,200.5"\n2,7.25\n3,-5e-1\n',
@@ -78,6 +80,8 @@ def test_a_file_as_people_save_it_gives_the_clean_result(saved, text):
         (CLEAN + '4,"5\n6,7\n', "Line 5 .* quotation mark"),
         (CLEAN + CLEAN, "row 5: 'dose' is not a number"),
         (CLEAN + "Total,1207.25\n", "summary"),
+        (CLEAN + "Total,1207.25\nSD,3\n\nSource: ONS,\n", "Row 5 .* summary"),
+        ("site,dose,mass\nTotal (UK),3,5\na,1,2\nb,2,3\n", "Row 2 .* summary"),
         ("dose,mass\n1,\n2,\n", "'mass' has no values"),
         ("dose,mass\n1,\n,2\n", "Every row"),
     ],
@@ -122,6 +126,7 @@ def test_an_ambiguous_decimal_mark_is_not_guessed(column, saved):
         ("2/1/24", "1/31/24"),
         ("01.02.2024", "31.01.2024"),
         ("1 Feb 2024", "31-Jan-24"),
+        ("Feb 1, 24", "31/Jan/2024"),
         ("February 1, 2024", "Jan 31 2024"),
         ("2/1/2024 12:00 AM", "1/31/2024 12:00 AM"),
         ("2024-02-01T01:00:00+01:00", "2024-01-31T00:00:00Z"),
@@ -129,6 +134,34 @@ def test_an_ambiguous_decimal_mark_is_not_guessed(column, saved):
 )
 def test_dates_in_their_usual_spellings(column, cells):
     assert column(*cells) == [pd.Timestamp(2024, 2, 1), pd.Timestamp(2024, 1, 31)]
+
+
+def test_two_digit_years_and_months(column):
+    for cells in [("25-Mar-69", "25 Mar 68 9:30"), ("25/03/69", "25/03/68")]:
+        assert [each.year for each in column(*cells)] == [1969, 2068]
+    for cells in [("02/2020", "11/2020"), ("2-2020", "2020-11"), ("02.2020", "11.2020")]:
+        assert column(*cells) == [pd.Timestamp(2020, 2, 1), pd.Timestamp(2020, 11, 1)]
+    assert column("10.2020", "11.2020") == [10.202, 11.202]
+
+
+def test_a_change_of_time_zone_is_noted(saved):
+    table = read_table(saved("a,b\n2024-01-31 09:00+01:00,2024-01-31 09:00\n"))
+    assert "converted to UTC" in table.select(["a"]).notes[0]
+    assert table.select(["b"]).notes == ()
+
+
+def test_letter_case_tells_codes_apart_but_not_words(saved):
+    text = "ok,gene,y\nYes,AA,1\nyes,Aa,2\nyes,aa,3\nNO,aa,4\nNo,AA,5\nNo,AA,6\n"
+    selection = read_table(saved(text)).select(["ok", "gene"])
+    assert [set(each) for each in selection.columns] == [{"yes", "No"}, {"AA", "Aa", "aa"}]
+    assert "one label" in selection.notes[0]
+    assert "different codes" in selection.notes[1]
+
+
+def test_blank_rows_and_recurring_totals_lose_no_data(saved):
+    part = "sex,y\nmale,1\nTotal,2\nfemale,3\n"
+    for text in part + "\n" + part, part + "\nTotal,NA\nmale,4\nmale,5\n":
+        assert read_table(saved(text)).select(["sex"]).columns[0].index[0] == 2
 
 
 def test_an_ambiguous_date_is_not_guessed(column):

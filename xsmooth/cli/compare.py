@@ -28,6 +28,12 @@ def compare(
     ignore: Annotated[
         list[str] | None, typer.Option(help="A column to leave out; repeatable.", metavar="COLUMN")
     ] = None,
+    categorical: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="A column of categories that look like numbers; repeatable.", metavar="COLUMN"
+        ),
+    ] = None,
     classify: Annotated[
         bool | None,
         typer.Option(
@@ -41,7 +47,7 @@ def compare(
         int | None, typer.Option(help="The largest k to try. Default: 2√n, from 50 to 320.")
     ] = None,
     folds: Annotated[
-        str | None, typer.Option(help="How many folds, or loo for leave-one-out. Default: 10.")
+        str | None, typer.Option(help="How many folds, or loo for up to 500 rows. Default: 10.")
     ] = None,
     repeats: Annotated[
         int | None, typer.Option(help="Draws of the folds. Default: 5, or 1 above 2,000 rows.")
@@ -65,12 +71,15 @@ def compare(
     from xsmooth.files.table import read_table
     from xsmooth.reports import comparison_text as text
 
-    if more_x and (ignore or not x):
-        raise InputError(f"Unexpected {more_x[0]!r}. Put --x or --ignore before each column.")
+    if more_x and (ignore or categorical or not x):
+        raise InputError(
+            f"Unexpected {more_x[0]!r}. Put --x, --ignore or --categorical before each column."
+        )
     check_outputs(file, out, plot)
     with chosen_backend(backend):
         table = read_table(file, decimal=decimal, dates=dates, sheet=sheet)
-        data = design(table, y, [*(x or []), *(more_x or [])], ignore or [], classify)
+        named = [*(x or []), *(more_x or [])]
+        data = design(table, y, named, ignore or [], classify, categorical or [])
         n = len(data.response)
         if n > MOST_ROWS:
             raise InputError(
@@ -103,5 +112,6 @@ def compare(
         if plot:
             from xsmooth.reports.comparison_figure import comparison_figure
 
-            save_figure(plot, comparison_figure(comparison, data.predictors, data.response, line))
+            figure = comparison_figure(comparison, data.predictors, data.response, line, data.units)
+            save_figure(plot, figure)
             console.print(f"Wrote {text.printable(plot)}", soft_wrap=True)

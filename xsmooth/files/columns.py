@@ -8,19 +8,16 @@ import numpy as np
 import pandas as pd
 
 from xsmooth.errors import InputError
-from xsmooth.files.cells import MISSING, MISSING_FIGURE, NUMBER, plain, tidy
+from xsmooth.files.cells import MISSING_FIGURE, NUMBER, plain
+from xsmooth.files.dates import DATES, YEAR_LAST, ZONED, are_dotted_months, parse_dates
+from xsmooth.files.labels import labels
 
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_CLOCK = r"(?:,?[ T]\d\d?:\d\d.*)?"
-_YEAR_FIRST = re.compile(rf"\d{{4}}[-/.]\d\d?(?:[-/.]\d\d?{_CLOCK})?")
-_YEAR_LAST = re.compile(rf"(\d\d?)([-/.])(\d\d?)\2(\d{{4}}|\d\d)({_CLOCK})")
-_NAMED = re.compile(
-    rf"(?:\w+,? )?(?:\d\d?[ .-]+{_MONTH}[ ,-]+(?:\d\d){{1,2}}|{_MONTH} \d\d?,? \d{{4}}"
-    rf"|{_MONTH}[ -]\d{{4}}){_CLOCK}",
-    re.IGNORECASE,
-)
 _TIME = re.compile(r"(-?)(\d{1,6}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?: ?([ap])m)?", re.IGNORECASE)
 _SIGNS = "$€£¥%"
+
+
+class StrayCellError(InputError):
+    """A cell is not of its column's type. A command that can take the column as text says how."""
 
 
 @dataclass(frozen=True)
@@ -49,12 +46,7 @@ def usual_decimal(cells: Iterable[str]) -> str | None:
     return marks.pop() if len(marks) == 1 else None
 
 
-def labels(cells: pd.Series) -> pd.Series:
-    """The cells that are not missing, as text."""
-    return cells[[cell.lower() not in MISSING for cell in cells.to_numpy()]].map(tidy)
-
-
-def typed(cells: pd.Series, notation: Notation) -> pd.Series:
+def typed(cells: pd.Series, notation: Notation, notes: list[str]) -> pd.Series:
     """The cells that are not missing, as whatever most of them are. The index is their row."""
     present = cells[[cell.lower() not in MISSING_FIGURE for cell in cells.to_numpy()]]
     if present.empty:
@@ -65,27 +57,27 @@ def typed(cells: pd.Series, notation: Notation) -> pd.Series:
     def mostly(*patterns: re.Pattern[str]) -> bool:
         return 2 * sum(any(p.fullmatch(c) for p in patterns) for c in spread) >= len(spread)
 
-    if mostly(*NUMBER.values()):
+    if mostly(*NUMBER.values()) and not are_dotted_months(spread):
         return _numbers(present, notation)
-    if mostly(_YEAR_FIRST, _YEAR_LAST, _NAMED):
+    if mostly(*DATES):
+        if any(map(ZONED.search, present.to_numpy())):
+            notes.append(f"In {cells.name!r}, times with a time zone are converted to UTC.")
         return _dates(present.map(plain), notation.date_order)
     if mostly(_TIME):
         _require(present, _TIME.fullmatch, "is not a time, as the rest of the column is")
         return pd.to_timedelta(present.map(_seconds), unit="s")
-    return labels(cells)
+    return labels(cells, notes)
 
 
-def _refuse(cells: pd.Series, position: int, problem: str, remedy: str) -> InputError:
-    return InputError(
-        f"Column {cells.name!r}, row {cells.index[position]:,}: "
-        f"{cells.iloc[position][:60]!r} {problem}. {remedy}"
-    )
+def _about(cells: pd.Series, position: int) -> str:
+    return f"Column {cells.name!r}, row {cells.index[position]:,}: {cells.iloc[position][:60]!r}"
 
 
 def _require(cells: pd.Series, test: Callable[[str], object] | np.ndarray, problem: str) -> None:
     passed = test if isinstance(test, np.ndarray) else [bool(test(c)) for c in cells.to_numpy()]
     if not np.all(passed):
-        raise _refuse(cells, int(np.argmin(passed)), problem, "Correct the cell, or empty it.")
+        cell = _about(cells, int(np.argmin(passed)))
+        raise StrayCellError(f"{cell} {problem}. Correct the cell, or empty it.")
 
 
 def _without_sign(cells: pd.Series) -> pd.Series:
@@ -110,8 +102,10 @@ def _numbers(cells: pd.Series, notation: Notation) -> pd.Series:
         doubtful = notation.doubtful_marks
         marked = next((i for i, text in enumerate(texts) if not doubtful.isdisjoint(text)), None)
         if marked is not None:
-            problem = "may have a decimal mark or a thousands separator"
-            raise _refuse(cells, marked, problem, "Give --decimal point or --decimal comma.")
+            raise InputError(
+                f"{_about(cells, marked)} may have a decimal mark or a thousands separator. "
+                "Give --decimal point or --decimal comma."
+            )
     grouping = {" ": None, "'": None, "." if mark == "," else ",": None}
     ordinary = "\n".join(texts).translate(str.maketrans({**grouping, mark: "."}))
     values = np.array(ordinary.split("\n"), dtype=np.float64)
@@ -121,39 +115,20 @@ def _numbers(cells: pd.Series, notation: Notation) -> pd.Series:
 
 def _dates(cells: pd.Series, order: str | None) -> pd.Series:
     problem = "is not a date, as the rest of the column is"
-    patterns = (_YEAR_FIRST, _YEAR_LAST, _NAMED)
-    _require(cells, lambda cell: any(each.fullmatch(cell) for each in patterns), problem)
+    _require(cells, lambda cell: any(each.fullmatch(cell) for each in DATES), problem)
     readings = {}
     for each in [order] if order else ["day-first", "month-first"]:
-        readings[each] = _parse_dates(cells.map(lambda cell, each=each: _year_first(cell, each)))
-        if not any(map(_YEAR_LAST.fullmatch, cells.to_numpy())):
+        readings[each] = parse_dates(cells, each)
+        if not any(map(YEAR_LAST.fullmatch, cells.to_numpy())):
             break
     best, *other = sorted(readings.values(), key=lambda dates: dates.isna().sum())
     _require(cells, best.notna().to_numpy(), problem)
     if other and other[0].notna().all() and (differ := (best != other[0]).to_numpy()).any():
-        remedy = "Give --dates day-first or --dates month-first, or write dates as 2024-01-31."
-        raise _refuse(cells, int(differ.argmax()), "may have the day or the month first", remedy)
+        raise InputError(
+            f"{_about(cells, int(differ.argmax()))} may have the day or the month first. "
+            "Give --dates day-first or --dates month-first, or write dates as 2024-01-31."
+        )
     return best
-
-
-def _year_first(cell: str, order: str) -> str:
-    if not (match := _YEAR_LAST.fullmatch(cell)):
-        return cell
-    first, _, second, year, clock = match.groups()
-    day, month = (first, second) if order == "day-first" else (second, first)
-    if len(year) == 2:
-        year = ("20" if year < "69" else "19") + year  # as POSIX has it
-    # An impossible month must fail here: a lenient parser would swap it with the day.
-    return f"{year}-{month:0>2}-{day:0>2}{clock}" if int(month) <= 12 else ""
-
-
-def _parse_dates(cells: pd.Series) -> pd.Series:
-    """Times with a UTC offset become UTC; those without one stay as they are."""
-    dates = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
-    if (rest := dates.isna()).any():
-        lenient = pd.to_datetime(cells[rest], format="mixed", errors="coerce", utc=True)
-        dates = lenient if rest.all() else dates.fillna(lenient)
-    return dates.dt.tz_localize(None)
 
 
 def _seconds(cell: str) -> float:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from xsmooth.errors import InputError
+from xsmooth.files.columns import StrayCellError
 from xsmooth.files.table import Table
 
 #: Text with more distinct values than this is more likely names or notes than categories.
@@ -27,6 +28,8 @@ class Design:
     references: tuple[str, ...]
     #: All the 0-1 columns, which equal their own powers.
     indicators: tuple[str, ...]
+    #: What dates and times are counted in, by predictor.
+    units: dict[str, str]
     notes: tuple[str, ...]
 
     def redundant(self, degree: int) -> set[str]:
@@ -36,9 +39,17 @@ class Design:
 
 
 def design(
-    table: Table, y: str, x: Sequence[str], ignore: Sequence[str], classify: bool | None
+    table: Table,
+    y: str,
+    x: Sequence[str],
+    ignore: Sequence[str],
+    classify: bool | None,
+    as_text: Sequence[str] = (),
 ) -> Design:
-    """Predict ``y`` from ``x``, or from every other named column that is not in ``ignore``."""
+    """Predict ``y`` from ``x``, or from every other named column that is not in ``ignore``.
+
+    The columns ``as_text`` hold categories, even if they look like numbers.
+    """
     y = table.find(y)
     unwanted = {table.find(name) for name in ignore}
     if y in map(table.find, x):
@@ -47,16 +58,21 @@ def design(
     used = tuple(name for name in dict.fromkeys(chosen) if name != y and name not in unwanted)
     if not used:
         raise InputError(f"There is no column to predict {y!r} from.")
-    selection = table.select([y, *used], as_text=[y] if classify else [])
+    try:
+        selection = table.select([y, *used], as_text=[*as_text, *[y] * bool(classify)])
+    except StrayCellError as error:
+        raise InputError(f"{error} If it holds categories, name it with --categorical.") from None
     notes = list(selection.notes)
     if not x and (unnamed := table.unnamed()):
         notes.append(f"Not used, for want of a name: column {', '.join(map(str, unnamed))}.")
     response, *columns = selection.columns
     categorical = _is_categorical(response, classify, notes)
-    parts, references = [], []
+    parts, references, units = [], [], {}
     for column in columns:
-        if column.dtype.kind in "fmM":
-            parts.append(_as_number(column, notes))
+        if column.dtype.kind in "mM":
+            column, units[column.name] = _as_number(column, notes)
+        if column.dtype.kind == "f":
+            parts.append(column)
             continue
         levels = _levels(column, "Leave it out with --ignore, or name the predictors with --x.")
         # With a column for every level, all pairs of levels are equally far apart for k-NN.
@@ -74,7 +90,7 @@ def design(
         raise InputError(f"Coding text gives a second column {repeated[0]!r}. Rename the first.")
     indicators = tuple(name for name in predictors if name not in used)
     return Design(
-        predictors, response, categorical, used, tuple(references), indicators, tuple(notes)
+        predictors, response, categorical, used, tuple(references), indicators, units, tuple(notes)
     )
 
 
@@ -108,12 +124,11 @@ def _levels(column: pd.Series, remedy: str) -> list[str]:
     return levels
 
 
-def _as_number(column: pd.Series, notes: list[str]) -> pd.Series:
+def _as_number(column: pd.Series, notes: list[str]) -> tuple[pd.Series, str]:
+    """Dates or times as numbers, and their unit."""
     if column.dtype.kind == "M":
-        start = str(column.min()).removesuffix(" 00:00:00")
-        notes.append(f"{column.name!r} holds dates, counted in days from {start}.")
-        return (column - column.min()) / pd.Timedelta(days=1)
-    if column.dtype.kind == "m":
-        notes.append(f"{column.name!r} holds times, counted in hours.")
-        return column / pd.Timedelta(hours=1)
-    return column
+        unit = f"days from {str(column.min()).removesuffix(' 00:00:00')}"
+        notes.append(f"{column.name!r} holds dates, counted in {unit}.")
+        return (column - column.min()) / pd.Timedelta(days=1), unit
+    notes.append(f"{column.name!r} holds times, counted in hours.")
+    return column / pd.Timedelta(hours=1), "hours"

@@ -11,7 +11,8 @@ _ROWS_JUDGED = 3
 def header_position(rows: list[list[str]]) -> int:
     """The position of the column names among the opening ``rows`` of a file.
 
-    That is the first full row of words that stands on figures, or else the first full row.
+    That is the first full row of words that stands on figures and does not open a list of
+    details, or else the first full row.
     """
     filled = {i: count for i, row in enumerate(rows) if (count := sum(map(_is_filled, row)))}
     if not filled:
@@ -19,16 +20,33 @@ def header_position(rows: list[list[str]]) -> int:
     typical = median_low(list(filled.values())[len(filled) // 2 :])
     # One name may be blank, as it is above row labels.
     full = [i for i, count in filled.items() if count >= max(typical - 1, min(typical, 2))]
+    found = None
     for position in full:
         below = [rows[i] for i in filled if i > position][:_ROWS_JUDGED]
-        if not any(map(is_figure, rows[position])) and _stands_on_figures(rows[position], below):
-            return position
+        if any(map(is_figure, rows[position])) or not _stands_on_figures(rows[position], below):
+            continue
+        if found is None or _are_details(rows[found:position], rows[position], below):
+            found = position
+    if found is not None:
+        return found
     if all(is_figure(cell) for cell in rows[full[0]] if _is_filled(cell)):
         raise InputError(
             f"The file has no column names: row {full[0] + 1} holds only figures. "
             "Add a row of names above it."
         )
     return full[0]
+
+
+def _are_details(above: list[list[str]], row: list[str], below: list[list[str]]) -> bool:
+    """Whether ``above`` holds names with a value each, and ``row`` starts another kind of table."""
+    pairs = [cells for each in above if (cells := list(filter(_is_filled, each)))]
+    if any(len(cells) > 2 or is_figure(cells[0]) for cells in pairs):
+        return False
+    names = list(filter(_is_filled, row))
+    if names[-1].strip() == pairs[0][-1].strip():  # one table in two parts
+        return False
+    apart = not any(map(_is_filled, above[-1]))
+    return apart or len(names) > 2 or _stands_on_figures(row[:1], below)
 
 
 def _is_filled(cell: str) -> bool:

@@ -1,5 +1,7 @@
 """The one reader of users' tables: CSV, TSV and Excel, as people save them."""
 
+import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -10,15 +12,19 @@ import pandas as pd
 
 from xsmooth.errors import InputError, check_choice, suggestion
 from xsmooth.files.cells import tidy
-from xsmooth.files.columns import Notation, labels, typed, usual_decimal
+from xsmooth.files.columns import Notation, typed, usual_decimal
 from xsmooth.files.header import header_position
+from xsmooth.files.labels import labels
 from xsmooth.files.rows import OPENING_ROWS, Rows, open_rows
 
 MOST_CELLS = 100_000_000
 DECIMAL_MARKS = {"point": ".", "comma": ","}
 DATE_ORDERS = ("day-first", "month-first")
 _CELLS_AT_ONCE = 100_000
-_SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average", "summe", "gesamt"}
+_SUMMARY = re.compile(
+    r"(?:(?:grand|sub)?[ -]*totals?|sum|mean|average|summe|gesamt)\s*(?:\(.*\))?[:*]*",
+    re.IGNORECASE,
+)
 _TEXT = np.dtypes.StringDType()
 
 
@@ -74,14 +80,15 @@ class Table:
     def select(self, names: Sequence[str], *, as_text: Collection[str] = ()) -> Selection:
         """The columns ``names``, without the rows in which any of them is missing.
 
-        Those also in ``as_text``, such as group labels, stay as they are written.
+        Those also in ``as_text``, such as group labels, stay text.
         """
         kept_as_text = {self.find(name) for name in as_text}
-        columns = []
+        columns, notes = [], list(self._notes)
         for name in map(self.find, names):
             texts = self._cells[:, self.header.index(name)].astype(object)
             cells = pd.Series(texts, self._row_numbers, dtype=object, name=name)
-            columns.append(labels(cells) if name in kept_as_text else typed(cells, self._notation))
+            is_text = name in kept_as_text
+            columns.append(labels(cells, notes) if is_text else typed(cells, self._notation, notes))
             if columns[-1].empty:
                 raise InputError(f"Column {name!r} has no values. Fill it in, or do without it.")
         present = [np.isin(self._row_numbers, column.index) for column in columns]
@@ -98,7 +105,7 @@ class Table:
         return Selection(
             tuple(column[complete[has]] for column, has in zip(columns, present, strict=True)),
             left_out,
-            self._notes + (note,) * (left_out > 0),
+            (*dict.fromkeys(notes), *[note] * (left_out > 0)),
         )
 
 
@@ -171,11 +178,13 @@ def _blocks(rows: Rows, width: int, first_number: int) -> Iterator[tuple[np.ndar
 
 
 def _refuse_summary_row(cells: np.ndarray, numbers: np.ndarray) -> None:
-    """A total below the data would pass for one wild observation."""
-    column = int(np.argmax(cells[-1] != ""))
-    label = str(cells[-1, column])
-    if _key(label).rstrip(":") in _SUMMARIES and np.sum(cells[:, column] == label) == 1:
-        raise InputError(
-            f"Row {numbers[-1]:,} starts with {label!r}, so it looks like a summary of the rows "
-            "above. Delete it; if it is an observation, move it up."
-        )
+    """A total would pass for one wild observation. A label that recurs is a category."""
+    leading = cells[np.arange(len(cells)), np.argmax(cells != "", axis=1)].tolist()
+    counts = Counter(filter(_SUMMARY.fullmatch, leading))
+    for label in (label for label, count in counts.items() if count == 1):
+        row = leading.index(label)
+        if np.sum(cells[:, np.argmax(cells[row] != "")] == label) == 1:
+            raise InputError(
+                f"Row {numbers[row]:,} starts with {label!r}, so it looks like a summary of other "
+                "rows. Delete it; if it is an observation, give it another label."
+            )

@@ -18,7 +18,11 @@ _MOST_DOTS = 5_000
 
 
 def comparison_figure(
-    comparison: Comparison, predictors: pd.DataFrame, response: pd.Series, line: LinearFit | None
+    comparison: Comparison,
+    predictors: pd.DataFrame,
+    response: pd.Series,
+    line: LinearFit | None,
+    units: dict[str, str],
 ) -> Figure:
     """``line`` is the linear model on all rows, or None for a categorical response."""
     # A column name with dollar signs is not a formula.
@@ -31,6 +35,8 @@ def comparison_figure(
             _confusion(fits, comparison, response)
         elif predictors.shape[1] == 1:
             _curves(fits, comparison.best_k, predictors.iloc[:, 0], response, line)
+            for name, unit in units.items():
+                fits.set_xlabel(f"{_label(name, 24)} ({unit})")
         else:
             _held_out(fits, comparison, response)
         _folds(folds, comparison)
