@@ -1,6 +1,7 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
@@ -177,3 +178,14 @@ def test_what_a_smoother_cannot_do(rng):
         xs.cross_validate(rng.normal(size=(20, 2)), rng.normal(size=20), methods)
     with pytest.raises(xs.InputError, match="would do is 5,000"):
         xs.cross_validate(*rng.normal(size=(2, 5001)), methods, folds="loo")
+
+
+def test_pandas_rows_in_another_order_are_refused(rng):
+    X = pd.DataFrame(rng.normal(size=(20, 2)))
+    y = (X[0] > 0).astype(int)
+    for verb in xs.linear_regression, xs.knn_regression, xs.knn_classification, xs.compare:
+        with pytest.raises(xs.InputError, match="X and y have the same index labels"):
+            verb(X, y[::-1])
+    for response, folds in (y[::-1], 5), (y.to_numpy(), y[::-1]):
+        with pytest.raises(xs.InputError, match="same index labels"):
+            xs.cross_validate(X, response, TEXTBOOK, folds=folds)

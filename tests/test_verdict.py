@@ -5,17 +5,36 @@ from scipy import stats
 import xsmooth as xs
 
 
-def test_it_is_the_paired_t_test_with_nadeau_and_bengios_variance(rng):
-    x, y = rng.normal(size=(2, 60))
-    methods = {"line": xs.Linear(), "near": xs.Neighbors(2)}
-    scores = xs.cross_validate(x, y, methods, folds=5, repeats=3)
-    plain = stats.ttest_rel(*(scores[name].fold_errors.ravel() for name in methods))
-    corrected = plain.statistic * np.sqrt((1 / 15) / (1 / 15 + 12 / 48))
-    verdict = scores.verdict("line", "near")
+@pytest.mark.parametrize("loss", ["squared", "zero-one"])
+def test_it_is_the_paired_t_test_with_nadeau_and_bengios_variance(rng, loss):
+    x, y = rng.normal(size=60), rng.integers(0, 3, 60)
+    methods = {"far": xs.Neighbors(9), "near": xs.Neighbors(2)}
+    scores = xs.cross_validate(x, y, methods, folds=5, repeats=3, loss=loss)
+    a, b = (scores[name].fold_errors.ravel() for name in methods)
+    plain = stats.ttest_rel(a, b).statistic
+    if loss == "squared":
+        gradient = np.array([1 / a.mean(), -1 / b.mean()])
+        relative = np.log(a.mean() / b.mean()) / np.sqrt(gradient @ np.cov(a, b) @ gradient / 15)
+        plain = max(plain, relative, key=abs)
+    corrected = plain * np.sqrt((1 / 15) / (1 / 15 + 12 / 48))
+    verdict = scores.verdict("far", "near")
     assert verdict.p_value == pytest.approx(2 * stats.t.sf(abs(corrected), 14))
-    assert verdict.p_value > plain.pvalue
-    at_the_edge = scores.verdict("near", "line", level=1 - verdict.p_value)
-    assert at_the_edge.interval[0] == pytest.approx(0, abs=1e-9)
+    at_the_edge = scores.verdict("near", "far", level=1 - verdict.p_value)
+    assert pytest.approx(float(verdict.ratio is not None), abs=1e-9) in at_the_edge.interval
+    assert str(verdict) == str(scores.verdict("near", "far"))
+
+
+def test_a_few_huge_errors_do_not_hide_a_defeat(rng):
+    X = rng.lognormal(0, 1.5, (200, 2))
+    X[0] = 2000
+    verdict = xs.compare(X, np.log(X).sum(axis=1) + rng.normal(0, 0.3, 200)).verdict
+    assert verdict.winner == "k-NN"
+    assert f"lower by {100 * (1 - 1 / verdict.ratio):.3g}%" in str(verdict)
+
+
+def test_leave_one_out_with_a_tuned_k_has_a_limit(rng):
+    with pytest.raises(xs.InputError, match=r"501 times. The largest number of folds .* 499"):
+        xs.compare(*rng.normal(size=(2, 501)), folds="loo")
 
 
 def test_rounding_decides_nothing():

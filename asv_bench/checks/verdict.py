@@ -2,11 +2,13 @@
 
 y is a plane, plus a bend times a curve, plus noise. For each setting the bend is solved for so
 that the two models' true test errors, on fresh data, stand in the stated ratio. The samples
-that are then judged are new ones.
+that are then judged are new ones. The last two settings have skewed predictors, and a curve
+that is a blend of their sum and the sum of their logs.
 """
 
 import sys
 from collections import Counter
+from functools import partial
 
 import numpy as np
 from scipy.optimize import brentq
@@ -17,36 +19,51 @@ N, SIGMA = 200, 0.5
 SAMPLES = int(sys.argv[1]) if len(sys.argv) > 1 else 500
 
 
-def draw(rng, samples, n, p, slope, bend):
+def even(rng, samples, n, p, slope, bend):
     X = rng.uniform(-1, 1, (samples, n, p))
-    truth = slope * X.sum(axis=-1) + bend * np.cos(np.pi * X[..., 0])
-    return X, truth, truth + rng.normal(0, SIGMA, truth.shape)
+    return X, slope * X.sum(axis=-1) + bend * np.cos(np.pi * X[..., 0]), SIGMA
 
 
-def error_ratio(seed, p, slope, bend):
+def skewed(rng, samples, n, slope):
+    X = rng.lognormal(0, 1.5, (samples, n, 2))
+    return X, (slope * X + (1 - slope) * np.log(X)).sum(axis=-1), 0.3
+
+
+def draw(rng, setting, samples):
+    X, truth, sigma = setting(rng, samples, N)
+    return X, truth + rng.normal(0, sigma, truth.shape)
+
+
+def error_ratio(seed, setting):
     """The linear model's expected test error over that of k-NN with its k tuned."""
     rng = np.random.default_rng(seed)
-    X, _, y = draw(rng, 400, N, p, slope, bend)
-    fresh, truth, _ = draw(rng, 400, 200, p, slope, bend)
+    X, y = draw(rng, setting, 400)
+    # Rare points make much of the error where the predictors are skewed.
+    fresh, truth, sigma = setting(rng, 400, 2000 if setting.func is skewed else 200)
     fits = xs.linear_regression(X, y), xs.knn_regression(X, y, k="auto", standardize=True)
-    line, near = (SIGMA**2 + np.mean((fit.predict(fresh) - truth) ** 2) for fit in fits)
+    line, near = (sigma**2 + np.mean((fit.predict(fresh) - truth) ** 2) for fit in fits)
     return line / near
 
 
-def report(p, slope, bend):
-    X, _, y = draw(np.random.default_rng(2), SAMPLES, N, p, slope, bend)
+def report(setting):
+    X, y = draw(np.random.default_rng(2), setting, SAMPLES)
     winners = Counter(xs.compare(*each).verdict.winner for each in zip(X, y, strict=True))
     shares = (f"{winners[name] / SAMPLES:8.1%}" for name in ("linear", "k-NN", None))
-    ratio = error_ratio(1, p, slope, bend)
-    print(f"{p:2} {slope:6.2f} {bend:6.3f} {ratio:12.3f}", *shares, flush=True)
+    words = ", ".join(f"{name} {value:.3g}" for name, value in setting.keywords.items())
+    print(f"{error_ratio(1, setting):11.3f}", *shares, "", setting.func.__name__, words, flush=True)
 
 
-def solve(ratio, target):
-    return brentq(lambda value: ratio(value) - target, 0, 3, xtol=1e-3)
+def solved(setting, name, target, most=3):
+    def excess(value):
+        return error_ratio(0, partial(setting, **{name: value})) - target
+
+    return partial(setting, **{name: brentq(excess, 0, most, xtol=1e-3)})
 
 
 if __name__ == "__main__":
-    print(" p  slope   bend  linear/k-NN   linear     k-NN  no call")
+    print("linear/k-NN   linear     k-NN  no call  setting")
     for p, target in [(1, 1), (3, 1), (1, 2), (3, 2)]:
-        report(p, 1, solve(lambda bend, p=p: error_ratio(0, p, 1, bend), target))
-    report(3, solve(lambda slope: error_ratio(0, 3, slope, 0), 0.5), 0)
+        report(solved(partial(even, p=p, slope=1), "bend", target))
+    report(solved(partial(even, p=3, bend=0), "slope", 0.5))
+    report(partial(skewed, slope=0))
+    report(solved(skewed, "slope", 1, most=0.5))

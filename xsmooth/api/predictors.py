@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from xsmooth.api.placement import Placement, check_finite, placed
+from xsmooth.api.placement import Placement, check_aligned, check_finite, placed
 from xsmooth.errors import InputError
 from xsmooth.numerics.arrays import to_host
 from xsmooth_backends import Array, owner_of
@@ -93,6 +93,8 @@ class Dataset:
 def dataset(place: Placement, X: Any, y: Any, *, classify: bool = False) -> Dataset:
     """Check ``X (..., n, p)`` and ``y (..., n)``. Call it within the backend's scope."""
     xp = place.backend.xp
+    # A data frame of responses has its observations along the columns.
+    check_aligned(X=X, y=y if getattr(y, "ndim", 1) == 1 else None)
     predictors = _matrix(place, "X", X)
     labels = None
     if classify:

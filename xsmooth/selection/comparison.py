@@ -14,7 +14,7 @@ from xsmooth.models.losses import LOSSES
 from xsmooth.models.neighbors import candidate_ks
 from xsmooth.numerics.arrays import constant, to_host
 from xsmooth.selection.cross_validation import score_methods
-from xsmooth.selection.folds import assign_folds
+from xsmooth.selection.folds import assign_folds, check_fold_labels
 from xsmooth.selection.scores import Scores
 from xsmooth.selection.verdict import Verdict
 from xsmooth_backends import Array
@@ -85,6 +85,7 @@ def compare(
     'k-NN'
     """
     check_choice("loss", loss, LOSSES)
+    check_fold_labels(X, y, folds)
     with placed(X, y) as place:
         data = dataset(place, X, y, classify=loss == "zero-one")
         _check(data)

@@ -15,7 +15,7 @@ from xsmooth.models.scaling import EPSILON
 from xsmooth.numerics.arrays import to_host
 from xsmooth.selection.families import families
 from xsmooth.selection.family import Family
-from xsmooth.selection.folds import assign_folds
+from xsmooth.selection.folds import assign_folds, check_fold_labels
 from xsmooth.selection.held_out import check_refits, held_out
 from xsmooth.selection.scores import Score, Scores
 
@@ -40,7 +40,7 @@ def cross_validate(
         folds: How many random folds; ``"loo"`` for leave-one-out; or each row's fold, ``(n,)``.
             Leave-one-out is in closed form for `Linear`, `Baseline`, a fixed k, and a
             `LocalPolynomial` with a fixed bandwidth and ``method="auto"``. Other methods are
-            fitted n times, for n up to 5,000.
+            fitted n times, for n up to 5,000; ``k="auto"``, which searches anew each time, 500.
         repeats: How often to draw the random folds.
         loss: ``"squared"``, ``"absolute"`` or ``"zero-one"``.
 
@@ -58,6 +58,7 @@ def cross_validate(
         raise InputError(
             f"methods must map names to methods, as {{'linear': Linear()}} does; got {methods!r}."
         )
+    check_fold_labels(X, y, folds)
     with placed(X, y) as place:
         data = dataset(place, X, y, classify=loss == "zero-one")
         return score_methods(data, methods, assign_folds(data.n, folds, repeats, seed), loss)
@@ -76,7 +77,7 @@ def score_methods(
                 raise InputError(f"{name!r}: {error}") from None
     for family in grouped:
         if not (family.has_closed_form and sizes.size == data.n):
-            check_refits(family, sizes.size)
+            check_refits(family, sizes.size, data.n)
     found = {name: score for each in grouped for name, score in _scores(each, data, folds).items()}
     rounding = 64 * EPSILON * np.abs(to_host(data.responses)).max()
     resolution = float(rounding**2 if loss == "squared" else rounding)

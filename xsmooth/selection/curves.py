@@ -34,7 +34,7 @@ class CurveFamily(Family):
         x, y, _ = _as_curves(predictors, responses, predictors)
         x, y, order = _sorted(x, y)
         sample, local = Sample(x, y), self.method.local()
-        fitted, bandwidth = self.method.estimate(sample, x)
+        fitted, bandwidth, _ = self.method.estimate(sample, x)
         leverage = fit_at_data(sample, bandwidth, local)[1]
         gap = local.kernel.widest_gap * float(self.method.bandwidth)
         most = _MOST_LEVERAGE[local.kernel.gaussian]

@@ -34,17 +34,23 @@ class _Baseline(Family):
         return Neighborhood(nowhere, responses, classes=self.classes).leave_one_out([1])
 
 
-class _TunedNeighbors(Family):
-    def predict(self, predictors: Array, responses: Array, at: Array) -> tuple[Array, None]:
-        near = self._neighborhood(predictors, responses)
-        return near.predict(at, self.method.k_for(near, self.loss))[..., None], None
-
+class _Neighbors(Family):
     def _neighborhood(self, predictors: Array, responses: Array) -> Neighborhood:
         standardize = self.method.standardize
         return Neighborhood(predictors, responses, standardize=standardize, classes=self.classes)
 
 
-class _FixedNeighbors(_TunedNeighbors):
+class _TunedNeighbors(_Neighbors):
+    def most_folds(self, n: int) -> int:
+        """Each fold has its own scaling, and so its own search around every row to choose k."""
+        return max(500**2 // n, 100)
+
+    def predict(self, predictors: Array, responses: Array, at: Array) -> tuple[Array, None]:
+        near = self._neighborhood(predictors, responses)
+        return near.predict(at, self.method.k_for(near, self.loss))[..., None], None
+
+
+class _FixedNeighbors(_Neighbors):
     """Every k of one scaling, from one search."""
 
     has_closed_form = True

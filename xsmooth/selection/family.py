@@ -13,6 +13,10 @@ class Family:
     def __init__(self, method: Any, columns: dict[str, int], loss: str, classes: int) -> None:
         self.method, self.columns, self.loss, self.classes = method, columns, loss, classes
 
+    def most_folds(self, n: int) -> int:
+        """Each fold is a new fit, so leave-one-out without a closed form costs n² or more."""
+        return 5_000
+
     def predict(self, predictors: Array, responses: Array, at: Array) -> tuple[Array, Array | None]:
         """The predictions, and which of them were beyond the method's reach, if any can be."""
         return self.method.predict(predictors, responses, at)[..., None], None

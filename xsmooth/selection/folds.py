@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from xsmooth.api.placement import check_aligned
 from xsmooth.errors import InputError, check_integer
 from xsmooth.numerics.arrays import to_host
 from xsmooth_backends import owner_of
@@ -35,6 +36,11 @@ def assign_folds(n: int, folds: Any, repeats: int, seed: int) -> np.ndarray:
     if repeats > 1:
         raise InputError(f"These folds are not random, so repeats must be 1; got {repeats}.")
     return fixed[None]
+
+
+def check_fold_labels(X: Any, y: Any, folds: Any) -> None:
+    check_aligned(X=X, folds=folds)
+    check_aligned(y=y, folds=folds)
 
 
 def _given(n: int, labels: np.ndarray) -> np.ndarray:

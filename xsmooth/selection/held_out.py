@@ -10,9 +10,6 @@ from xsmooth.numerics.arrays import compiled, namespace, spans, to_host
 from xsmooth.selection.family import Family
 from xsmooth_backends import Array
 
-#: Leave-one-out without a closed form fits n times, so its cost grows as n².
-MOST_REFITS = 5_000
-
 
 class HeldOut(NamedTuple):
     #: ``(sets, c, repeats, n, columns)``, on the host.
@@ -21,11 +18,11 @@ class HeldOut(NamedTuple):
     beyond_reach: np.ndarray
 
 
-def check_refits(family: Family, count: int) -> None:
-    if count > MOST_REFITS:
+def check_refits(family: Family, count: int, n: int) -> None:
+    if count > (most := family.most_folds(n)):
         raise InputError(
             f"{next(iter(family.columns))!r} would be fitted {count:,} times. The largest number "
-            f"of folds that would do is {MOST_REFITS:,}; 10 is usually enough."
+            f"of folds that would do is {most:,}; 10 is usually enough."
         )
 
 
@@ -38,7 +35,7 @@ def held_out(family: Family, data: Dataset, folds: np.ndarray) -> HeldOut:
         closed = to_host(family.leave_one_out(data.predictors, data.responses))
         predictions = np.array(closed[:, :, None])
         pending = folds[0, np.isnan(closed).any(axis=(0, 1, 3))]
-        check_refits(family, pending.size)
+        check_refits(family, pending.size, n)
     else:
         predictions = np.empty((sets, columns, len(folds), n, max(family.columns.values()) + 1))
         pending = np.arange(sizes.size)

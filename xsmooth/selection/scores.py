@@ -68,11 +68,13 @@ class Scores(Mapping[str, Score]):
         one, other = self[first], self[second]
         if one.mean.ndim:
             raise InputError(f"A verdict is for one data set; got a batch of {one.mean.shape}.")
-        by_fold = to_host(one.fold_errors) - to_host(other.fold_errors)
+        by_fold = np.stack([to_host(one.fold_errors), to_host(other.fold_errors)])
         if not np.isfinite(by_fold).all():
             raise InputError(f"{first!r} or {second!r} has an error that is not finite.")
-        difference = float(to_host(one.mean) - to_host(other.mean))
-        return corrected_test((first, second), difference, by_fold, level, self._resolution)
+        means, counts = np.stack([to_host(one.mean), to_host(other.mean)]), self.loss == "zero-one"
+        return corrected_test(
+            (first, second), means, by_fold, level, self._resolution, counts=counts
+        )
 
     def to_pandas(self) -> Any:
         """A data frame with a row for each method, and for each data set of a batch."""

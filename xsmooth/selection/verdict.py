@@ -15,47 +15,72 @@ class Verdict:
     winner: str | None
     #: The first's cross-validated error less the second's.
     difference: float
-    #: Its confidence interval at ``level``.
+    #: The first's error over the second's, if the evidence is on that scale; otherwise None.
+    ratio: float | None
+    #: The confidence interval at ``level`` of the ``ratio``, or without one of the ``difference``.
     interval: tuple[float, float]
     level: float
     p_value: float
 
     def __str__(self) -> str:
         ahead, behind = (self.first, self.second)[:: 1 if self.difference <= 0 else -1]
-        low, high = sorted(each * (-1 if self.difference <= 0 else 1) for each in self.interval)
         p = "p < 0.001" if self.p_value < 0.001 else f"p = {self.p_value:.2g}"
-        evidence = (
-            f"by {abs(self.difference):.3g} ({self.level * 100:g}% interval {low + 0:.3g} to "
-            f"{high + 0:.3g}, {p})"
-        )
+        lead, *ends = map(self._lead, (self.ratio or self.difference, *self.interval))
+        low, high = ends[:: -1 if self.difference <= 0 else 1]
+        evidence = f"by {lead} ({self.level * 100:g}% interval {low} to {high}, {p})"
         if self.winner is not None:
             return f"{ahead} predicts better than {behind}: its error is lower {evidence}."
         if self.difference == 0:
             return f"too close to call: {ahead} and {behind} have the same error."
         return f"too close to call: {ahead} is ahead of {behind} {evidence}, which may be chance."
 
+    def _lead(self, value: float) -> str:
+        """A ratio or difference, as how far the better error lies below the other."""
+        sign = -1 if self.difference <= 0 else 1
+        if self.ratio is None:
+            return f"{sign * value + 0:.3g}"
+        return f"{100 * (1 - value**-sign):.3g}%"
+
 
 def corrected_test(
     names: tuple[str, str],
-    difference: float,
+    means: np.ndarray,
     by_fold: np.ndarray,
     level: float,
     resolution: float,
+    *,
+    counts: bool,
 ) -> Verdict:
-    """Nadeau and Bengio's corrected t-test of the differences ``by_fold (repeats, folds)``.
+    """Nadeau and Bengio's corrected t-test of ``means (2,)``, from ``by_fold (2, repeats, folds)``.
 
     Training sets overlap, so the mean of J differences has the variance s²(1/J + held out /
     trained on), not s²/J. A difference within ``resolution`` is rounding.
+
+    A few huge errors of one method swamp the difference of the means, and an outlier that both
+    share swamps their ratio. Near equal means the two tests coincide, so the clearer one is used.
+    Errors that are ``counts`` are bounded and often 0, and need no ratio.
     """
     from scipy.special import stdtr, stdtrit
 
-    freedom = by_fold.size - 1
-    std_error = float(by_fold.std(ddof=1) * (1 / by_fold.size + 1 / (by_fold.shape[1] - 1)) ** 0.5)
+    effect = difference = float(means[0] - means[1])
+    std_error, relative = _std_error(by_fold), False
+    if not counts and min(means.min(), abs(difference)) > resolution:
+        # The delta method: a log mean varies as the fold errors do, over that mean.
+        log_ratio, spread = np.log(means[0] / means[1]), _std_error(by_fold / means[:, None, None])
+        if relative := abs(log_ratio) * std_error > abs(difference) * spread:
+            effect, std_error = log_ratio, spread
+    freedom = by_fold[0].size - 1
     if abs(difference) <= resolution:
-        difference, p_value = 0.0, 1.0
+        effect, difference, p_value = 0.0, 0.0, 1.0
     else:
-        p_value = float(2 * stdtr(freedom, -abs(difference) / std_error)) if std_error else 0.0
-    margin = float(stdtrit(freedom, (1 + level) / 2)) * std_error
+        p_value = float(2 * stdtr(freedom, -abs(effect) / std_error)) if std_error else 0.0
+    figures = effect + stdtrit(freedom, (1 + level) / 2) * std_error * np.array([0, -1, 1])
+    centre, low, high = (np.exp(figures.clip(-700, 700)) if relative else figures).tolist()
     winner = names[difference > 0] if p_value < 1 - level else None
-    interval = (difference - margin, difference + margin)
-    return Verdict(*names, winner, difference, interval, level, p_value)
+    ratio = centre if relative else None
+    return Verdict(*names, winner, difference, ratio, (low, high), level, p_value)
+
+
+def _std_error(by_fold: np.ndarray) -> float:
+    paired = by_fold[0] - by_fold[1]
+    return float(paired.std(ddof=1) * (1 / paired.size + 1 / (paired.shape[1] - 1)) ** 0.5)
