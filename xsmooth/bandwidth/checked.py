@@ -1,8 +1,8 @@
 """The default: the plug-in where it holds up, and otherwise AICc where that does.
 
 AICc is the steadier judge, but it assumes equal noise and ample data. It rewards chasing noisy
-points in a sparse tail or under heavy weights, and flattens a signal of a dozen points. Leave-one-out
-assumes neither, so it can save the plug-in from rejection, and overrule AICc's own choice.
+points in a sparse tail or under heavy weights, and flattens a signal of a dozen points.
+Leave-one-out assumes neither, so it can save the plug-in, and overrule AICc's own choice.
 """
 
 import numpy as np

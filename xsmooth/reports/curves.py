@@ -42,7 +42,7 @@ def reason(rule: str, degree: int, derivative: int, weighted: bool) -> str:
         return "the least estimated error of the derivative"
     if degree > 1 or weighted:
         return f"{_REASONS['aicc']}, unless cross-validation finds a clearly better bandwidth"
-    return f"{_REASONS['rsw']}, unless it fails or both AICc and cross-validation find a clearly better bandwidth"
+    return f"{_REASONS['rsw']}, unless it fails or AICc and cross-validation both reject it"
 
 
 def describe(group: Group) -> str:

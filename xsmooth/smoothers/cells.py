@@ -73,7 +73,7 @@ def cut_into(sample: Sample, count: int) -> Cells:
 
 
 def _hide_detail(cells: Cells, sample: Sample) -> bool:
-    """Whether y varies more within cells than between neighbours, as over a long seasonal series."""
+    """Whether y varies more within cells than between neighbours, as in a long seasonal series."""
     points = sample.ordered
 
     def sum_block(span: slice) -> Array:

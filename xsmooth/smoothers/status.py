@@ -32,8 +32,8 @@ POINT_MEANINGS = {
 DATA_SET_MEANINGS = {
     Status.COARSE_BINS: "the bins are wider than the bandwidth; use more bins or method='auto'",
     Status.TOO_FEW_POINTS: "there are too few distinct points",
-    Status.PLUG_IN_FAILED: "the plug-in rule failed, so AICc or cross-validation chose the bandwidth",
-    Status.PLUG_IN_REJECTED: "the plug-in bandwidth fitted poorly, so AICc or cross-validation chose another",
+    Status.PLUG_IN_FAILED: "the plug-in rule failed, so AICc or cross-validation replaced it",
+    Status.PLUG_IN_REJECTED: "the plug-in fitted poorly, so AICc or cross-validation replaced it",
     Status.NOISE_FREE: "y shows no noise, so AICc or cross-validation chose the bandwidth",
     Status.SEARCH_EDGE: "the bandwidth is at the edge of the range searched",
 }
