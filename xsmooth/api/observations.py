@@ -9,7 +9,15 @@ import numpy as np
 from xsmooth.api.axis import Axis, axis_of
 from xsmooth.api.placement import Placement, check_aligned, check_finite, is_finite
 from xsmooth.errors import InputError, check_choice
-from xsmooth.numerics.arrays import compiled, floats, indices, namespace, take_in_rows, to_host
+from xsmooth.numerics.arrays import (
+    broadcast,
+    compiled,
+    floats,
+    indices,
+    namespace,
+    take_in_rows,
+    to_host,
+)
 from xsmooth.smoothers.sample import Sample
 from xsmooth_backends import Array
 
@@ -76,11 +84,10 @@ def observe(
     if not rows:
         raise InputError(f"The batch has the shape {batch}, so it holds no data set.")
 
-    xp = place.backend.xp
     x, y, *rest = (_as_rows(array, batch) for array in arrays.values())
-    y = xp.broadcast_to(y, (rows, y.shape[1]))
-    # Later fits read x, which the caller may change; y they read in standardised form.
-    sample = Sample(xp.asarray(x, copy=True), y)
+    y = broadcast(y, (rows, y.shape[1]))
+    sample = Sample(x, y)
+    sample.detach()
     omitted, counts = np.zeros(rows, np.int64), np.full(rows, y.shape[1])
     if rest or not sample.is_finite():
         complete = all(map(is_finite, arrays.values()))

@@ -55,7 +55,8 @@ class Placement:
     def result(self, array: Array) -> Array:
         """A device or host array in the caller's form."""
         if self.device_dtype is None:
-            return np.require(to_host(array), requirements="W")
+            host = to_host(array)
+            return host if host.flags.writeable else host.copy()
         xp = self.backend.xp
         if owner_of(array) is not self.backend:
             array = self.backend.to_device(array)

@@ -64,7 +64,7 @@ def _choose(sample: Sample) -> Choice:
     inner = nodes[np.abs(nodes - _STEPS / 2) <= _STEPS / 2 - _NODES // 20]
 
     def pilot(bandwidth: np.ndarray) -> tuple[Array, Convolution]:
-        steps = np.nan_to_num(bandwidth * _STEPS, nan=1, posinf=1)
+        steps = np.where(np.isfinite(bandwidth), bandwidth * _STEPS, 1.0)
         return column(steps, low), plan_convolution(_NODES, CUT * steps, sample.backend)
 
     rough_noise, theta24, noise_free = _blocked_quartics(points, energy)

@@ -82,7 +82,7 @@ def least_squares(sums: PowerSums) -> tuple[Terms, Array, Terms]:
     A power that too few distinct x cannot tell from the lower ones is left out.
     """
     xp = namespace(sums.design)
-    moments, targets = xp.unstack(sums.design, axis=-1), xp.unstack(sums.response, axis=-1)
+    moments, targets = ([each[..., k] for k in range(each.shape[-1])] for each in sums[:2])
     basis = orthogonal_basis(moments)
     kept, safe, factors = moments[0] > 0, [], []
     for each in basis:

@@ -16,7 +16,7 @@ from xsmooth.numerics.arrays import (
     to_host,
 )
 from xsmooth.numerics.batches import take_rows
-from xsmooth.smoothers.cells import Cells, Contents
+from xsmooth.smoothers.cells import Cells, Contents, neighbour_variance
 from xsmooth.smoothers.local import Curve, Local
 from xsmooth.smoothers.residuals import fit_at_data, residuals
 from xsmooth.smoothers.sample import Points
@@ -66,12 +66,22 @@ def residual_score(cells: Cells, fit: Local, criterion: Callable[[Summary], np.n
         else None
     )
 
+    size, noise = cells.sample.size, cells.sample.per_row(0.0)
+    if cells.sample.weights is None:
+        variance, pairs = neighbour_variance(cells.sample)
+        noise = np.where(pairs == size - 1, variance, 0.0)
+
     def score(rows: np.ndarray, bandwidth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         sample, contents = cells.take(rows)
         fitted = fit_at_data(sample, bandwidth, level)
         sums = _sums(sample.points, contents, *fitted, take_rows(isolated, rows))
         summary = Summary(*to_host(sums))
-        return criterion(summary), summary.trace > max(sample.size / 3, 10)
+        # A smaller bandwidth can gain at most the residuals' excess over the noise, give or take
+        # chance, and pays for it with its degrees of freedom.
+        share = summary.trace / size
+        excess = np.maximum(summary.mean_square / (1 - share) / noise[rows] - 1, 0)
+        hopeless = share > np.minimum(excess + 4 / np.sqrt(size), 1 / 3)
+        return criterion(summary), hopeless & (summary.trace > 10)
 
     return score
 

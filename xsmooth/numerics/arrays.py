@@ -60,6 +60,10 @@ def clamp(array: Array, least: Any, most: Any) -> Array:
     return xp.minimum(xp.maximum(array, least), most)
 
 
+def broadcast(array: Array, shape: tuple[int, ...]) -> Array:
+    return array if array.shape == shape else namespace(array).broadcast_to(array, shape)
+
+
 def flat_index(index: Array, size: int) -> Array:
     """Positions ``(rows, ...)`` within rows of length ``size``, as positions in their ravel."""
     rows = index.shape[0]

@@ -83,6 +83,8 @@ def in_row_blocks(
         group = np.flatnonzero(keys == key)
         step = max(int(backend.block_size / widths[group].max()), 1)
         step = power_of_two(step + 1) // 2 if backend.compiles else step
+        if step < len(group):  # Each block is as wide as its widest row.
+            group = group[np.argsort(widths[group], kind="stable")]
         blocks += [group[span] for span in spans(len(group), step)]
     if len(blocks) == 1:
         return compute(blocks[0])

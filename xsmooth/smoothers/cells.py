@@ -72,22 +72,27 @@ def cut_into(sample: Sample, count: int) -> Cells:
     return Cells(Sample.of_sorted(cells), contents)
 
 
-def _hide_detail(cells: Cells, sample: Sample) -> bool:
-    """Whether y varies more within cells than between neighbours, as in a long seasonal series."""
+def neighbour_variance(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+    """The noise variance by differences of neighbours that are not tied, and how many pairs are."""
     points = sample.ordered
 
     def sum_block(span: slice) -> Array:
         return _neighbour_sums(take_columns(points, span))
 
     step = max(sample.backend.block_size // sample.rows, FEW_POINTS)
-    noise, pairs = to_host(
-        sample.remember("neighbours", lambda: sum_over_columns(points.x, step, sum_block))
-    ).T
+    sums = sample.remember("neighbours", lambda: sum_over_columns(points.x, step, sum_block))
+    squares, pairs = to_host(sums).T
+    return squares / pairs, pairs
+
+
+def _hide_detail(cells: Cells, sample: Sample) -> bool:
+    """Whether y varies more within cells than between neighbours, as in a long seasonal series."""
+    noise, pairs = neighbour_variance(sample)
     within, total = to_host(_variances(cells.contents, sample.scaling.energy))
     # The margins are for chance, for detail weaker than the noise in a cell's mean, which no
     # bandwidth would recover, and for the slope of a curve with next to no noise.
     margin = 1 + 5 / np.sqrt(pairs) + cells.sample.size / sample.size
-    return bool(np.any(within > margin * noise / pairs + 1e-5 * total))
+    return bool(np.any(within > margin * noise + 1e-5 * total))
 
 
 @compiled

@@ -78,12 +78,16 @@ def _tabulate(
     # Interpolating a filter errs by a multiple of its differences of that order, once in binning
     # and once in reading. The multiples are Lagrange's with a margin, or the worst for a corner.
     multiple = 2 * ({2: 0.15, 4: 0.03}[order] if fit.kernel.gaussian else 1.0)
-    filters = xp.stack(xp.broadcast_arrays(*powers(kernel, v, 2 * fit.degree + 1)))
-    errors = xp.abs(xp.diff(filters, n=order, axis=-1))
+    filters = powers(kernel, v, 2 * fit.degree + 1)
+    errors = xp.abs(xp.diff(xp.stack(xp.broadcast_arrays(*filters)), n=order, axis=-1))
     peaks = xp.max(errors, axis=-1, keepdims=True) + 1e-15
     exposure = xp.abs(Filters([xp.max(errors / peaks, axis=0)], plan).slide(bins[1])[0])
     fft_noise = 1e-15 * xp.sum(bins[1], axis=1, keepdims=True) / peaks[0, ...]
-    return _Tables(moments, exposure + fft_noise, tuple(xp.unstack(multiple * peaks)))
+    return _Tables(
+        moments,
+        exposure + fft_noise,
+        tuple(multiple * peaks[r, ...] for r in range(peaks.shape[0])),
+    )
 
 
 @compiled

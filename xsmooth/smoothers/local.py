@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from xsmooth.numerics.arrays import namespace
+from xsmooth.numerics.arrays import broadcast, namespace
 from xsmooth.numerics.batches import map_leaves
 from xsmooth.numerics.polynomials import (
     condition,
@@ -63,7 +63,7 @@ def as_curve(values: Array, status: Array, variance: Array, fit: Local) -> Curve
     """Give every part the shape of ``values``, and drop those that are not wanted."""
     xp = namespace(values)
     parts = xp.astype(status, xp.int16), variance if fit.variance else None
-    return Curve(values, *map_leaves(lambda part: xp.broadcast_to(part, values.shape), parts))
+    return Curve(values, *map_leaves(lambda part: broadcast(part, values.shape), parts))
 
 
 def solve(moments: Moments, fit: Local, singular: Array = SINGULAR) -> tuple[Curve, Array]:
@@ -79,7 +79,9 @@ def solve(moments: Moments, fit: Local, singular: Array = SINGULAR) -> tuple[Cur
     for degree in range(fit.degree + 1):
         lower = basis[: degree + 1]
         level = inverse_row(lower, 0)
-        usable = (lower[-1].scale > 0) & (condition(lower, moments.design) < singular)
+        usable = lower[-1].scale > 0
+        if degree:
+            usable = usable & (condition(lower, moments.design) < singular)
         noise = quadratic_form(level, moments.squared) if moments.squared else xp.nan
         if moments.squared:
             usable = usable & (noise <= TOO_NOISY)
@@ -93,4 +95,4 @@ def solve(moments: Moments, fit: Local, singular: Array = SINGULAR) -> tuple[Cur
             variance = xp.where(usable, noise, variance)
     status = xp.astype(~usable, xp.int16) * int(Status.DEGREE_LOWERED)
     status = xp.where(moments.design[0] > 0, status, int(Status.OUT_OF_REACH))
-    return as_curve(values, status, variance, fit), xp.broadcast_to(leverage, values.shape)
+    return as_curve(values, status, variance, fit), broadcast(leverage, values.shape)

@@ -87,7 +87,7 @@ class Sample:
 
     def take(self, rows: np.ndarray) -> "Sample":
         """Those rows, with all that is known about them."""
-        if len(rows) == self.rows and np.array_equal(rows, np.arange(self.rows)):
+        if len(rows) == self.rows and (rows == np.arange(self.rows)).all():
             return self
         part = copy(self)
         part.x, part.y, part.weights = take_rows((self.x, self.y, self.weights), rows)
@@ -145,11 +145,19 @@ class Sample:
             return self.ordered.x
         return self.remember("ordered x", lambda: sort_rows(self.x))
 
+    def detach(self) -> None:
+        """Copy x and standardise y, after which the caller may change its own arrays."""
+
+        def copy_x() -> Extent:
+            self.x = self.backend.xp.asarray(self.x, copy=True)
+            return self.extent
+
+        run = self.backend.map if self.size > self.backend.block_size else map
+        list(run(lambda job: job(), [copy_x, lambda: self.scaling]))
+
     def is_finite(self) -> bool:
         """Whether x and y are, judged by the summaries that every fit needs anyway."""
-        checks = [lambda: self.extent.width, lambda: to_host(self.scaling.energy)]
-        run = self.backend.map if self.size > self.backend.block_size else map
-        return all(run(lambda summary: np.isfinite(summary()).all(), checks))
+        return bool(np.isfinite(self.extent.width + to_host(self.scaling.energy)[:, 0]).all())
 
     def observed(self) -> tuple[Array, Array]:
         """x, and y as it was when first fitted; NaN for points that are absent."""
