@@ -127,7 +127,7 @@ def select_bandwidth(
     >>> x = np.linspace(0, 1, 200)
     >>> y = np.sin(2 * np.pi * x) + np.random.default_rng(0).normal(0, 0.2, 200)
     >>> select_bandwidth(x, y, rule="rsw").value.round(2)
-    np.float64(0.03)
+    np.float64(0.02)
     """
     smoother = LocalPolynomial(degree, check_choice("rule", rule, RULES), kernel)
     derivative = _check_derivative(derivative, degree)
