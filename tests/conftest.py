@@ -9,6 +9,7 @@ from xsmooth_backends import NAMES, BackendError, load_backend, register, use_ba
 
 os.environ.pop("XSMOOTH_BACKEND", None)
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+os.environ["JAX_ENABLE_COMPILATION_CACHE"] = "false"  # Commands would fill the user's cache.
 register(StrictBackend())
 
 
