@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from xsmooth.api.axis import Axis, axis_of
+from xsmooth.api.axis import Axis
 from xsmooth.api.placement import Placement, check_aligned, check_finite, is_finite
 from xsmooth.errors import InputError, check_choice
 from xsmooth.numerics.arrays import (
@@ -63,6 +63,7 @@ class Observations:
 
 def observe(
     place: Placement,
+    axis: Axis,
     x: Any,
     y: Any,
     weights: Any,
@@ -73,7 +74,6 @@ def observe(
     """Check the data, which need ``fewest`` points; ``bandwidths`` may widen their batch."""
     check_choice("nan_policy", nan_policy, ("raise", "omit"))
     check_aligned(x=x, y=y, weights=weights)
-    axis = axis_of(x)
     arrays = {"x": axis.positions(place, "x", x), "y": place.floats("y", y)}
     if weights is not None:
         arrays["weights"] = place.floats("weights", weights)

@@ -79,13 +79,16 @@ def smooth(
         smoother = _CONVOLUTIONS[estimator](smoother.bandwidth, kernel)
     derivative = _check_derivative(derivative, degree)
     with placed(x, y, weights, at, bandwidth) as place:
+        axis = axis_of(x)
         if rule is None:
-            lengths = _check_bandwidths(axis_of(x).lengths(place, bandwidth), bandwidth)
-            data = observe(place, x, y, weights, nan_policy, max(degree + 1, 2), lengths.shape)
+            lengths = _check_bandwidths(axis.lengths(place, bandwidth), bandwidth)
+            data = observe(
+                place, axis, x, y, weights, nan_policy, max(degree + 1, 2), lengths.shape
+            )
             choice = Choice(np.broadcast_to(lengths, data.batch).flatten(), data.sample.per_row(0))
         else:
             check_rule_suits(rule, smoother.local(derivative))
-            data = observe(place, x, y, weights, nan_policy, degree + _SPARE_POINTS)
+            data = observe(place, axis, x, y, weights, nan_policy, degree + _SPARE_POINTS)
             choice = smoother.choose(data.sample, derivative)
         names = tuple(
             str(getattr(each, "name", None) or name) for each, name in ((x, "x"), (y, "y"))
@@ -133,7 +136,7 @@ def select_bandwidth(
     derivative = _check_derivative(derivative, degree)
     check_rule_suits(rule, smoother.local(derivative))
     with placed(x, y, weights) as place:
-        data = observe(place, x, y, weights, nan_policy, degree + _SPARE_POINTS)
+        data = observe(place, axis_of(x), x, y, weights, nan_policy, degree + _SPARE_POINTS)
         return BandwidthChoice.of(data, smoother.choose(data.sample, derivative), rule)
 
 

@@ -12,6 +12,7 @@ from xsmooth.cli.outputs import check_outputs, save_figure
 from xsmooth.cli.study_output import show
 from xsmooth.cli.table_options import DatesOption, DecimalOption, SheetOption
 from xsmooth.errors import InputError, check_choice
+from xsmooth.reports.printing import printable
 from xsmooth.selection import comparison as selection
 
 MOST_ROWS = 1_000_000
@@ -108,10 +109,10 @@ def compare(
         console.print(f"\n{text.verdict_text(comparison)}", style="bold", soft_wrap=True)
         if out:
             write_csv(out, comparison.scores.to_pandas().drop(columns="beyond_reach").reset_index())
-            console.print(f"Wrote {text.printable(out)}", soft_wrap=True)
+            console.print(f"Wrote {printable(out)}", soft_wrap=True)
         if plot:
             from xsmooth.reports.comparison_figure import comparison_figure
 
             figure = comparison_figure(comparison, data.predictors, data.response, line, data.units)
             save_figure(plot, figure)
-            console.print(f"Wrote {text.printable(plot)}", soft_wrap=True)
+            console.print(f"Wrote {printable(plot)}", soft_wrap=True)

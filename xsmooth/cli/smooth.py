@@ -14,6 +14,7 @@ from xsmooth.cli.common import BackendOption, chosen_backend, console
 from xsmooth.cli.outputs import check_outputs, save_figure
 from xsmooth.cli.table_options import DatesOption, DecimalOption, SheetOption
 from xsmooth.errors import InputError, check_between
+from xsmooth.reports.printing import printable
 from xsmooth.smoothers.kernels import KERNELS
 
 if TYPE_CHECKING:
@@ -59,7 +60,6 @@ def smooth(
     from xsmooth.files.csv_output import write_csv
     from xsmooth.files.table import read_table
     from xsmooth.reports import curves
-    from xsmooth.reports.comparison_text import printable
 
     say = partial(console.print, soft_wrap=True)
     check_outputs(file, out, plot)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from xsmooth.api.linear import LinearFit
+from xsmooth.reports.printing import printable
 from xsmooth.reports.tables import TextTable
 from xsmooth.selection.comparison import BASELINE, LINEAR, TUNED, Comparison, fixed
 
@@ -16,11 +17,6 @@ ERRORS = {
 }
 _MOST_LISTED = 8
 _MOST_COEFFICIENTS = 30
-
-
-def printable(text: object) -> str:
-    """Users' text with its control characters spelt out, so that a terminal obeys none."""
-    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in str(text))
 
 
 def introduction(

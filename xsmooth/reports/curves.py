@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from xsmooth.api.fit import Fit
-from xsmooth.reports.comparison_text import printable
+from xsmooth.reports.printing import printable
 from xsmooth.smoothers.status import Status
 
 #: More curves than this get a panel each, and only so many panels stay legible.
