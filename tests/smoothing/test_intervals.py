@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import xsmooth as xs
+from plain_intervals import plain_interval
 from plain_smoother import smoother_weights
 from xsmooth import Status
 
@@ -9,6 +10,39 @@ from xsmooth import Status
 def coverage(fit, truth, **options):
     lower, upper = fit.interval(**options)
     return (lower <= truth) & (truth <= upper)
+
+
+def assert_plain_limits(rng, n, h, level, simultaneous, weighted=False, **options):
+    x, at = (np.arange(n) + rng.uniform(size=n) / 2) / n, np.linspace(0.05, 0.95, 19)
+    y = np.sin(5 * x) + (0.02 + x**2) * rng.normal(size=n)
+    options["weights"] = rng.uniform(0.5, 2, n) if weighted else None
+    fit = xs.smooth(x, y, bandwidth=h, at=at, **options)
+    lower, upper = fit.interval(level, simultaneous=simultaneous)
+    centre, half_width = plain_interval(x, y, at, h, level, simultaneous, **options)
+    tolerance = 1e-3 * y.std() / h ** options.get("derivative", 0)
+    np.testing.assert_allclose((upper + lower) / 2, centre, rtol=0, atol=tolerance)
+    # Student's quantile is a closed form that is good to 1%.
+    np.testing.assert_allclose((upper - lower) / 2, half_width, rtol=0.01)
+
+
+@pytest.mark.parametrize(("level", "simultaneous"), [(0.95, False), (0.8, False), (0.95, True)])
+@pytest.mark.parametrize(
+    ("n", "h", "options"),
+    [
+        (14, 0.09, {}),  # So few residuals that the overall variance tops up the local one.
+        (40, 0.1, {}),
+        (40, 0.4, {}),  # So short a tube that its ends matter.
+        (40, 0.1, {"degree": 0}),
+        (40, 0.1, {"weighted": True}),
+        (60, 0.2, {"degree": 2, "derivative": 1}),
+    ],
+)
+def test_limits_match_the_plain_oracle(rng, n, h, options, level, simultaneous):
+    assert_plain_limits(rng, n, h, level, simultaneous, **options)
+
+
+def test_a_weighted_band_on_every_backend(backend, rng):
+    assert_plain_limits(rng, 40, 0.1, 0.95, simultaneous=True, weighted=True)
 
 
 @pytest.mark.parametrize("growth", [0, 1])
