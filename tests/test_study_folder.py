@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,8 @@ from study_helpers import (
     small_study,
     wait_until,
 )
+from xsmooth.bandwidth import thumb
+from xsmooth.studies.study import CRITERIA
 
 SAVED = Path(__file__).parent / "folders" / "format-1"
 
@@ -112,6 +115,37 @@ def test_a_change_is_found_wherever_it_shows(tmp_path):
     seen = []
     xs.simulate(study(), tmp_path, progress=lambda *a: seen.append(a))
     assert seen == [(60, 60)]
+
+
+def assert_only_adding_is_refused(study, folder, saved, culprit):
+    before = contents(folder)
+    with pytest.raises(xs.InputError, match=rf"{culprit} now gives other.*built in.*a new folder"):
+        xs.simulate(replace(study, replications=study.replications + 1), folder)
+    assert contents(folder) == before
+    assert_same_results(xs.open_result(folder), saved)
+    assert_same_results(xs.simulate(study, folder), saved)
+
+
+@pytest.mark.parametrize("criterion", ["mise", lambda grid, curves, truth: curves[:, 9]])
+def test_a_changed_rule_never_joins_its_old_scores(tmp_path, monkeypatch, criterion):
+    estimators = {"line": xs.Linear(), "LL": xs.LocalPolynomial(bandwidth="thumb")}
+    study = small_study(estimators=estimators, criteria={"c": criterion})
+    saved, constant = xs.simulate(study, tmp_path), thumb.kernel_constant
+    monkeypatch.setattr(thumb, "kernel_constant", lambda *fit: 1.001 * constant(*fit))
+    assert_only_adding_is_refused(study, tmp_path, saved, r"estimators\['LL'\]")
+
+
+def test_a_changed_built_in_criterion_never_joins_its_old_scores(tmp_path, monkeypatch):
+    saved = xs.simulate(small_study(), tmp_path)
+    monkeypatch.setitem(CRITERIA, "eve", CRITERIA["eve_segments"])
+    assert_only_adding_is_refused(small_study(), tmp_path, saved, r"criteria\['eve'\]")
+
+
+def test_scores_that_are_only_rounding_resume_on_any_backend(tmp_path, backend):
+    study = small_study(functions=["x/3"], sigma=0, estimators={"line": xs.Linear(degree=2)})
+    with xs.use_backend("numpy"):
+        xs.simulate(study, tmp_path)
+    assert xs.simulate(replace(study, replications=21), tmp_path).summary["mean"].max() < 1e-25
 
 
 def test_code_that_never_worked_may_be_corrected(tmp_path):

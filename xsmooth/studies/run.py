@@ -61,22 +61,23 @@ class Run:
 
     def _cover(self, store: Store) -> Iterator[tuple[Task, bool]]:
         engine = self.engine
-        first = replay.REPLAYED if engine.has_own_code and isinstance(store, Folder) else None
+        first = replay.REPLAYED if isinstance(store, Folder) else None
         for index, scenario in enumerate(engine.scenarios):
             size = self.chunk_size or engine.chunk_size(scenario)
             yield from store.cover(index, engine.study.replications, size, first)
 
+    def _saved(self, store: Store) -> int:
+        scenarios, each = range(len(self.engine.scenarios)), self.engine.study.replications
+        covers = (task for index in scenarios for task in store.cover(index, each, each))
+        return sum(task.stop - task.start for task, saved in covers if saved)
+
     def finish(self, store: Store, progress: Progress | None = None) -> StudyResult:
         engine, kept = self.engine, self.record
-        if isinstance(store, Folder):
-            kept = store.adopt(kept, lambda: replay.check_saved(engine, store))
         total = len(engine.scenarios) * engine.study.replications
-        done = sum(
-            task.stop - task.start
-            for index in range(len(engine.scenarios))
-            for task, saved in store.cover(index, engine.study.replications, total)
-            if saved
-        )
+        if isinstance(store, Folder):
+            adding = self._saved(store) < total
+            kept = store.adopt(kept, lambda: replay.check_saved(engine, store, adding))
+        done = self._saved(store)
         counting, report = threading.Lock(), progress or (lambda done, total: None)
         report(done, total)
 
