@@ -17,8 +17,9 @@ class StrictBackend(Backend):
     name = "strict"
     version = strict.__version__
     xp = strict
-    device = strict.Device("device1")
-    block_size = 2**16
+
+    def __init__(self):
+        super().__init__(strict.Device("device1"))
 
     def owns(self, value):
         return isinstance(value, type(strict.asarray(0)))

@@ -14,15 +14,15 @@ def command(*arguments, **variables):
 
 
 def test_a_context_outranks_the_variable_and_nothing_falls_back(monkeypatch):
-    monkeypatch.setenv("XSMOOTH_BACKEND", "torch")
-    with pytest.raises(xs.BackendError, match=r"Unknown backend 'torch'.*numpy, jax, cupy"):
+    monkeypatch.setenv("XSMOOTH_BACKEND", "abacus")
+    with pytest.raises(xs.BackendError, match=r"Unknown backend 'abacus'.*numpy, jax, cupy"):
         xs.smooth([1, 2, 3], [1, 2, 3], bandwidth=1)
     with xs.use_backend("numpy"):
         assert current_backend().name == "numpy"
 
 
 def test_the_command_lists_every_backend_and_fails_on_an_unknown_one():
-    done = command("backends", XSMOOTH_BACKEND="torch")
+    done = command("backends", XSMOOTH_BACKEND="abacus")
     assert all(name in done.stdout for name in NAMES)
     assert done.returncode == 1
     assert done.stderr.splitlines()[-1].startswith("Error: Unknown backend")

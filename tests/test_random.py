@@ -29,7 +29,7 @@ def draw(backend, kind, rows, count, seed=1, stream=2, first=0, **options):
 )
 def test_philox_gives_the_known_answers(backend, counter, key, expected):
     with backend.scope():
-        words = [backend.to_device(np.array([word], np.uint64)) for word in counter + key]
+        words = [backend.to_device(np.array([word], np.int64)) for word in counter + key]
         found = random.philox(tuple(words[:4]), tuple(words[4:]))
         assert [int(backend.to_host(word)[0]) for word in found] == expected
 

@@ -4,7 +4,6 @@ from scipy import stats
 
 import xsmooth as xs
 from study_helpers import assert_same_results, scores, small_study
-from xsmooth.api.method import Estimate, Method
 
 GRID = np.linspace(0, 1, 51)
 TRUTH = np.sin(2 * np.pi * GRID)
@@ -146,11 +145,9 @@ def test_a_replication_that_raises_fails_alone():
             raise ArithmeticError("too\x1b high")
         return line(x, y, grid)
 
-    class Own(Method):
-        def estimate(self, sample, at):
-            return Estimate(
-                np.array([one(x, y, at[0]) for x, y in zip(sample.x, sample.y, strict=True)])
-            )
+    class Own(xs.Method):
+        def fit(self, sample):
+            return xs.Fitted(lambda at: list(map(one, sample.x, sample.y, at)))
 
     def silent(x, y, grid):
         return np.where(y[:, :1] > 0, np.nan, grid)

@@ -22,7 +22,7 @@ from study_helpers import (
     small_study,
     wait_until,
 )
-from xsmooth.bandwidth import thumb
+from xsmooth.smoothing.bandwidth import thumb
 from xsmooth.studies.study import CRITERIA
 
 SAVED = Path(__file__).parent / "folders" / "format-1"

@@ -1,7 +1,9 @@
 import os
 import shutil
 import subprocess
+from base64 import b64decode
 from html.parser import HTMLParser
+from xml.etree import ElementTree
 
 import pandas as pd
 import pytest
@@ -9,6 +11,7 @@ from markdown_it import MarkdownIt
 
 import xsmooth as xs
 from study_helpers import small_study
+from xsmooth.reports.charts import COLOURS
 
 TAG = "</td><script>document.title='ran'</script><b id=\"x\">"
 MARKS = r"=1+1 | *a* _b_ [c](d) `e` \input{f} $g$ 5% & #h ~^"
@@ -25,6 +28,14 @@ class Page(HTMLParser):
 
     def handle_data(self, text):
         self.texts.append(text)
+
+    def charts(self, title=None):
+        """The elements of each SVG picture, or of those with that title."""
+        images = [each for tag, each in self.tags if tag == "img" and title in (None, each["alt"])]
+        return [
+            list(ElementTree.fromstring(b64decode(each["src"].split(",")[1])).iter())
+            for each in images
+        ]
 
 
 @pytest.fixture(scope="module")
@@ -70,11 +81,11 @@ def test_the_page_in_chromium(folder, tmp_path):
     links = {
         value for _, each in page.tags for key, value in each.items() if key in ("href", "src")
     }
-    assert links == places
+    assert {each for each in links if not each.startswith("data:image/")} == places
     assert {"#summary", "#differences", "#rates", "#curves", "#bandwidths", "#failures"} <= places
-    paths = [attributes for tag, attributes in page.tags if tag == "path"]
-    assert {"line", "band", "dots", "box"} <= {path["class"] for path in paths}
-    assert not any("nan" in path["d"] or "inf" in path["d"] for path in paths)
+    for title, colours in {"MSE": COLOURS[:2], TAG: COLOURS[:2], "Bandwidth": COLOURS[:1]}.items():
+        styles = " ".join(each.get("style", "") for each in page.charts(title)[0]).upper()
+        assert all(f"STROKE: {colour}" in styles for colour in colours)
 
 
 def test_names_stay_text_in_every_export(folder):
@@ -93,10 +104,6 @@ def test_names_stay_text_in_every_export(folder):
 )
 def test_degenerate_results_still_get_a_page(tmp_path, changes):
     xs.simulate(small_study(n=[20, 40], **changes), tmp_path)
-    paths = [
-        each["d"]
-        for tag, each in Page((tmp_path / "report.html").read_text()).tags
-        if tag == "path"
-    ]
-    assert paths
-    assert not any("nan" in path for path in paths)
+    charts = Page((tmp_path / "report.html").read_text()).charts()
+    assert len(charts) >= 10
+    assert not any("nan" in each.get("d", "") for chart in charts for each in chart)

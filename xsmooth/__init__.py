@@ -1,8 +1,7 @@
-"""Fast kernel regression, visual error and Monte Carlo studies on NumPy, JAX and CuPy."""
+"""Fast kernel regression, visual error and Monte Carlo studies on NumPy, JAX, CuPy and PyTorch."""
 
-from xsmooth.api.asymptotics import asymptotic_error
-from xsmooth.api.bandwidth_choice import BandwidthChoice
-from xsmooth.api.criteria import (
+from xsmooth.criteria.asymptotics import asymptotic_error
+from xsmooth.criteria.measures import (
     eve,
     ise,
     l1_error,
@@ -13,21 +12,25 @@ from xsmooth.api.criteria import (
     sve,
     visual_error,
 )
-from xsmooth.api.decomposition import bias_variance
-from xsmooth.api.fit import Fit
-from xsmooth.api.linear import linear_regression
-from xsmooth.api.neighbors import knn_classification, knn_regression
-from xsmooth.api.smoothing import select_bandwidth, smooth
-from xsmooth.api.smoothing_methods import GasserMuller, LocalPolynomial, PriestleyChao
-from xsmooth.api.table_methods import Baseline, Linear, Neighbors
 from xsmooth.errors import InputError
 from xsmooth.files.study_file import read_study
+from xsmooth.inputs.sample import Sample
+from xsmooth.method import Fitted, Method
+from xsmooth.models.decomposition import bias_variance
+from xsmooth.models.knn import knn_classification, knn_regression
+from xsmooth.models.linear_regression import linear_regression
+from xsmooth.models.methods import Baseline, Linear, Neighbors
 from xsmooth.selection.comparison import compare
 from xsmooth.selection.cross_validation import cross_validate
 from xsmooth.simulation import simulate, write_report
-from xsmooth.smoothers.status import Status
+from xsmooth.smoothing.bandwidth_choice import BandwidthChoice
+from xsmooth.smoothing.fit import Fit
+from xsmooth.smoothing.local_polynomial import local_polynomial
+from xsmooth.smoothing.methods import GasserMuller, LocalPolynomial, PriestleyChao
+from xsmooth.smoothing.smooth import select_bandwidth, smooth
+from xsmooth.status import Status
+from xsmooth.studies.attempts import per_replication
 from xsmooth.studies.oracle import VisualOracle
-from xsmooth.studies.own_code import per_replication
 from xsmooth.studies.paper import paper_study
 from xsmooth.studies.result import StudyResult, open_result
 from xsmooth.studies.study import Study
@@ -38,12 +41,15 @@ __all__ = [
     "BandwidthChoice",
     "Baseline",
     "Fit",
+    "Fitted",
     "GasserMuller",
     "InputError",
     "Linear",
     "LocalPolynomial",
+    "Method",
     "Neighbors",
     "PriestleyChao",
+    "Sample",
     "Status",
     "Study",
     "StudyResult",
@@ -58,6 +64,7 @@ __all__ = [
     "knn_regression",
     "l1_error",
     "linear_regression",
+    "local_polynomial",
     "mise",
     "open_result",
     "paper_study",

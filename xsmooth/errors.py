@@ -1,6 +1,7 @@
 """The error for bad input, and the checks of plain arguments that raise it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from numbers import Integral, Real
 from sys import float_info
@@ -9,6 +10,15 @@ from typing import Any
 
 class InputError(ValueError):
     """An argument or file cannot be used. The message names it, and the remedy."""
+
+
+@contextmanager
+def located(place: str) -> Iterator[None]:
+    """Put ``place`` in front of any `InputError` raised inside."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from error.__cause__
 
 
 def suggestion(value: object, options: Collection[str]) -> str:

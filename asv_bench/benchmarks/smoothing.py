@@ -3,9 +3,9 @@
 import numpy as np
 
 import xsmooth as xs
-from xsmooth.bandwidth.rules import RULES
-from xsmooth.smoothers.binned import bin_points
-from xsmooth.smoothers.sample import Points
+from xsmooth.inputs.point_set import Points
+from xsmooth.smoothing.bandwidth.rules import RULES
+from xsmooth.smoothing.moments.binned import bin_points
 
 from .common import BACKENDS, _Timed, _Tracked, curves
 

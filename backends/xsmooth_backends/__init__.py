@@ -1,4 +1,4 @@
-"""What differs between NumPy, JAX and CuPy. No statistics lives here."""
+"""What differs between NumPy, JAX, CuPy and PyTorch. No statistics lives here."""
 
 from xsmooth_backends.base import Array, Backend, BackendError
 from xsmooth_backends.choice import (
@@ -6,6 +6,7 @@ from xsmooth_backends.choice import (
     backend_of,
     current_backend,
     load_backend,
+    namespace,
     owner_of,
     register,
     use_backend,
@@ -19,6 +20,7 @@ __all__ = [
     "backend_of",
     "current_backend",
     "load_backend",
+    "namespace",
     "owner_of",
     "register",
     "use_backend",

@@ -1,11 +1,13 @@
 """The contract of a backend: an Array API namespace, plus the few primitives that it lacks."""
 
 import os
+import re
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -14,11 +16,27 @@ Array: TypeAlias = Any
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+#: Each backend, and how to install it with the CUDA libraries that it needs.
+REMEDIES = {
+    "numpy": "pip install numpy",
+    "jax": 'pip install jax (on an NVIDIA GPU: pip install "jax[cuda13]")',
+    "cupy": 'pip install "cupy-cuda13x[ctk]" (for a CUDA 12 driver: "cupy-cuda12x[ctk]")',
+    "torch": "pip install torch",
+}
 _worker = threading.local()
+#: Bytes of a GPU's free memory for each element of a block. A fit of degree 5 holds about 100
+#: float64 temporaries of a block's size at once; as much again is for results and workspaces.
+_BYTES_PER_ELEMENT = 1600
+_OUT_OF_MEMORY = re.compile(r"out ?of ?memory|resource_exhausted|alloc_failed|bad_alloc", re.I)
+_MISSING_LIBRARY = re.compile(
+    r"(?=.*(cuda|cublas|cufft|cusolver|nvrtc))"
+    r"(?=.*(not ?found|cannot open|(failed|unable) to (load|find)|load failed))",
+    re.I | re.S,
+)
 
 
 class BackendError(RuntimeError):
-    """A backend is unknown or cannot run. The message says what to install."""
+    """A backend is unknown, cannot run, or is out of memory. The message gives the remedy."""
 
 
 def usable_cores() -> int:
@@ -38,14 +56,17 @@ class Backend(ABC):
     name: str
     version: str
     xp: Any
-    device: Any = None
     on_gpu: bool = False
-    #: Elements in the largest temporary of one step: cache-sized on a CPU, far larger on a GPU.
-    block_size: int
+    #: Elements in the largest temporary of one step: cache-sized on a CPU. On a GPU, `scope` sets
+    #: it from the free memory.
+    block_size: int = 2**16
     #: Whether each new shape costs a compilation, so that padding to a few sizes pays.
     compiles: bool = False
     #: Up to this many dimensions, a k-d tree on the host finds neighbours faster than all pairs do.
     tree_dimensions: float = 0
+
+    def __init__(self, device: Any = None) -> None:
+        self.device = device
 
     @abstractmethod
     def owns(self, value: object) -> bool:
@@ -71,17 +92,79 @@ class Backend(ABC):
     def normal_quantile(self, p: Array) -> Array:
         """The inverse of `normal_cdf`."""
 
+    def device_of(self, array: Array | None) -> Any:
+        """The device that holds ``array``; for None, the one where new work goes."""
+        return self.device
+
+    def holding(self, array: Array | None) -> "Backend":
+        """This library on `device_of` ``array``."""
+        device = self.device_of(array)
+        return self if device is self.device else _on_device(type(self), device)
+
     def to_device(self, values: Any) -> Array:
         """Copy host values to the device, keeping their dtype."""
         return self.xp.asarray(values, device=self.device)
+
+    def adopt(self, array: Array) -> Array:
+        """One of this library's arrays, moved to this device if it is on another."""
+        return array
+
+    def without_gradient(self, array: Array) -> Array:
+        return array
+
+    def arange(self, count: int) -> Array:
+        return self.xp.arange(count, dtype=self.xp.int64, device=self.device)
 
     def gather(self, table: Array, index: Array) -> Array:
         """``table[index]`` for a 1-D table and non-negative indices known to be in range."""
         return table[index]
 
-    def scope(self) -> AbstractContextManager[Any]:
-        """The settings under which kernels run: float64, and NaN or infinity without warnings."""
-        return np.errstate(all="ignore")
+    def free_memory(self) -> float:
+        """The bytes that new arrays can take on a GPU."""
+        return np.inf
+
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        """Where kernels run: on this device, in float64, with NaN and infinity but no warnings."""
+        try:
+            with np.errstate(all="ignore"), self._settings():
+                if self.on_gpu:
+                    # A power of two seldom changes, and above 2**25 nothing more is gained.
+                    room = np.clip(self.free_memory() / _BYTES_PER_ELEMENT, 2**14, 2**25)
+                    self.block_size = 2 ** int(np.log2(room))
+                yield
+        except (ImportError, MemoryError, OSError, RuntimeError) as error:
+            if self.on_gpu and not isinstance(error, BackendError) and (why := self._why(error)):
+                raise BackendError(why) from error
+            raise
+
+    def _settings(self) -> AbstractContextManager[Any]:
+        return nullcontext()
+
+    def _why(self, error: Exception) -> str | None:
+        text = f"{type(error).__name__}: {error}"
+        if _OUT_OF_MEMORY.search(text):
+            return (
+                f"The GPU ran out of memory on the {self.name} backend. Pass fewer data sets at a "
+                "time (in a study, a smaller chunk_size), free the card, or use the numpy backend."
+            )
+        if _MISSING_LIBRARY.match(text):
+            return f"A CUDA library is missing ({_brief(error)}). Run: {REMEDIES[self.name]}."
+        return None
+
+    def check(self) -> None:
+        """Run a kernel from each library that xsmooth needs, or raise a `BackendError`."""
+        try:
+            with self.scope():
+                xp, table = self.xp, self.to_device(np.array([[4.0, 0.0], [3.0, 1.0]]))
+                ordered = xp.fft.irfft(xp.fft.rfft(xp.sort(table, axis=0)), n=2)
+                found = self.to_host(xp.abs(xp.linalg.qr(ordered @ table)[1]))[0, 0]
+            if not np.isclose(found, np.hypot(12, 19)):
+                raise RuntimeError("a test kernel gave a wrong result")
+        except BackendError:
+            raise
+        except Exception as error:
+            raise cannot_run(self.name, error) from error
 
     def caller_dtype(self) -> Any:
         """The widest float that the caller's program can hold. Ask outside `scope`."""
@@ -96,6 +179,11 @@ class Backend(ABC):
 
     def synchronize(self, *arrays: Array) -> None:  # noqa: B027
         """Wait until ``arrays`` are computed."""
+
+    @property
+    def batch_size(self) -> int:
+        """Elements for work that gains nothing from a CPU's cache, but must fit a GPU's memory."""
+        return self.block_size * (1 if self.on_gpu else 16)
 
     @property
     def threads(self) -> int:
@@ -124,3 +212,19 @@ class Backend(ABC):
         from xsmooth_backends.choice import load_backend
 
         return load_backend, (self.name,)
+
+
+@cache
+def _on_device(kind: type[Backend], device: Any) -> Backend:
+    return kind(device)
+
+
+def _brief(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0][:200].rstrip(".: ")
+
+
+def cannot_run(name: str, error: Exception) -> BackendError:
+    return BackendError(
+        f"The {name} backend cannot run: {_brief(error)}. "
+        f"Choose another with XSMOOTH_BACKEND, or install it: {REMEDIES[name]}."
+    )

@@ -6,15 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from importlib import import_module
+from typing import Any
 
-from xsmooth_backends.base import Array, Backend, BackendError
+from xsmooth_backends.base import REMEDIES, Array, Backend, BackendError, cannot_run
 
-_REMEDIES = {
-    "numpy": "pip install numpy",
-    "jax": 'pip install jax (on an NVIDIA GPU: pip install "jax[cuda13]")',
-    "cupy": "pip install cupy-cuda13x (cupy-cuda12x for CUDA 12), on a machine with an NVIDIA GPU",
-}
-NAMES = tuple(_REMEDIES)
+NAMES = tuple(REMEDIES)
 
 _loaded: dict[str, Backend] = {}
 _owners: dict[type, Backend] = {}
@@ -27,7 +23,7 @@ def register(backend: Backend) -> None:
 
 
 def load_backend(name: str) -> Backend:
-    """The backend called ``name``, or a `BackendError` that says what to install."""
+    """The backend called ``name`` on its current device, or a `BackendError` with the remedy."""
     key = str(name).strip().lower()
     if key not in _loaded:
         if key not in NAMES:
@@ -38,12 +34,9 @@ def load_backend(name: str) -> Backend:
         try:
             module = import_module(f"xsmooth_backends.{key}_backend")
             register(getattr(module, f"{key.capitalize()}Backend")())
-        except (ImportError, RuntimeError) as error:
-            raise BackendError(
-                f"The {key} backend cannot run: {str(error).strip()}. "
-                f"Choose another with XSMOOTH_BACKEND, or install it: {_REMEDIES[key]}."
-            ) from error
-    return _loaded[key]
+        except (ImportError, OSError, RuntimeError) as error:
+            raise cannot_run(key, error) from error
+    return _loaded[key].holding(None)
 
 
 def current_backend() -> Backend:
@@ -67,13 +60,13 @@ def use_backend(name: str) -> Iterator[Backend]:
         _chosen.reset(token)
 
 
-def owner_of(value: object) -> Backend | None:
-    """The backend whose array ``value`` is; None for lists, pandas objects and the like."""
+def _library_of(value: object) -> Backend | None:
     kind = type(value)
     if kind not in _owners:
-        library = kind.__module__.partition(".")[0].replace("jaxlib", "jax")
-        if library in NAMES and library in sys.modules:
-            load_backend(library)
+        for ancestor in kind.__mro__:
+            library = ancestor.__module__.partition(".")[0].replace("jaxlib", "jax")
+            if library in NAMES and library in sys.modules:
+                load_backend(library)
         owner = next((each for each in _loaded.values() if each.owns(value)), None)
         if owner is None:
             return None
@@ -81,9 +74,19 @@ def owner_of(value: object) -> Backend | None:
     return _owners[kind]
 
 
+def owner_of(value: object) -> Backend | None:
+    """The backend whose array ``value`` is; None for lists, pandas objects and the like."""
+    library = _library_of(value)
+    return library and library.holding(value)
+
+
 def backend_of(array: Array) -> Backend:
-    """The backend that holds ``array``."""
-    backend = _owners.get(type(array)) or owner_of(array)
-    if backend is None:
-        raise TypeError(f"Expected a NumPy, JAX or CuPy array; got {type(array).__name__}.")
-    return backend
+    """The backend that holds ``array``, on that array's device."""
+    library = _owners.get(type(array)) or _library_of(array)
+    if library is None:
+        raise TypeError(f"Expected an array of {', '.join(NAMES)}; got {type(array).__name__}.")
+    return library.holding(array)
+
+
+def namespace(array: Array) -> Any:
+    return (_owners.get(type(array)) or backend_of(array)).xp

@@ -1,4 +1,7 @@
-"""CuPy: kernels run eagerly on the current CUDA device."""
+"""CuPy: kernels run eagerly on one CUDA device."""
+
+from contextlib import AbstractContextManager
+from typing import Any
 
 import array_api_compat.cupy as namespace
 import cupy
@@ -12,9 +15,9 @@ class CupyBackend(Backend):
     version = cupy.__version__
     xp = namespace
     on_gpu = True
-    block_size = 2**25
 
-    def __init__(self) -> None:
+    def __init__(self, device: int | None = None) -> None:
+        super().__init__(device)
         # Importing CuPy succeeds without a driver.
         if not cupy.is_available():
             raise RuntimeError("CuPy finds no CUDA driver or device")
@@ -28,6 +31,26 @@ class CupyBackend(Backend):
             f"gpu:{index} ({runtime.getDeviceProperties(index)['name'].decode()})"
             for index in range(runtime.getDeviceCount())
         ]
+
+    def device_of(self, array: Array | None) -> int:
+        return cupy.cuda.runtime.getDevice() if array is None else array.device.id
+
+    def _settings(self) -> AbstractContextManager[Any]:
+        return cupy.cuda.Device(self.device)
+
+    def free_memory(self) -> float:
+        pool = cupy.get_default_memory_pool()
+        free = cupy.cuda.runtime.memGetInfo()[0] + pool.free_bytes()
+        return min(free, pool.get_limit() - pool.used_bytes()) if pool.get_limit() else free
+
+    def to_device(self, values: Any) -> Array:
+        return cupy.asarray(values)
+
+    def adopt(self, array: Array) -> Array:
+        return cupy.asarray(array)
+
+    def arange(self, count: int) -> Array:
+        return cupy.arange(count, dtype=cupy.int64)
 
     def to_host(self, array: Array) -> np.ndarray:
         return cupy.asnumpy(array)

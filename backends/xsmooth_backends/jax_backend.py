@@ -1,4 +1,4 @@
-"""JAX: every kernel is compiled with ``jit``, in float64, on the default device."""
+"""JAX: every kernel is compiled with ``jit``, in float64."""
 
 import inspect
 import os
@@ -13,6 +13,10 @@ import numpy as np
 
 from xsmooth_backends.base import Array, Backend, Result
 
+# JAX would take 75% of a GPU at first use, from CuPy and from a cluster's worker on the same card.
+# This has no effect once JAX has started.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
 
 @cache
 def _jit(function: Callable[..., Result]) -> Callable[..., Result]:
@@ -26,18 +30,36 @@ class JaxBackend(Backend):
     version = jax.__version__
     xp = jnp
     compiles = True
+    block_size = 2**18
 
-    def __init__(self) -> None:
-        self.on_gpu = jax.default_backend() != "cpu"
+    def __init__(self, device: Any = None) -> None:
+        super().__init__(device)
+        self.on_gpu = (device or jax.devices()[0]).platform != "cpu"
         # On a CPU, XLA selects the smallest float64 values by a full sort.
         self.tree_dimensions = 0 if self.on_gpu else np.inf
-        self.block_size = 2**25 if self.on_gpu else 2**18
 
     def owns(self, value: object) -> bool:
         return isinstance(value, jax.Array)
 
     def devices(self) -> list[str]:
         return [f"{device.platform}:{device.id} ({device.device_kind})" for device in jax.devices()]
+
+    def device_of(self, array: Array | None) -> Any:
+        if array is not None and not isinstance(array, jax.core.Tracer):
+            return min(array.devices(), key=lambda device: device.id)
+        chosen = jax.config.jax_default_device
+        return chosen if isinstance(chosen, jax.Device) else jax.local_devices(backend=chosen)[0]
+
+    def free_memory(self) -> float:
+        stats = self.device.memory_stats() or {}
+        return stats.get("bytes_limit", np.inf) - stats.get("bytes_in_use", 0)
+
+    def adopt(self, array: Array) -> Array:
+        elsewhere = not isinstance(array, jax.core.Tracer) and array.devices() != {self.device}
+        return jax.device_put(array, self.device) if elsewhere else array
+
+    def arange(self, count: int) -> Array:
+        return jnp.arange(count, dtype=jnp.int64)
 
     def to_host(self, array: Array) -> np.ndarray:
         return np.asarray(array)
@@ -59,8 +81,8 @@ class JaxBackend(Backend):
         return jax.scipy.special.ndtri(p)
 
     @contextmanager
-    def scope(self) -> Iterator[None]:
-        with super().scope(), jax.enable_x64(True):
+    def _settings(self) -> Iterator[None]:
+        with jax.enable_x64(True), jax.default_device(self.device):
             yield
 
     def caller_dtype(self) -> Any:

@@ -22,9 +22,9 @@ class NumpyBackend(Backend):
     version = np.__version__
     xp = namespace
     tree_dimensions = 10
-    block_size = 2**16
 
     def __init__(self) -> None:
+        super().__init__()
         # Once glibc has freed a block this large, it keeps smaller ones for reuse instead of
         # returning them to the system. Page faults otherwise take a sixth of a kernel's time.
         np.empty(31 * 2**20, np.uint8)
@@ -34,6 +34,9 @@ class NumpyBackend(Backend):
 
     def devices(self) -> list[str]:
         return [f"cpu ({usable_cores()} threads)"]
+
+    def holding(self, array: Array | None) -> Backend:
+        return self
 
     def to_host(self, array: Array) -> np.ndarray:
         return np.asarray(array)

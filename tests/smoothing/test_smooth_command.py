@@ -87,7 +87,7 @@ def test_yes_and_no_are_a_proportion_and_numbered_groups_keep_their_order(smooth
         (["--x=dose", "--bandwidth=-1"], "must be positive"),
         (["--x=dose", "--by=day"], "No group of 'day'"),
         (["--x=dose", "--level=95"], "--level must be a number above 0 and below 1"),
-        (["--x=dose", "--backend=torch"], "Unknown backend"),
+        (["--x=dose", "--backend=abacus"], "Unknown backend"),
     ],
 )
 def test_errors_name_the_cause(smooth, frame, arguments, message):

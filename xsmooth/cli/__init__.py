@@ -14,7 +14,7 @@ from xsmooth.errors import InputError
 from xsmooth_backends import BackendError
 
 app = typer.Typer(
-    help="Kernel regression, visual error and Monte Carlo studies on NumPy, JAX and CuPy.",
+    help="Kernel regression, visual error and Monte Carlo studies on NumPy, JAX, CuPy and PyTorch.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

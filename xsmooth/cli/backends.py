@@ -7,11 +7,12 @@ from xsmooth_backends import NAMES, BackendError, current_backend, load_backend
 
 
 def backends() -> None:
-    """Show the installed backends and their devices, and how to install the rest."""
+    """Run a few kernels on each backend, and show its devices or what it lacks."""
     table = Table("Backend", "Version", "Devices, or what to install")
     for name in NAMES:
         try:
             backend = load_backend(name)
+            backend.check()
             table.add_row(name, backend.version, "\n".join(backend.devices()))
         except BackendError as error:
             table.add_row(name, "-", str(error))

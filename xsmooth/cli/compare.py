@@ -6,12 +6,12 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
-from xsmooth.api.linear import linear_regression
 from xsmooth.cli.common import BackendOption, chosen_backend, console
 from xsmooth.cli.outputs import check_outputs, save_figure
 from xsmooth.cli.study_output import show
 from xsmooth.cli.table_options import DatesOption, DecimalOption, SheetOption
 from xsmooth.errors import InputError, check_choice
+from xsmooth.models.linear_regression import linear_regression
 from xsmooth.reports.printing import printable
 from xsmooth.selection import comparison as selection
 

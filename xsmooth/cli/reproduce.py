@@ -12,12 +12,11 @@ from xsmooth.atomic import replacing
 from xsmooth.cli.common import BackendOption, chosen_backend, console
 from xsmooth.cli.study_output import SchedulerOption, WorkersOption, progress_bar, show
 from xsmooth.cli.table_options import DecimalOption, SheetOption
-from xsmooth.errors import InputError
+from xsmooth.errors import InputError, located
 from xsmooth.reports import paper_tables
 from xsmooth.reports.tables import TextTable
 from xsmooth.simulation import OUTPUTS, simulate, table_files, write_report, write_table
 from xsmooth.studies import paper
-from xsmooth.studies.places import located
 from xsmooth.studies.run import Run
 from xsmooth.studies.store import claimed
 

@@ -7,15 +7,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from xsmooth.api import smoothing
-from xsmooth.api.observations import TooFewPoints
-from xsmooth.bandwidth.rules import RULES
 from xsmooth.cli.common import BackendOption, chosen_backend, console
 from xsmooth.cli.outputs import check_outputs, save_figure
 from xsmooth.cli.table_options import DatesOption, DecimalOption, SheetOption
 from xsmooth.errors import InputError, check_between
+from xsmooth.inputs.observations import TooFewPoints
 from xsmooth.reports.printing import printable
-from xsmooth.smoothers.kernels import KERNELS
+from xsmooth.smoothing import smooth as smoothing
+from xsmooth.smoothing.bandwidth.rules import RULES
+from xsmooth.smoothing.kernels import KERNELS
+from xsmooth.smoothing.local_polynomial import LocalModel
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -91,7 +92,7 @@ def smooth(
         groups = _fit_groups(columns, fit)
         say(f"Smoothed {names['--y']!r} against {names['--x']!r}.", *selection.notes)
         if bandwidth in RULES:
-            why = curves.reason(bandwidth, degree, derivative, weights is not None)
+            why = RULES[bandwidth].explain(LocalModel(degree, derivative), weights is not None)
             say(f"Rule {bandwidth!r} takes {why}.")
         for group in groups:
             say(curves.describe(group))

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xsmooth.numerics.arrays import compiled, namespace
-from xsmooth_backends import Array, Backend, backend_of
+from xsmooth.execution.arrays import compiled
+from xsmooth_backends import Array, Backend, backend_of, namespace
 
 #: The tables grow with the square of the grid.
 MOST_POINTS = 2001

@@ -1,7 +1,7 @@
 """Criteria built on vertical distances. Curves are ``(1 or rows, m)``; scores are ``(rows,)``."""
 
-from xsmooth.numerics.arrays import compiled, namespace
-from xsmooth_backends import Array
+from xsmooth.execution.arrays import compiled
+from xsmooth_backends import Array, namespace
 
 
 @compiled

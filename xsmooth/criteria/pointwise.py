@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from xsmooth.numerics.arrays import compiled, namespace
-from xsmooth_backends import Array
+from xsmooth.execution.arrays import compiled
+from xsmooth_backends import Array, namespace
 
 
 class PointwiseError(NamedTuple):

@@ -6,8 +6,9 @@ import numpy as np
 
 from xsmooth.criteria import envelope, norms, window
 from xsmooth.errors import InputError
-from xsmooth.numerics.arrays import compiled, constant, namespace, spans, to_host
-from xsmooth_backends import Array, backend_of
+from xsmooth.execution.arrays import compiled, constant, to_host
+from xsmooth.execution.blocks import spans
+from xsmooth_backends import Array, backend_of, namespace
 
 
 @compiled

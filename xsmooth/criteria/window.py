@@ -1,16 +1,9 @@
 """Distances from any points to a curve, by searching sideways until nothing can be nearer."""
 
-from xsmooth.numerics.arrays import (
-    clamp,
-    compiled,
-    indices,
-    namespace,
-    search_in_rows,
-    spans,
-    take_in_rows,
-    to_host,
-)
-from xsmooth_backends import Array, backend_of
+from xsmooth.execution.arrays import clamp, compiled, indices, to_host
+from xsmooth.execution.blocks import spans
+from xsmooth.numerics.rows import search_in_rows, take_in_rows
+from xsmooth_backends import Array, backend_of, namespace
 
 GRAPHS = ("points", "segments")
 #: A search can cross the whole grid for each point, so time can grow with its square.

@@ -15,7 +15,7 @@ _FEW_CODES = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class ModelTable:
     """Complete rows, indexed by their row in the file."""
 
     predictors: pd.DataFrame
@@ -45,7 +45,7 @@ def design(
     ignore: Sequence[str],
     classify: bool | None,
     as_text: Sequence[str] = (),
-) -> Design:
+) -> ModelTable:
     """Predict ``y`` from ``x``, or from every other named column that is not in ``ignore``.
 
     The columns ``as_text`` hold categories, even if they look like numbers.
@@ -89,7 +89,7 @@ def design(
     if (repeated := predictors.columns[predictors.columns.duplicated()]).size:
         raise InputError(f"Coding text gives a second column {repeated[0]!r}. Rename the first.")
     indicators = tuple(name for name in predictors if name not in used)
-    return Design(
+    return ModelTable(
         predictors, response, categorical, used, tuple(references), indicators, units, tuple(notes)
     )
 

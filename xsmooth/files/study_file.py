@@ -6,11 +6,10 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from xsmooth.api.smoothing_methods import GasserMuller, LocalPolynomial, PriestleyChao
-from xsmooth.api.table_methods import Linear, Neighbors
-from xsmooth.errors import InputError, check_choice, suggestion
+from xsmooth.errors import InputError, check_choice, located, suggestion
+from xsmooth.models.methods import Linear, Neighbors
+from xsmooth.smoothing.methods import GasserMuller, LocalPolynomial, PriestleyChao
 from xsmooth.studies.oracle import VisualOracle
-from xsmooth.studies.places import located
 from xsmooth.studies.study import Study
 
 MOST_BYTES = 65_536

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from xsmooth.execution.arrays import compiled, constant, floats, indices, to_host
 from xsmooth.models.scaling import EPSILON, center_and_scale
-from xsmooth.numerics.arrays import compiled, constant, floats, indices, namespace, to_host
-from xsmooth_backends import Array
+from xsmooth_backends import Array, namespace
 
 #: A term is collinear when earlier terms explain all but this share of its length, as in R's lm.
 COLLINEAR = 1e-7

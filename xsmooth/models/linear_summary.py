@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from xsmooth.execution.arrays import compiled, constant, floats
 from xsmooth.models.linear import FULL_LEVERAGE, Basis, Line, predict_line, squared_weights
 from xsmooth.models.scaling import EPSILON
-from xsmooth.numerics.arrays import compiled, constant, floats, namespace
-from xsmooth_backends import Array
+from xsmooth_backends import Array, namespace
 
 
-class Summary(NamedTuple):
+class LineSummary(NamedTuple):
     """Each is ``(sets, c, ...)``. Coefficients and their errors start with the intercept."""
 
     coefficients: Array
@@ -25,7 +25,7 @@ class Summary(NamedTuple):
 
 
 @compiled
-def summarize(line: Line, predictors: Array, responses: Array) -> Summary:
+def summarize(line: Line, predictors: Array, responses: Array) -> LineSummary:
     xp = namespace(responses)
     n = responses.shape[-1]
     fitted = predict_line(line, predictors)
@@ -44,7 +44,7 @@ def summarize(line: Line, predictors: Array, responses: Array) -> Summary:
     studentized = standardized * xp.sqrt((freedom - 1) / xp.maximum(freedom - standardized**2, 0.0))
     # The residuals of an exact fit are rounding errors, among which none is an outlier.
     noisy = sigma > 64 * EPSILON * xp.max(xp.abs(responses), axis=-1, keepdims=True)
-    return Summary(
+    return LineSummary(
         xp.where(spread > 0, coefficients, xp.nan),
         xp.where(spread > 0, sigma * spread, xp.nan),
         sigma,

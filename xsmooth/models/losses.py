@@ -1,7 +1,7 @@
 """Losses, and the class labels that the 0-1 loss compares."""
 
-from xsmooth.numerics.arrays import compiled, floats, indices, namespace
-from xsmooth_backends import Array
+from xsmooth.execution.arrays import compiled, floats, indices
+from xsmooth_backends import Array, namespace
 
 LOSSES = ("squared", "absolute", "zero-one")
 # Votes are sums of shared weights, so equal ones can differ by rounding.

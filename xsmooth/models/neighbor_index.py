@@ -6,29 +6,20 @@ within which no point was missed. `neighbor_means` then measures exactly.
 
 from typing import NamedTuple
 
-import array_api_extra as xpx
 import numpy as np
 
+from xsmooth.execution.arrays import compiled, constant, indices, to_host
 from xsmooth.models.losses import indicators
 from xsmooth.models.scaling import EPSILON, center_and_scale
-from xsmooth.numerics.arrays import (
-    add_in_rows,
-    compiled,
-    constant,
-    flat_index,
-    indices,
-    namespace,
-    take_in_rows,
-    to_host,
-)
-from xsmooth_backends import Array, backend_of
+from xsmooth.numerics.rows import add_in_rows, flat_index, smallest_in_rows, take_in_rows
+from xsmooth_backends import Array, backend_of, namespace
 from xsmooth_backends.kd_tree import KdTree
 
 #: Below this many points, all pairs of a whole batch cost less than a tree for each data set.
 SMALL_SET = 512
 
 
-class Points(NamedTuple):
+class Sites(NamedTuple):
     """Each data set's distinct points come first; the rest of its n places have a count of 0."""
 
     #: ``(sets, n, p)``, as given.
@@ -65,7 +56,8 @@ class Index:
         """Elements in the largest temporary, for each query."""
         _, n, p = self._places.shape
         measured = width * max(p, self.points.sums.shape[0], 4)
-        return measured if self._trees or width >= self.distinct else max(measured, n // 4)
+        pairs = 4 * n * self.backend.block_size // self.backend.batch_size
+        return measured if self._trees or width >= self.distinct else max(measured, pairs)
 
     def candidates(self, queries: Array, width: int) -> tuple[Array, Array]:
         """``width`` near points ``(sets, m, width)`` of each query, and its squared horizon."""
@@ -90,7 +82,7 @@ def take_points(locations: Array, index: Array) -> Array:
 @compiled
 def _merge(
     predictors: Array, responses: Array, *, standardize: bool, classes: int
-) -> tuple[Points, Array, Array, Array]:
+) -> tuple[Sites, Array, Array, Array]:
     xp = namespace(predictors)
     sets, n, p = predictors.shape
     center, scale = center_and_scale(predictors)
@@ -120,12 +112,12 @@ def _merge(
         )
         scale = xp.where(scale == xp.inf, 1.0, scale)
     # Unlike the mean, the middle point is not dragged away from the others by an outlier.
-    points = Points(locations, counts, sums, ordered[:, n // 2 : n // 2 + 1, :], scale)
+    points = Sites(locations, counts, sums, ordered[:, n // 2 : n // 2 + 1, :], scale)
     return points, _placed(locations, points), order, group[:, -1] + 1
 
 
 @compiled
-def _placed(locations: Array, points: Points) -> Array:
+def _placed(locations: Array, points: Sites) -> Array:
     return (locations - points.origin) * points.scale
 
 
@@ -151,8 +143,8 @@ def _by_all_pairs(
     xp = namespace(queries)
     lengths = xp.where(counts > 0, xp.vecdot(places, places), xp.inf)
     partial = (-2 * queries) @ places.mT + lengths[:, None, :]
-    rows = xpx.argpartition(partial, width - 1, axis=-1, xp=xp)[..., :width]
-    rows = xp.astype(rows, xp.int64)
+    rows = smallest_in_rows(xp.reshape(partial, (-1, places.shape[1])), width)
+    rows = xp.reshape(rows, (*queries.shape[:2], width))
     own = xp.vecdot(queries, queries)
     last = xp.max(xp.take_along_axis(partial, rows, axis=-1), axis=-1) + own
     rounding = 8 * (queries.shape[-1] + 4) * EPSILON

@@ -2,16 +2,11 @@
 
 from typing import NamedTuple
 
+from xsmooth.execution.arrays import compiled
 from xsmooth.models.losses import indicators, winners
-from xsmooth.models.neighbor_index import Points, take_points
-from xsmooth.numerics.arrays import (
-    add_in_rows,
-    compiled,
-    flat_index,
-    namespace,
-    take_in_rows,
-)
-from xsmooth_backends import Array
+from xsmooth.models.neighbor_index import Sites, take_points
+from xsmooth.numerics.rows import add_in_rows, flat_index, take_in_rows
+from xsmooth_backends import Array, namespace
 
 #: Distances that differ by less than this share are tied. Rounding alone moves them by far less.
 TIE_TOLERANCE = 1e-9
@@ -38,7 +33,7 @@ class Means(NamedTuple):
 
 @compiled
 def neighbor_means(
-    points: Points,
+    points: Sites,
     queries: Queries,
     candidates: Array,
     horizon: Array,
@@ -78,7 +73,7 @@ def neighbor_means(
     return Means(winners(values, classes) if vote else values, squared), settled
 
 
-def _nearest_first(points: Points, queries: Queries, candidates: Array) -> tuple[Array, ...]:
+def _nearest_first(points: Sites, queries: Queries, candidates: Array) -> tuple[Array, ...]:
     """Flat rows, squared distances and counts of the candidates, as ``(sets * m, width)``."""
     xp = namespace(candidates)
     flat = (-1, candidates.shape[-1])

@@ -2,8 +2,7 @@
 
 import sys
 
-from xsmooth.numerics.arrays import namespace
-from xsmooth_backends import Array
+from xsmooth_backends import Array, namespace
 
 EPSILON = sys.float_info.epsilon
 

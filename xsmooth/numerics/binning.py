@@ -5,9 +5,9 @@ Binning and interpolation are transposes of each other, so they share one stenci
 
 from typing import NamedTuple
 
-from xsmooth.numerics.arrays import add_in_rows, flat_index, namespace
 from xsmooth.numerics.polynomials import dot
-from xsmooth_backends import Array, backend_of
+from xsmooth.numerics.rows import add_in_rows, flat_index
+from xsmooth_backends import Array, backend_of, namespace
 
 
 class Stencil(NamedTuple):

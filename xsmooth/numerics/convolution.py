@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xsmooth.numerics.arrays import constant, floats, indices, namespace, power_of_two
-from xsmooth_backends import Array, Backend, backend_of
+from xsmooth.execution.arrays import constant, floats, indices
+from xsmooth.execution.blocks import power_of_two
+from xsmooth_backends import Array, Backend, backend_of, namespace
 
 
 class Convolution(NamedTuple):

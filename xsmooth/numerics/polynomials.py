@@ -5,13 +5,12 @@ solves the Hankel system of every lower degree on the way, and never raises: a s
 shows in its `condition`, and spoils only its own element.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import reduce
 from operator import add, mul
 from typing import NamedTuple
 
-from xsmooth.numerics.arrays import namespace
-from xsmooth_backends import Array
+from xsmooth_backends import Array, namespace
 
 Terms = Sequence[Array]
 
@@ -81,3 +80,10 @@ def condition(basis: Sequence[Orthogonal], moments: Terms) -> Array:
     lengths = [1 + dot(each.lower, each.lower) if each.lower else 1 for each in basis]
     inverse_trace = dot([xp.abs(each.scale) for each in basis], lengths)
     return xp.abs(reduce(add, moments[: 2 * len(basis) : 2])) * inverse_trace
+
+
+def powers(first: Array, v: Array, count: int) -> Iterator[Array]:
+    """``first``, ``first * v``, ``first * v**2`` and so on."""
+    for power in range(count):
+        first = first * v if power else first
+        yield first

@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from xsmooth.numerics.arrays import compiled, floats, indices, namespace
-from xsmooth_backends import Array
+from xsmooth.execution.arrays import compiled, floats, indices
+from xsmooth_backends import Array, namespace
 
 _WORD = 0xFFFFFFFF
 _MULTIPLIERS = 0xD2511F53, 0xCD9E8D57
@@ -19,28 +19,30 @@ _ROUNDS = 10
 
 def address(seed: int, stream: int, first: int) -> np.ndarray:
     """Where draws start: 64 bits of seed, 64 of stream, and the first replication's number."""
-    return np.array([seed & _WORD, seed >> 32, stream & _WORD, stream >> 32, first], np.uint64)
+    return np.array([seed & _WORD, seed >> 32, stream & _WORD, stream >> 32, first], np.int64)
 
 
 def philox(counter: tuple[Array, ...], key: tuple[Array, Array]) -> tuple[Array, ...]:
-    """Four random 32-bit words from four counter words and two key words, all held in uint64."""
+    """Four random 32-bit words from four counter words and two key words.
+
+    They are held in int64, as PyTorch cannot add uint64. Products wrap, and keep all their bits.
+    """
     a, b, c, d = counter
     for turn in range(_ROUNDS):
         low, high = ((key[i] + turn * _KEY_STEPS[i]) & _WORD for i in (0, 1))
         left, right = a * _MULTIPLIERS[0], c * _MULTIPLIERS[1]
-        a, b, c, d = (right >> 32) ^ b ^ low, right & _WORD, (left >> 32) ^ d ^ high, left & _WORD
+        a, b = (right >> 32) & _WORD ^ b ^ low, right & _WORD
+        c, d = (left >> 32) & _WORD ^ d ^ high, left & _WORD
     return a, b, c, d
 
 
 def _uniform_pairs(start: Array, rows: int, pairs: int) -> tuple[Array, Array]:
-    xp = namespace(start)
-    position = xp.astype(indices(pairs, start), xp.uint64)[None, :]
-    replication = xp.astype(indices(rows, start), xp.uint64)[:, None] + start[4]
+    position, replication = indices(pairs, start)[None, :], indices(rows, start)[:, None] + start[4]
     a, b, c, d = philox((position, replication, start[2], start[3]), (start[0], start[1]))
 
     def unit(high: Array, low: Array) -> Array:
         # 52 bits and a half: exact in float64, and never 0 or 1.
-        return (floats(xp.astype((high << 20) | (low >> 12), xp.int64)) + 0.5) * 2.0**-52
+        return (floats((high << 20) | (low >> 12)) + 0.5) * 2.0**-52
 
     return unit(a, b), unit(c, d)
 

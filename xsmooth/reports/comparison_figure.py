@@ -8,8 +8,8 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 
-from xsmooth.api.linear import LinearFit
-from xsmooth.api.neighbors import knn_regression
+from xsmooth.models.knn import knn_regression
+from xsmooth.models.linear_regression import LinearFit
 from xsmooth.reports.comparison_text import ERRORS
 from xsmooth.reports.printing import printable
 from xsmooth.selection.comparison import BASELINE, LINEAR, TUNED, Comparison, fixed

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from xsmooth.api.linear import LinearFit
+from xsmooth.models.linear_regression import LinearFit
 from xsmooth.reports.printing import printable
 from xsmooth.reports.tables import TextTable
 from xsmooth.selection.comparison import BASELINE, LINEAR, TUNED, Comparison, fixed

@@ -8,20 +8,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from xsmooth.api.fit import Fit
 from xsmooth.reports.printing import printable
-from xsmooth.smoothers.status import Status
+from xsmooth.smoothing.fit import Fit
+from xsmooth.status import Status
 
 #: More curves than this get a panel each, and only so many panels stay legible.
 _MOST_OVERLAID, MOST_PANELS = 6, 36
-_REASONS = {
-    "rsw": "the Ruppert-Sheather-Wand plug-in",
-    "cv": "the least leave-one-out error",
-    "gcv": "the least generalised cross-validation score",
-    "aicc": "the least AICc",
-    "thumb": "a rule of thumb from one global polynomial",
-    "visual": "the least estimated visual error",
-}
 
 
 class Group(NamedTuple):
@@ -32,17 +24,6 @@ class Group(NamedTuple):
     fit: Fit | None
     #: Said in place of the fit's description, for a group that was too small for it.
     remark: str = ""
-
-
-def reason(rule: str, degree: int, derivative: int, weighted: bool) -> str:
-    """What a bandwidth rule aims at."""
-    if rule != "auto":
-        return _REASONS[rule]
-    if derivative:
-        return "the least estimated error of the derivative"
-    if degree > 1 or weighted:
-        return f"{_REASONS['aicc']}, unless cross-validation finds a clearly better bandwidth"
-    return f"{_REASONS['rsw']}, unless it fails or AICc and cross-validation both reject it"
 
 
 def describe(group: Group) -> str:

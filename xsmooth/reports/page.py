@@ -2,12 +2,13 @@
 
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from xsmooth.reports import charts
+from xsmooth.reports.charts import Charts, style
 from xsmooth.reports.tables import TextTable
 from xsmooth.studies.result import StudyResult
 from xsmooth.studies.scenario import Scenario
@@ -22,25 +23,25 @@ class Panel(NamedTuple):
     """Charts that share a heading and the estimators' legend."""
 
     title: str
-    charts: list[charts.Chart]
+    charts: dict[str, bytes]
 
 
-def _curve_panels(result: StudyResult) -> Iterator[Panel]:
+def _curve_panels(result: StudyResult, draw: Charts) -> Iterator[Panel]:
     for scenario, tally in result.tallies.items():
         truth, error = np.array(result.record["truths"][scenario.function]), tally.curves
-        drawn = [
-            ("Mean curve", truth + error.bias, error.bias_std_error, truth),
-            ("Bias", error.bias, error.bias_std_error, 0 * truth),
-            ("Variance", error.variance, error.variance_std_error, None),
-            ("MSE", error.mse, error.mse_std_error, None),
-        ]
-        found = [charts.curve_chart(each[0], result.grid, *each[1:]) for each in drawn]
+        curves = partial(draw.curves, result.grid)
+        found = {
+            "Mean curve": curves(truth + error.bias, error.bias_std_error, truth),
+            "Bias": curves(error.bias, error.bias_std_error, 0 * truth),
+            "Variance": curves(error.variance, error.variance_std_error, None),
+            "MSE": curves(error.mse, error.mse_std_error, None),
+        }
         if spreads := tally.bandwidth_quantiles():
-            found.append(charts.spread_chart("Bandwidth", spreads))
+            found["Bandwidth"] = draw.spreads(spreads)
         yield Panel(str(scenario), found)
 
 
-def _rate_panels(result: StudyResult) -> Iterator[Panel]:
+def _rate_panels(result: StudyResult, draw: Charts) -> Iterator[Panel]:
     sizes = np.array(result.record["study"]["n"])
     if len(sizes) == 1:
         return
@@ -49,11 +50,11 @@ def _rate_panels(result: StudyResult) -> Iterator[Panel]:
         function, sigma, design, noise = rest
         scenarios = [Scenario(function, n, sigma, design, noise) for n in sizes.tolist()]
         means = np.stack([result.tallies[each].scores.mean for each in scenarios], axis=-1)
-        found = []
+        found = {}
         for index, criterion in enumerate([*result.criteria, "bandwidth"]):
             fitted = [slopes.get((*rest, name, criterion), np.nan) for name in result.estimators]
             if np.isfinite(fitted).any():
-                found.append(charts.rate_chart(criterion, sizes, means[:, index], np.array(fitted)))
+                found[criterion] = draw.rates(sizes, means[:, index], np.array(fitted))
         yield Panel(f"{function}, sigma = {sigma:g}, {design} design, {noise} noise", found)
 
 
@@ -72,14 +73,14 @@ def render_page(
         lstrip_blocks=True,
     )
     templates.filters["base64"] = lambda content: b64encode(content).decode()
+    draw = Charts()
     return templates.get_template("study.html.jinja").render(
         title=title,
         opening=opening,
         record=result.record,
         notes=result.notes,
         tables=tables,
-        legend=[(name, charts.style(index)) for index, name in enumerate(result.estimators)],
-        rate_panels=list(_rate_panels(result)),
-        curve_panels=_curve_panels(result),
-        frame=charts,
+        legend=[(name, style(index)) for index, name in enumerate(result.estimators)],
+        rate_panels=list(_rate_panels(result, draw)),
+        curve_panels=_curve_panels(result, draw),
     )

@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from xsmooth.api.method import Method
-from xsmooth.api.placement import placed
-from xsmooth.api.predictors import Dataset, dataset
-from xsmooth.api.table_methods import Baseline, Linear, Neighbors
 from xsmooth.errors import InputError, check_choice
+from xsmooth.execution.arrays import constant, to_host
+from xsmooth.inputs.placement import placed
+from xsmooth.inputs.predictors import Dataset, dataset
+from xsmooth.inputs.sample import Sample
+from xsmooth.method import Fitted, Method
 from xsmooth.models.losses import LOSSES
+from xsmooth.models.methods import Baseline, Linear, Neighbors
 from xsmooth.models.neighbors import candidate_ks
-from xsmooth.numerics.arrays import constant, to_host
 from xsmooth.selection.cross_validation import score_methods
 from xsmooth.selection.folds import assign_folds, check_fold_labels
 from xsmooth.selection.scores import Scores
 from xsmooth.selection.verdict import Verdict
-from xsmooth_backends import Array
 
 LINEAR, TUNED, BASELINE = "linear", "k-NN", "baseline"
 LEAST_ROWS = 5
@@ -40,8 +40,9 @@ class _Always(Baseline):
 
     number: float
 
-    def predict(self, predictors: Array, responses: Array, at: Array, classes: int = 0) -> Array:
-        return constant(np.full((*responses.shape[:2], at.shape[1]), self.number), at)
+    def fit(self, sample: Sample) -> Fitted:
+        rows = sample.y.shape[0]
+        return Fitted(lambda at: constant(np.full((rows, at.shape[1]), self.number), at))
 
 
 @dataclass(frozen=True, eq=False)

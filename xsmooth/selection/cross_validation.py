@@ -5,18 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from xsmooth.api.method import Method
-from xsmooth.api.placement import placed
-from xsmooth.api.predictors import Dataset, dataset
-from xsmooth.api.table_methods import TableMethod
-from xsmooth.errors import InputError, check_choice
+from xsmooth.errors import InputError, check_choice, located
+from xsmooth.execution.arrays import to_host
+from xsmooth.fitting import check_predicts_y
+from xsmooth.inputs.placement import placed
+from xsmooth.inputs.predictors import Dataset, dataset
+from xsmooth.method import Method
 from xsmooth.models.losses import LOSSES, losses
+from xsmooth.models.methods import EveryK, Neighbors
 from xsmooth.models.scaling import EPSILON
-from xsmooth.numerics.arrays import to_host
-from xsmooth.selection.families import families
-from xsmooth.selection.family import Family
 from xsmooth.selection.folds import assign_folds, check_fold_labels
-from xsmooth.selection.held_out import check_refits, held_out
+from xsmooth.selection.held_out import Contestant, held_out
 from xsmooth.selection.scores import Score, Scores
 
 
@@ -67,42 +66,72 @@ def cross_validate(
 def score_methods(
     data: Dataset, methods: Mapping[str, Method], folds: np.ndarray, loss: str
 ) -> Scores:
-    grouped = families(methods, data.p, loss, data.classes)
     sizes = np.bincount(folds[0])
     for name, method in methods.items():
-        if isinstance(method, TableMethod):
-            try:
-                method.check(data.n - int(sizes.max()), data.p, "the smallest training fold")
-            except InputError as error:
-                raise InputError(f"{name!r}: {error}") from None
-    for family in grouped:
-        if not (family.has_closed_form and sizes.size == data.n):
-            check_refits(family, sizes.size, data.n)
-    found = {name: score for each in grouped for name, score in _scores(each, data, folds).items()}
+        _check(name, method, data, data.n - int(sizes.max()))
+    contestants = _contestants(methods)
+    for each in contestants:
+        if sizes.size < data.n or not each.method.may_have_closed_form():
+            each.check_refits(sizes.size, data.n)
+    found = dict(pair for each in contestants for pair in _scores(each, data, loss, folds).items())
     rounding = 64 * EPSILON * np.abs(to_host(data.responses)).max()
     resolution = float(rounding**2 if loss == "squared" else rounding)
     return Scores({name: found[name] for name in methods}, folds, loss, resolution)
 
 
-def _scores(family: Family, data: Dataset, folds: np.ndarray) -> dict[str, Score]:
-    fitted = family.predict(data.predictors, data.responses, data.predictors)[0]
-    training = to_host(losses(fitted, data.responses, loss=family.loss)).mean(axis=2)
-    del fitted
-    predictions, beyond_reach = held_out(family, data, folds)
+def _check(name: str, method: Method, data: Dataset, trained_on: int) -> None:
+    with located(repr(name)):
+        check_predicts_y(method)
+    if data.classes and not method.classifies:
+        raise InputError(
+            f"{name!r} predicts a quantity, which is hardly ever exactly a class, so the 0-1 loss "
+            "does not apply. Use Neighbors or Baseline, or another loss."
+        )
+    if data.p > 1 and not method.several_predictors:
+        raise InputError(f"{name!r} takes one predictor, but X has {data.p}. Give X one column.")
+    with located(repr(name)):
+        method.check(trained_on, data.p, "the smallest training fold")
+
+
+def _contestants(methods: Mapping[str, Method]) -> list[Contestant]:
+    """All fixed k of one scaling enter together."""
+    found: list[Contestant] = []
+    by_scaling: dict[bool, dict[str, int]] = {}
+    for name, method in methods.items():
+        if type(method) is Neighbors and method.k != "auto":
+            by_scaling.setdefault(method.standardize, {})[name] = int(method.k)
+        else:
+            found.append(Contestant(method, {name: 0}))
+    for standardize, named in by_scaling.items():
+        ks = tuple(sorted(set(named.values())))
+        columns = {name: ks.index(k) for name, k in named.items()}
+        found.append(Contestant(EveryK(ks, standardize), columns))
+    return found
+
+
+def _scores(
+    contestant: Contestant, data: Dataset, loss: str, folds: np.ndarray
+) -> dict[str, Score]:
+    whole = data.sample(loss)
+    fitted = contestant.fit(whole)
+    training = losses(contestant.predict(fitted, whole, whole.x)[0], whole.y, loss=loss)
+    training = to_host(training).mean(axis=1)
+    closed_form = fitted.leave_one_out() if folds.max() + 1 == data.n else None
+    predictions, beyond_reach = held_out(contestant, data, loss, folds, closed_form)
     observed = to_host(data.responses)[:, :, None]
     sizes = np.bincount(folds[0])
     by_fold = np.argsort(folds, axis=1, kind="stable")[None, None]
     scores = {}
-    for name, column in family.columns.items():
+    for name, column in contestant.columns.items():
         with np.errstate(over="ignore", invalid="ignore"):
-            each = losses(predictions[..., column, None], observed, loss=family.loss)[..., 0]
+            each = losses(predictions[..., column, None], observed, loss=loss)[..., 0]
             ordered = np.take_along_axis(each, by_fold, axis=-1)
             fold_errors = np.add.reduceat(ordered, np.cumsum(sizes) - sizes, axis=-1) / sizes
             variance = fold_errors.var(axis=-1, ddof=1).mean(axis=-1) / sizes.size
         scores[name] = Score(
             mean=data.result(each.mean(axis=(2, 3))),
             std_error=data.result(np.sqrt(variance)),
-            training_error=data.result(training[..., column]),
+            training_error=data.result(training[:, column], axes=1),
             beyond_reach=data.result(beyond_reach),
             fold_errors=data.result(fold_errors),
             predictions=data.labelled(predictions[..., column]),

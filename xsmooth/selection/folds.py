@@ -4,10 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from xsmooth.api.placement import check_aligned
 from xsmooth.errors import InputError, check_integer
-from xsmooth.numerics.arrays import to_host
-from xsmooth_backends import owner_of
+from xsmooth.inputs.placement import check_aligned, host_array
 
 MOST_REPEATS = 1_000
 
@@ -23,7 +21,7 @@ def assign_folds(n: int, folds: Any, repeats: int, seed: int) -> np.ndarray:
             raise InputError(f"folds must be a number, 'loo' or a label per row; got {folds!r}.")
         fixed = np.arange(n)
     elif np.ndim(folds) > 0:
-        fixed = _given(n, to_host(folds) if owner_of(folds) else np.asarray(folds))
+        fixed = _given(n, host_array(folds))
     elif check_integer("folds", folds, 2) > n:
         raise InputError(
             f"folds is {folds:,}, more than the {n:,} rows. The largest that would do is {n:,}."

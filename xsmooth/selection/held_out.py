@@ -1,14 +1,55 @@
 """Each observation's prediction from a fit that did not see it."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from xsmooth.api.predictors import Dataset
-from xsmooth.errors import InputError
-from xsmooth.numerics.arrays import compiled, namespace, spans, to_host
-from xsmooth.selection.family import Family
-from xsmooth_backends import Array
+from xsmooth.ends import predict_held
+from xsmooth.errors import InputError, located
+from xsmooth.execution.arrays import compiled, to_host
+from xsmooth.execution.blocks import spans
+from xsmooth.fitting import fit_method
+from xsmooth.inputs.predictors import Dataset
+from xsmooth.inputs.sample import Sample
+from xsmooth.inputs.shapes import repeat_rows
+from xsmooth.method import Fitted, Method
+from xsmooth_backends import Array, namespace
+
+
+class Contestant(NamedTuple):
+    """One method, or several that share their work. ``columns`` maps names to its results."""
+
+    method: Method
+    columns: dict[str, int]
+
+    def fit(self, sample: Sample) -> Fitted:
+        if not self.method.several_predictors:
+            sample = replace(sample, x=sample.x[..., 0])
+            # A smoother's x serves one row of y, or all.
+            sample = sample.with_own_x() if 1 < sample.x.shape[0] < sample.y.shape[0] else sample
+        with located(repr(next(iter(self.columns)))):
+            return fit_method(self.method, sample)
+
+    def predict(self, fitted: Fitted, sample: Sample, at: Array) -> tuple[Array, Array | None]:
+        """``(rows, m, columns)``, and which were beyond the method's reach, if any can be."""
+        rows, beyond = sample.y.shape[0], None
+        with located(repr(next(iter(self.columns)))):
+            if self.method.several_predictors:
+                values = fitted.predict(at)
+            else:
+                x, at = sample.x[..., 0], at[..., 0]
+                if 1 < x.shape[0] < rows:
+                    x, at = repeat_rows(x, rows), repeat_rows(at, rows)
+                values, beyond = predict_held(fitted.predict, x, at)
+        return namespace(values).reshape(values, (rows, at.shape[1], -1)), beyond
+
+    def check_refits(self, count: int, n: int) -> None:
+        if count > (most := self.method.most_refits(n)):
+            raise InputError(
+                f"{next(iter(self.columns))!r} would be fitted {count:,} times. The largest number "
+                f"of folds that would do is {most:,}; 10 is usually enough."
+            )
 
 
 class HeldOut(NamedTuple):
@@ -18,38 +59,34 @@ class HeldOut(NamedTuple):
     beyond_reach: np.ndarray
 
 
-def check_refits(family: Family, count: int, n: int) -> None:
-    if count > (most := family.most_folds(n)):
-        raise InputError(
-            f"{next(iter(family.columns))!r} would be fitted {count:,} times. The largest number "
-            f"of folds that would do is {most:,}; 10 is usually enough."
-        )
-
-
-def held_out(family: Family, data: Dataset, folds: np.ndarray) -> HeldOut:
+def held_out(
+    contestant: Contestant, data: Dataset, loss: str, folds: np.ndarray, closed_form: Array | None
+) -> HeldOut:
     """Predictions for ``folds (repeats, n)``. Folds of one size are fitted as one batch."""
-    backend = data.place.backend
+    backend, whole = data.place.backend, data.sample(loss)
     sets, columns, n = data.responses.shape
     sizes = np.bincount(folds[0])
-    if sizes.size == n and family.has_closed_form:
-        closed = to_host(family.leave_one_out(data.predictors, data.responses))
-        predictions = np.array(closed[:, :, None])
-        pending = folds[0, np.isnan(closed).any(axis=(0, 1, 3))]
-        check_refits(family, pending.size, n)
-    else:
-        predictions = np.empty((sets, columns, len(folds), n, max(family.columns.values()) + 1))
+    if closed_form is None:
+        predictions = np.empty((sets, columns, len(folds), n, max(contestant.columns.values()) + 1))
         pending = np.arange(sizes.size)
+    else:
+        predictions = np.array(to_host(closed_form)).reshape(sets, columns, 1, n, -1)
+        pending = folds[0, np.isnan(predictions).any(axis=(0, 1, 2, 4))]
+    contestant.check_refits(pending.size, n)
     beyond_reach = np.zeros((sets, columns), dtype=np.int64)
     per_fold = sets * n * max(data.p, columns * max(data.classes, 1))
 
     for size in np.unique(sizes[pending]):
         alike = pending[sizes[pending] == size]
         repeat, fold = np.repeat(np.arange(len(folds)), alike.size), np.tile(alike, len(folds))
-        for span in spans(fold.size, 16 * backend.block_size // per_fold):
+        for span in spans(fold.size, backend.batch_size // per_fold):
             held = folds[repeat[span]] == fold[span, None]
             test, train = (np.nonzero(each)[1].reshape(len(held), -1) for each in (held, ~held))
-            rows = map(backend.to_device, (train, test))
-            values, beyond = family.predict(*_split(data.predictors, data.responses, *rows))
+            x, y, at = _split(
+                data.predictors, data.responses, *map(backend.to_device, (train, test))
+            )
+            sample = replace(whole, x=x, y=y)
+            values, beyond = contestant.predict(contestant.fit(sample), sample, at)
             values = to_host(values).reshape(sets, len(held), columns, size, -1)
             predictions[:, :, repeat[span, None], test] = values.swapaxes(1, 2)
             if beyond is not None:
@@ -68,4 +105,5 @@ def _split(
         taken = xp.take(table, xp.reshape(rows, (-1,)), axis=1)
         return xp.reshape(taken, (-1, rows.shape[1], table.shape[2]))
 
-    return take(predictors, train), take(responses.mT, train).mT, take(predictors, test)
+    y = xp.reshape(take(responses.mT, train).mT, (-1, train.shape[1]))
+    return take(predictors, train), y, take(predictors, test)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from xsmooth.errors import InputError, check_between, suggestion
-from xsmooth.numerics.arrays import to_host
+from xsmooth.execution.arrays import to_host
 from xsmooth.selection.verdict import Verdict, corrected_test
 from xsmooth_backends import Array
 
@@ -67,7 +67,9 @@ class Scores(Mapping[str, Score]):
                 raise InputError(f"No method is called {name!r}.{hint}")
         one, other = self[first], self[second]
         if one.mean.ndim:
-            raise InputError(f"A verdict is for one data set; got a batch of {one.mean.shape}.")
+            raise InputError(
+                f"A verdict is for one data set; got a batch of {tuple(one.mean.shape)}."
+            )
         by_fold = np.stack([to_host(one.fold_errors), to_host(other.fold_errors)])
         if not np.isfinite(by_fold).all():
             raise InputError(f"{first!r} or {second!r} has an error that is not finite.")
@@ -89,7 +91,7 @@ class Scores(Mapping[str, Score]):
         return frame if len(frame) > len(self) else frame.droplevel("data_set")
 
     def __repr__(self) -> str:
-        batch = next(iter(self.values())).mean.shape
+        batch = tuple(next(iter(self.values())).mean.shape)
         width = max(len(str(name)) for name in self)
         lines = [
             f"{self.scheme}, {self.loss} loss"

@@ -7,8 +7,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, Regre
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from xsmooth.api.linear import linear_regression
-from xsmooth.api.neighbors import knn_classification, knn_regression
+from xsmooth.models.knn import knn_classification, knn_regression
+from xsmooth.models.linear_regression import linear_regression
 
 
 class _Model(BaseEstimator):

@@ -1,19 +1,90 @@
-"""The local polynomial smoother under scikit-learn's contract."""
+"""Any method, and the local polynomial in particular, under scikit-learn's contract."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from xsmooth.api.fit import Fit
-from xsmooth.api.smoothing import smooth
+from xsmooth.ends import predict_held
+from xsmooth.errors import located
+from xsmooth.fitting import check_predicts_y
+from xsmooth.inputs.placement import placed
+from xsmooth.inputs.predictors import dataset
+from xsmooth.method import Method
+from xsmooth.models.model import Model
+from xsmooth.smoothing.fit import Fit
+from xsmooth.smoothing.methods import LocalPolynomial, Smoother
+from xsmooth.smoothing.smooth import smooth
 
 #: Bandwidths are chosen anew in the first sweeps of backfitting, then held so that it converges.
 _CHOOSING_SWEEPS, _MOST_SWEEPS = 3, 50
 
 
-class KernelRegressor(RegressorMixin, BaseEstimator):
+class _Regressor(RegressorMixin, BaseEstimator):
+    def _method(self) -> Any:
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X, y = validate_data(self, X, y, y_numeric=True, ensure_min_samples=2, dtype=np.float64)
+        with located("estimator"):
+            check_predicts_y(self._method())
+        if self._method().several_predictors:
+            with placed() as place:
+                self.model_ = Model(dataset(place, X, y), self._method())
+        else:
+            self._backfit(X, y, self._method())
+        return self
+
+    def _backfit(self, X: np.ndarray, y: np.ndarray, method: Any) -> None:
+        self._ends = np.stack([X.min(axis=0), X.max(axis=0)], axis=1)
+        varying = np.flatnonzero(np.ptp(X, axis=0)).tolist()
+        self.intercept_, self.bandwidth_ = float(np.mean(y)), np.full(X.shape[1], np.nan)
+        # A lone curve is the method's own fit to y, even if the method does not follow a shift.
+        if len(varying) == 1 and not isinstance(method, LocalPolynomial):
+            self.intercept_ = 0.0
+        self.fits_: dict[int, Fit] = {}
+        residuals, curves = y - self.intercept_, np.zeros(X.T.shape)
+        for sweep in range(_MOST_SWEEPS if len(varying) > 1 else 1):
+            before, held = residuals, sweep >= _CHOOSING_SWEEPS and isinstance(method, Smoother)
+            for j in varying:
+                own = replace(method, bandwidth=self.bandwidth_[j]) if held else method
+                remainder = residuals + curves[j]
+                self.fits_[j] = fit = smooth(X[:, j], remainder, estimator=own)
+                self.bandwidth_[j], curves[j] = fit.bandwidth, fit.predict(X[:, j])
+                residuals = remainder - curves[j]
+            if np.std(residuals - before) <= 1e-3 * np.std(y):
+                break
+
+    def predict(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        X = validate_data(self, X, reset=False, dtype=np.float64)
+        if self._method().several_predictors:
+            return self.model_.predict(X)
+        total = np.full(len(X), self.intercept_)
+        for j, fit in self.fits_.items():
+            total += predict_held(fit.predict, self._ends[None, j], X[None, :, j])[0][0]
+        return total
+
+
+class MethodRegressor(_Regressor):
+    """Any `xsmooth.Method`, by default `LocalPolynomial`. One that takes a single predictor is
+    fitted as in `KernelRegressor`.
+
+    >>> from xsmooth import Neighbors
+    >>> MethodRegressor(Neighbors(k=1)).fit([[0], [2], [9]], [10, 20, 90]).predict([[8]])
+    array([90.])
+    """
+
+    def __init__(self, estimator: Method | None = None) -> None:
+        self.estimator = estimator
+
+    def _method(self) -> Method:
+        return LocalPolynomial() if self.estimator is None else self.estimator
+
+
+class KernelRegressor(_Regressor):
     """`xsmooth.smooth` for one predictor; for several, a sum of one curve each, by backfitting.
 
     A point beyond the kernel's reach takes the curve's value at the nearest end of the data.
@@ -34,33 +105,5 @@ class KernelRegressor(RegressorMixin, BaseEstimator):
     ) -> None:
         self.degree, self.bandwidth, self.kernel, self.method = degree, bandwidth, kernel, method
 
-    def fit(self, X: Any, y: Any) -> Self:
-        X, y = validate_data(self, X, y, y_numeric=True, ensure_min_samples=2, dtype=np.float64)
-        self._ends = X.min(axis=0), X.max(axis=0)
-        varying = np.flatnonzero(np.ptp(X, axis=0)).tolist()
-        self.intercept_, self.bandwidth_ = float(np.mean(y)), np.full(X.shape[1], np.nan)
-        self.fits_: dict[int, Fit] = {}
-        residuals, curves = y - self.intercept_, np.zeros(X.T.shape)
-        for sweep in range(_MOST_SWEEPS if len(varying) > 1 else 1):
-            before = residuals
-            for j in varying:
-                bandwidth = self.bandwidth if sweep < _CHOOSING_SWEEPS else self.bandwidth_[j]
-                partial = residuals + curves[j]
-                fit = smooth(X[:, j], partial, **self.get_params() | {"bandwidth": bandwidth})
-                self.fits_[j], self.bandwidth_[j] = fit, fit.bandwidth
-                curves[j] = fit.predict(X[:, j])
-                residuals = partial - curves[j]
-            if np.std(residuals - before) <= 1e-3 * np.std(y):
-                break
-        return self
-
-    def predict(self, X: Any) -> np.ndarray:
-        check_is_fitted(self)
-        X = validate_data(self, X, reset=False, dtype=np.float64)
-        total, inside = np.full(len(X), self.intercept_), np.clip(X, *self._ends)
-        for j, fit in self.fits_.items():
-            values = fit.predict(X[:, j])
-            if (beyond := np.isnan(values)).any():
-                values[beyond] = fit.predict(inside[beyond, j])
-            total += values
-        return total
+    def _method(self) -> Method:
+        return LocalPolynomial(**self.get_params())

@@ -7,26 +7,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from xsmooth.api.method import Method
 from xsmooth.criteria.pointwise import power_sums
 from xsmooth.criteria.target import Target, check_not_flat
-from xsmooth.numerics.arrays import compiled, floats, indices, namespace, power_of_two
-from xsmooth.smoothers.sample import Sample
+from xsmooth.ends import extend_on_grid
+from xsmooth.errors import located
+from xsmooth.execution.arrays import compiled, floats, indices
+from xsmooth.execution.blocks import power_of_two
+from xsmooth.fitting import ships_with_xsmooth
+from xsmooth.inputs.sample import Sample
+from xsmooth.method import Method
+from xsmooth.studies.attempts import Attempt, PerReplication, attempt_criterion, attempt_estimator
 from xsmooth.studies.chunk import Chunk, Outcome, Task
-from xsmooth.studies.ends import hold_ends
 from xsmooth.studies.formula import Formula
 from xsmooth.studies.oracle import MOST_FOR_MATRICES, Matrices, VisualOracle
-from xsmooth.studies.own_code import (
-    Attempt,
-    Batched,
-    OwnEstimator,
-    PerReplication,
-    attempt_criterion,
-)
-from xsmooth.studies.places import located
 from xsmooth.studies.scenario import Scenario, Source, true_values
 from xsmooth.studies.study import CRITERIA, Study
-from xsmooth_backends import Array, load_backend
+from xsmooth_backends import Array, load_backend, namespace
 
 # Beyond this an error's fourth power overflows, and the replication counts as failed.
 _LARGEST_ERROR = 1e70
@@ -35,16 +31,16 @@ _LARGEST_ERROR = 1e70
 def is_built_in(part: object) -> bool:
     """Whether a function, estimator or criterion is xsmooth's, and so fully told by its fields."""
     if isinstance(part, Method):
-        return type(part).__module__.startswith("xsmooth.") and not isinstance(part, OwnEstimator)
+        return ships_with_xsmooth(part) and not isinstance(part, PerReplication)
     return isinstance(part, str | Formula | VisualOracle)
 
 
-class Scene(NamedTuple):
+class PreparedScenario(NamedTuple):
     """What every chunk of a scenario shares."""
 
     source: Source
     target: Target
-    methods: dict[str, Method]
+    methods: dict[str, Any]
 
 
 @compiled
@@ -53,12 +49,12 @@ def _assess(
 ) -> tuple[Array, ...]:
     """The curves to score, with the truth in place of failed ones; outcomes; power sums."""
     xp = namespace(curves)
-    curves, held = (curves, None) if x is None else hold_ends(curves, grid, x)
+    curves, held = (curves, None) if x is None else extend_on_grid(curves, grid, x)
     errors = curves - truth
     good = xp.all(abs(errors) < _LARGEST_ERROR, axis=1) & (indices(curves.shape[0], curves) < count)
     outcomes = floats(~good) * float(Outcome.FAILED)
     if held is not None:
-        outcomes = outcomes + floats(good & held) * float(Outcome.EXTENDED)
+        outcomes = outcomes + floats(good & xp.any(held, axis=1)) * float(Outcome.EXTENDED)
     good = good[:, None]
     return xp.where(good, curves, truth), outcomes, power_sums(xp.where(good, errors, 0.0))
 
@@ -79,7 +75,7 @@ class Engine:
         #: Users' estimators and criteria need not be safe to run on several threads.
         self.has_own_code = not all(is_built_in(each) for part in parts for each in part.values())
         self._preparing = threading.Lock()
-        self._scene = lru_cache(2)(self._prepare)
+        self._prepared = lru_cache(2)(self._prepare)
         self._matrices = lru_cache(4)(self._candidate_matrices)
         self.target = lru_cache(1)(self._target)
         with self.backend.scope():
@@ -118,29 +114,24 @@ class Engine:
         x = self.backend.to_device(self.study.even_points(n))
         return oracle.matrices(x, self.grid)
 
-    def _prepare(self, scenario: Scenario) -> Scene:
+    def _prepare(self, scenario: Scenario) -> PreparedScenario:
         source, target = self.source(scenario), self.target(scenario.function)
         methods = {}
         for name, each in self.study.estimators.items():
             if isinstance(each, VisualOracle):
                 fixed = source.fixed_x is not None
                 each = each.knowing(target, self._matrices(each, scenario.n) if fixed else None)
-            elif not is_built_in(each) and not isinstance(each, OwnEstimator):
-                each = Batched(each)
             methods[name] = each
-        return Scene(source, target, methods)
+        return PreparedScenario(source, target, methods)
 
-    def fit(self, name: str, method: Method, sample: Sample) -> Attempt:
-        with located(f"estimators[{name!r}] at n = {sample.size}"):
-            if isinstance(method, OwnEstimator):
-                return method.attempt(sample, self.grid)
-            values, bandwidth, status = method.estimate(sample, self.grid)
-            return Attempt(values, bandwidth, "", status)
+    def fit(self, name: str, estimator: Any, sample: Sample) -> Attempt:
+        with located(f"estimators[{name!r}] at n = {sample.y.shape[1]}"):
+            return attempt_estimator(estimator, sample, self.grid)
 
     def score(self, target: Target, curves: Array) -> Iterator[Attempt]:
         for name, criterion in self.study.criteria.items():
             if isinstance(criterion, str):
-                yield Attempt(CRITERIA[criterion](target, curves), None, "")
+                yield Attempt(CRITERIA[criterion](target, curves))
             else:
                 with located(f"criteria[{name!r}]"):
                     scores = attempt_criterion(criterion, target, curves)
@@ -155,7 +146,7 @@ class Engine:
             rows = max(rows, usual)
         with backend.scope():
             with self._preparing:
-                source, target, methods = self._scene(scenario)
+                source, target, methods = self._prepared(scenario)
             sample = Sample(*source.draw(task.start, rows))
             x = sample.x if source.fixed_x is None else None
             wanted = backend.to_device(np.int64(count))
@@ -170,8 +161,7 @@ class Engine:
                 messages.append(next((each.message for each in [fit, *scores] if each.message), ""))
                 if fit.bandwidth is not None:
                     bandwidths[index, 0] = fit.bandwidth
-                if fit.status is not None:
-                    statuses[index] = fit.status
+                statuses[index] = fit.status
             packed = backend.to_host(_pack(parts)).reshape(len(methods), -1)
         return _unpack(packed, bandwidths, statuses[:, :count], messages, self.study.grid)
 

@@ -9,9 +9,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from xsmooth.errors import InputError, suggestion
-from xsmooth.numerics.arrays import compiled, namespace
-from xsmooth_backends import Array, backend_of
+from xsmooth.execution.arrays import compiled, constant, floats
+from xsmooth_backends import Array, namespace
 
 MOST_CHARACTERS = 1000
 MOST_DEPTH = 50
@@ -131,14 +133,17 @@ def _misuse(name: str) -> str:
 
 @compiled
 def _evaluate(x: Array, *, term: Term) -> Array:
-    xp, device = namespace(x), backend_of(x).device
+    xp = namespace(x)
 
     def value(term: Term) -> Array:
         if isinstance(term, str):
             return x
         if isinstance(term, float):
             # As arrays, numbers overflow to infinity where Python's would raise.
-            return xp.asarray(term, dtype=xp.float64, device=device)
+            return constant(np.float64(term), x)
+        if term[0] == "sign":  # CuPy's own copies to the host.
+            inner = value(term[1])
+            return xp.where(xp.isnan(inner), inner, floats(inner > 0) - floats(inner < 0))
         operation = getattr(xp, term[0]) if isinstance(term[0], str) else term[0]
         return operation(*map(value, term[1:]))
 

@@ -5,15 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xsmooth.api.method import Estimate, Method
-from xsmooth.api.smoothing_methods import LocalPolynomial
 from xsmooth.criteria import envelope
 from xsmooth.criteria.target import Target, rescale
+from xsmooth.ends import extend_on_grid
 from xsmooth.errors import check_between, check_integer
-from xsmooth.numerics.arrays import compiled, indices, namespace, spans, to_host
-from xsmooth.smoothers.sample import Sample
-from xsmooth.studies.ends import hold_ends
-from xsmooth_backends import Array, backend_of
+from xsmooth.execution.arrays import compiled, indices, to_host
+from xsmooth.execution.blocks import spans
+from xsmooth.inputs.sample import Sample
+from xsmooth.method import Fitted, Method
+from xsmooth.smoothing.methods import LocalPolynomial
+from xsmooth.studies.attempts import estimate
+from xsmooth_backends import Array, backend_of, namespace
 
 # Above these entries or observations, a dense matrix costs more than the fits that it replaces.
 _LARGEST_MATRIX = 2**23
@@ -74,13 +76,13 @@ class VisualOracle:
         # A smoother is linear in y, so its fits to the unit vectors are its weights.
         units = Sample(x, backend_of(x).to_device(np.eye(n)))
         smoothers = map(self.smoother, self.bandwidths(np.ptp(to_host(grid))))
-        fits = [each.estimate(units, grid) for each in smoothers]
+        fits = [estimate(each, units, grid) for each in smoothers]
         weights = np.stack([to_host(each.values).T for each in fits], 1)
         statuses = np.array([each.status for each in fits])[:, 0]
         return Matrices(weights, statuses) if np.isfinite(weights).all() else None
 
     def knowing(self, target: Target, matrices: Matrices | None) -> Method:
-        """The estimator for one true curve. It evaluates on the target's grid."""
+        """The estimator for one true curve. It predicts only on the target's grid."""
         bandwidths = self.bandwidths(np.ptp(to_host(target.grid)))
         if matrices is None:
             return _FitByFit(self, target, bandwidths)
@@ -90,7 +92,7 @@ class VisualOracle:
 @compiled
 def _scorable(curves: Array, grid: Array, x: Array) -> tuple[Array, Array]:
     xp = namespace(curves)
-    curves, _ = hold_ends(curves, grid, x)
+    curves, _ = extend_on_grid(curves, grid, x)
     return xp.where(xp.isfinite(curves), curves, 0.0), xp.all(xp.isfinite(curves), axis=1)
 
 
@@ -111,19 +113,19 @@ class _FitByFit(Method):
     target: Target
     bandwidths: np.ndarray
 
-    def estimate(self, sample: Sample, at: Array) -> Estimate:
-        to_device = sample.backend.to_device
+    def fit(self, sample: Sample) -> Fitted:
+        at, to_device = self.target.grid, self.target.backend.to_device
         best = tuple(map(to_device, (np.float64(np.inf), np.float64(np.nan), np.float64(np.nan))))
         statuses = []
         for bandwidth in self.bandwidths:
-            curves, _, status = self.oracle.smoother(bandwidth).estimate(sample, at)
+            curves, _, status, _ = estimate(self.oracle.smoother(bandwidth), sample, at)
             statuses.append(status)
             scorable, whole = _scorable(curves, at, sample.x)
             scores = self.target.squared_visual_error(scorable)
             best = _keep_better(best, (scores, to_device(bandwidth), curves), whole)
         chosen = to_host(best[1])
         flags = np.where(self.bandwidths[:, None] == chosen, np.array(statuses), 0)
-        return Estimate(best[2], chosen, flags.max(axis=0))
+        return Fitted(lambda at: best[2], chosen, flags.max(axis=0))
 
 
 @compiled
@@ -184,14 +186,14 @@ class _ByMatrices(Method):
         self.gain = np.abs(matrices).sum(axis=2).max()
         self.lookup = target.envelope
 
-    def estimate(self, sample: Sample, at: Array) -> Estimate:
-        backend, target = sample.backend, self.target
+    def fit(self, sample: Sample) -> Fitted:
+        backend, target, count = self.target.backend, self.target, sample.y.shape[0]
         responses, largest = _responses(sample.y, target.frame)
         reach = self.gain * float(to_host(largest)) + 1
         steps = self.lookup.steps(reach)[self.columns].max(axis=1).tolist()
 
         def best_of(rows: slice) -> tuple[Array, Array]:
-            some = responses if rows.stop - rows.start == sample.rows else responses[:, rows]
+            some = responses if rows.stop - rows.start == count else responses[:, rows]
             total = backend.to_device(np.zeros(len(self.bandwidths) * some.shape[1]))
             fits = []
             for block, needed in zip(self.blocks, steps, strict=True):
@@ -199,7 +201,7 @@ class _ByMatrices(Method):
                 fits.append(fit)
             return _choose(total, fits, target.frame, rows=some.shape[1], size=target.size)
 
-        parts = backend.map(best_of, spans(sample.rows, self.rows))
+        parts = backend.map(best_of, spans(count, self.rows))
         curves, best = (backend.xp.concat(each) for each in zip(*parts, strict=True))
         chosen = to_host(best)
-        return Estimate(curves, self.bandwidths[chosen], self.statuses[chosen])
+        return Fitted(lambda at: curves, self.bandwidths[chosen], self.statuses[chosen])

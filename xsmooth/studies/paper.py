@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from xsmooth.api.criteria import sse, sve
-from xsmooth.api.smoothing import select_bandwidth, smooth
-from xsmooth.api.smoothing_methods import LocalPolynomial
+from xsmooth.criteria.measures import sse, sve
+from xsmooth.smoothing.methods import LocalPolynomial
+from xsmooth.smoothing.smooth import select_bandwidth, smooth
 from xsmooth.studies.formula import NAMED
 from xsmooth.studies.oracle import VisualOracle
 from xsmooth.studies.study import Study

@@ -2,18 +2,18 @@
 
 import platform
 from dataclasses import fields
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 
 from xsmooth.errors import InputError
-from xsmooth.smoothers.sample import Sample
+from xsmooth.inputs.sample import Sample
 from xsmooth.studies.engine import Engine, is_built_in
 from xsmooth.studies.formula import Formula
 from xsmooth.studies.oracle import VisualOracle
 from xsmooth.studies.scenario import true_values
 from xsmooth.studies.study import Study
+from xsmooth.version import VERSION
 from xsmooth_backends import Backend
 
 _PLAIN = ("seed", "n", "sigma", "design", "noise", "interval", "grid", "trim")
@@ -50,7 +50,7 @@ def environment(backend: Backend) -> dict[str, str]:
     return {
         "backend": f"{backend.name} {backend.version}",
         "device": backend.devices()[0],
-        "xsmooth": version("xsmooth"),
+        "xsmooth": VERSION,
         "numpy": np.__version__,
         "python": platform.python_version(),
     }

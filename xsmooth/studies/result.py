@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from xsmooth.smoothers.status import DATA_SET_MEANINGS, POINT_MEANINGS
+from xsmooth.status import DATA_SET_MEANINGS, POINT_MEANINGS
 from xsmooth.studies.scenario import Scenario
 from xsmooth.studies.store import Folder, Store
 from xsmooth.studies.tally import FLAGS, QUANTILES, Tally

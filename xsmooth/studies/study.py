@@ -10,14 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from xsmooth.api.method import Method
 from xsmooth.criteria import envelope
 from xsmooth.criteria.target import Target
-from xsmooth.errors import InputError, check_between, check_choice, check_integer
+from xsmooth.errors import InputError, check_between, check_choice, check_integer, located
+from xsmooth.fitting import check_predicts_y
+from xsmooth.method import Method
+from xsmooth.studies.designs import DESIGNS, NOISES
 from xsmooth.studies.formula import MOST_CHARACTERS, Formula
 from xsmooth.studies.oracle import VisualOracle
-from xsmooth.studies.places import located
-from xsmooth.studies.scenario import DESIGNS, NOISES, Scenario, Source
+from xsmooth.studies.scenario import Scenario, Source
 from xsmooth_backends import Array, current_backend
 
 #: Each scores one replication; a study reports the mean.
@@ -176,6 +177,8 @@ def _estimator(value: Any) -> Any:
             f"expected a method such as LocalPolynomial(), or a function of (x, y, grid); got "
             f"{value!r}. per_replication wraps a function that fits one data set."
         )
+    if isinstance(value, Method):
+        check_predicts_y(value)
     return value
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from xsmooth.criteria.pointwise import PointwiseError, from_power_sums
-from xsmooth.smoothers.status import Status
+from xsmooth.status import Status
 from xsmooth.studies.chunk import Chunk, Outcome
 
 #: Bandwidths are kept, for their quantiles, from this many replications.
@@ -13,7 +13,7 @@ QUANTILES = {"5%": 0.05, "25%": 0.25, "median": 0.5, "75%": 0.75, "95%": 0.95}
 FLAGS = [flag for flag in Status if flag is not Status.OUT_OF_REACH]
 
 
-class Moments:
+class RunningMean:
     """The count, mean and spread along the last axis of what is added, NaN left out."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
@@ -46,8 +46,8 @@ class Tally:
     def __init__(self, estimators: int, criteria: int, grid: int) -> None:
         self.replications = 0
         self.pairs = np.triu_indices(estimators, 1)
-        self.scores = Moments((estimators, criteria + 1))
-        self.differences = Moments((len(self.pairs[0]), criteria))
+        self.scores = RunningMean((estimators, criteria + 1))
+        self.differences = RunningMean((len(self.pairs[0]), criteria))
         self.failed, self.extended = np.zeros((2, estimators), np.int64)
         #: ``(estimators, FLAGS)``: the replications with each flag.
         self.flagged = np.zeros((estimators, len(FLAGS)), np.int64)

@@ -1,1 +1,0 @@
-"""The public verbs, methods and results: they validate, then call the layers below."""

@@ -1,0 +1,175 @@
+"""The error criteria: distances from estimates to a true curve, or from data to a fit."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from xsmooth.criteria import window
+from xsmooth.criteria.checks import aligned, check_grid
+from xsmooth.criteria.pointwise import PointwiseError, from_power_sums, power_sums
+from xsmooth.criteria.target import Target, check_not_flat
+from xsmooth.errors import InputError, check_choice
+from xsmooth.inputs.placement import placed
+from xsmooth.inputs.shapes import batch_of, every_row, shared_rows
+from xsmooth_backends import Array, namespace
+
+# From this many curves against one truth, look-up tables beat a search for each.
+_MANY_CURVES = 128
+
+
+def _score(
+    curves: tuple[Any, Any, Any],
+    criterion: Callable[[Target, Array], Array],
+    *,
+    visual: bool = False,
+    averaged: bool = False,
+) -> Array:
+    with placed(*curves) as place:
+        xp = place.backend.xp
+        grid, estimate, truth = aligned(
+            place, 2, grid=curves[0], estimate=curves[1], truth=curves[2]
+        )
+        batch = batch_of(grid=grid, estimate=estimate, truth=truth)
+        if averaged:
+            _check_replicated(estimate)
+        check_grid(grid, window.MOST_POINTS if visual else None)
+        grid, truth = shared_rows(grid, batch), shared_rows(truth, batch)
+        if visual:
+            check_not_flat("truth", truth, "Use ise, which needs no rescaling.")
+        reused = grid.shape[0] == truth.shape[0] == 1 and math.prod(batch) >= _MANY_CURVES
+        scores = criterion(Target(grid, truth, reused=reused), every_row(estimate, batch))
+        scores = xp.reshape(scores, batch)
+        return place.scalar_or_array(xp.mean(scores, axis=-1) if averaged else scores)
+
+
+def _check_replicated(estimates: Array) -> None:
+    if estimates.ndim < 2 or estimates.shape[-2] < 2:
+        raise InputError(
+            "estimates must have the shape (..., replications, m), with at least 2 replications; "
+            f"got {tuple(estimates.shape)}. Stack one curve for each replication."
+        )
+
+
+def ise(grid: Any, estimate: Any, truth: Any) -> Array:
+    """The integrated squared error: the grid's step times the sum of squared errors.
+
+    All three are ``(..., m)``, their leading axes broadcast, and the result is ``(...)``. The
+    grid increases; where it is uneven, each point weighs its local spacing.
+
+    >>> float(ise([0, 0.5, 1], [1, 1, 1], [0, 1, 2]))
+    1.0
+    """
+    return _score((grid, estimate, truth), Target.ise)
+
+
+def l1_error(grid: Any, estimate: Any, truth: Any) -> Array:
+    """The integrated absolute error. Shapes are as in `ise`.
+
+    >>> float(l1_error([0, 0.5, 1], [3, 1, 1], [0, 1, 2]))
+    2.0
+    """
+    return _score((grid, estimate, truth), Target.l1)
+
+
+def sup_error(grid: Any, estimate: Any, truth: Any) -> Array:
+    """The largest absolute error on the grid. Shapes are as in `ise`.
+
+    >>> float(sup_error([0, 0.5, 1], [3, 1, 1], [0, 1, 2]))
+    3.0
+    """
+    return _score((grid, estimate, truth), Target.sup)
+
+
+def mise(grid: Any, estimates: Any, truth: Any) -> Array:
+    """The mean of `ise` over the replications in ``estimates (..., replications, m)``.
+
+    >>> float(mise([0, 0.5, 1], [[1, 1, 1], [0, 1, 2]], [0, 1, 2]))
+    0.5
+    """
+    return _score((grid, estimates, truth), Target.ise, averaged=True)
+
+
+def visual_error(grid: Any, estimate: Any, truth: Any, *, graph: str = "points") -> Array:
+    """The visual error (Marron and Tsybakov, 1995) from ``estimate`` to ``truth``, not squared.
+
+    x and y are rescaled so that the true graph fills the unit square. The result is the root of
+    the integrated squared distance from the estimate to the nearest of the truth's grid
+    ``"points"``, or to the ``"segments"`` that join them. Shapes are as in `ise`. The grid may
+    have 100,001 points; time grows with m times the number of grid steps in the largest distance.
+
+    >>> round(float(visual_error([0, 0.5, 1], [0, 1, 1], [0, 0.5, 1], graph="segments")), 6)
+    0.25
+    """
+    check_choice("graph", graph, window.GRAPHS)
+
+    def root(target: Target, curves: Array) -> Array:
+        return namespace(curves).sqrt(target.squared_visual_error(curves, graph))
+
+    return _score((grid, estimate, truth), root, visual=True)
+
+
+def eve(grid: Any, estimates: Any, truth: Any, *, graph: str = "points") -> Array:
+    """The mean of `visual_error` squared over ``estimates (..., replications, m)``.
+
+    >>> float(eve([0, 0.5, 1], [[0, 1, 1], [0, 0.5, 1]], [0, 0.5, 1]))
+    0.0625
+    """
+    check_choice("graph", graph, window.GRAPHS)
+    return _score(
+        (grid, estimates, truth),
+        lambda target, curves: target.squared_visual_error(curves, graph),
+        visual=True,
+        averaged=True,
+    )
+
+
+def pointwise_error(estimates: Any, truth: Any) -> PointwiseError:
+    """Bias, variance and MSE of ``estimates (..., replications, m)`` against ``truth (..., m)``.
+
+    The variance divides by the number of replications, so that ``mse = bias**2 + variance``.
+
+    >>> error = pointwise_error([[1, 2], [3, 2]], [1, 2])
+    >>> error.bias, error.variance, error.mse
+    (array([1., 0.]), array([1., 0.]), array([2., 0.]))
+    """
+    with placed(estimates, truth) as place:
+        estimates, truth = aligned(place, 1, estimates=estimates, truth=truth)
+        _check_replicated(estimates)
+        mean = place.backend.xp.mean(estimates, axis=-2)
+        batch_of(estimates=mean, truth=truth)
+        sums = power_sums(estimates - mean[..., None, :])
+        curves = from_power_sums(sums, estimates.shape[-2], mean - truth)
+        return PointwiseError(*map(place.result, place.backend.xp.broadcast_arrays(*curves)))
+
+
+def sse(y: Any, fitted: Any) -> Array:
+    """The sum of squared residuals over the last axis of ``y`` and ``fitted``, both ``(..., n)``.
+
+    >>> float(sse([1, 2, 3], [1, 1, 1]))
+    5.0
+    """
+    with placed(y, fitted) as place:
+        y, fitted = aligned(place, 1, y=y, fitted=fitted)
+        batch_of(y=y, fitted=fitted)
+        return place.scalar_or_array(place.backend.xp.sum((y - fitted) ** 2, axis=-1))
+
+
+def sve(x: Any, y: Any, grid: Any, estimate: Any, *, graph: str = "points") -> Array:
+    """The sum of squared distances from the data ``(..., n)`` to a fitted curve ``(..., m)``.
+
+    Distances are in the data's own units, to the curve's grid ``"points"`` or its ``"segments"``.
+
+    >>> float(sve([0], [1], [0, 1], [0, 1], graph="segments"))
+    0.5
+    """
+    check_choice("graph", graph, window.GRAPHS)
+    with placed(x, y, grid, estimate) as place:
+        xp = place.backend.xp
+        x, y = aligned(place, 1, x=x, y=y)
+        grid, estimate = aligned(place, 2, grid=grid, estimate=estimate)
+        batch = batch_of(x=x, y=y, grid=grid, estimate=estimate)
+        check_grid(grid, window.MOST_POINTS)
+        points = shared_rows(x, batch), every_row(y, batch)
+        curve = shared_rows(grid, batch), shared_rows(estimate, batch)
+        distances = window.squared_distances(points, curve, graph)
+        return place.scalar_or_array(xp.reshape(xp.sum(distances, axis=1), batch))

@@ -1,0 +1,1 @@
+"""How work runs on a backend: compiling, blocks and padding."""

@@ -1,0 +1,146 @@
+"""Splitting a batch into blocks that fit the cache or the device, and joining the results."""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import Any, TypeVar
+
+import numpy as np
+
+from xsmooth.execution.arrays import compiled, constant
+from xsmooth_backends import Array, Backend, backend_of, namespace
+
+#: An array, None, or a tuple of trees. Arrays may be on the host or on a device.
+Tree = TypeVar("Tree")
+
+
+def power_of_two(size: float) -> int:
+    """The least power of two that is at least ``size``."""
+    return 1 << max(int(np.ceil(size)) - 1, 0).bit_length()
+
+
+def spans(total: int, step: int) -> list[slice]:
+    """Consecutive slices of at most ``step`` items that cover ``total`` items."""
+    step = max(step, 1)
+    return [slice(start, min(start + step, total)) for start in range(0, total, step)]
+
+
+def map_leaves(function: Callable[..., Array], first: Tree, *others: Tree) -> Tree:
+    """Apply ``function`` to corresponding arrays of trees that have the same structure."""
+    if not isinstance(first, tuple):
+        return first if first is None else function(first, *others)
+    branches = [map_leaves(function, *each) for each in zip(first, *others, strict=True)]
+    rebuild: Any = getattr(type(first), "_make", tuple)
+    return rebuild(branches)
+
+
+@compiled
+def _take(array: Array, index: Array) -> Array:
+    return namespace(array).take(array, index, axis=0)
+
+
+def take_rows(tree: Tree, rows: np.ndarray) -> Tree:
+    """Those rows of every array. An array with one row is shared by all, and stays as it is."""
+
+    def take(array: Array) -> Array:
+        return array if array.shape[0] == 1 else _take(array, constant(rows, array))
+
+    return map_leaves(take, tree)
+
+
+def share_row(tree: Tree, count: int) -> Tree:
+    return map_leaves(lambda row: namespace(row).broadcast_to(row, (count, row.shape[1])), tree)
+
+
+def take_columns(tree: Tree, span: slice) -> Tree:
+    size = span.stop - span.start
+    return map_leaves(lambda array: array if size == array.shape[1] else array[:, span], tree)
+
+
+def column(values: np.ndarray, like: Array) -> Array:
+    """A number per row as a column on the device; one row where all are equal, to share work."""
+    same = values.size > 1 and values[0] == values[-1] and (values == values[0]).all()
+    return constant((values[:1] if same else values)[:, None], like)
+
+
+def padded(rows: np.ndarray, backend: Backend) -> np.ndarray:
+    """Repeat the last index up to a power of two, where each new shape costs a compilation."""
+    if not backend.compiles:
+        return rows
+    return np.pad(rows, (0, power_of_two(len(rows)) - len(rows)), mode="edge")
+
+
+@compiled
+def _join(parts: Sequence[Array], position: Array) -> Array:
+    xp = namespace(parts[0])
+    joined = xp.concat(parts, axis=0)
+    return joined if position is None else xp.take(joined, position, axis=0)
+
+
+def in_row_blocks(
+    backend: Backend, widths: np.ndarray, compute: Callable[[np.ndarray], Tree], kinds: Any = 0
+) -> Tree:
+    """Run ``compute(rows)`` on blocks of rows, on all cores, and return the rows in order.
+
+    ``widths`` counts each row's elements in the largest temporary. A block holds rows of one
+    of the integer ``kinds`` and of similar width, so that one awkward row slows no other.
+    """
+    count = len(widths)
+    if count == 1:
+        return compute(np.zeros(1, np.int64))
+    typical = np.median(widths)
+    keys = 128 * kinds + np.rint(np.log(widths / typical) / np.log(6)).astype(np.int64)
+    blocks = []
+    for key in np.unique(keys):
+        group = np.flatnonzero(keys == key)
+        step = max(int(backend.block_size / widths[group].max()), 1)
+        step = power_of_two(step + 1) // 2 if backend.compiles else step
+        if step < len(group):  # Each block is as wide as its widest row.
+            group = group[np.argsort(widths[group], kind="stable")]
+        blocks += [group[span] for span in spans(len(group), step)]
+    if len(blocks) == 1:
+        return compute(blocks[0])
+    blocks = [padded(block, backend) for block in blocks]
+    return join_rows(blocks, backend.map(compute, blocks))
+
+
+def join_rows(groups: Sequence[np.ndarray], parts: Sequence[Tree]) -> Tree:
+    """Put the ``parts``, computed for those groups of rows, in the rows' order."""
+    order = np.concatenate(groups)
+    position = np.empty(order.max() + 1, np.int64)
+    position[order] = np.arange(len(order))
+    in_order = np.array_equal(order, np.arange(len(position)))
+
+    def join(*leaves: Array) -> Array:
+        return _join(leaves, None if in_order else constant(position, leaves[0]))
+
+    return map_leaves(join, *parts)
+
+
+def join_columns(parts: Sequence[Tree]) -> Tree:
+    if len(parts) == 1:
+        return parts[0]
+    return map_leaves(lambda *leaves: namespace(leaves[0]).concat(leaves, axis=1), *parts)
+
+
+def in_column_blocks(like: Array, rows: int, compute: Callable[[slice], Tree]) -> Tree:
+    """Run ``compute(span)`` on blocks of the columns of ``like``, and join them side by side."""
+    backend = backend_of(like)
+    return join_columns(backend.map(compute, spans(like.shape[1], backend.block_size // rows)))
+
+
+@compiled
+def add_trees(first: Tree, second: Tree) -> Tree:
+    return map_leaves(lambda one, other: one + other, first, second)
+
+
+def sum_over_columns(like: Array, step: int, compute: Callable[[slice], Tree]) -> Tree:
+    """Add up ``compute(span)`` over blocks of ``step`` columns of ``like``, on all cores."""
+    if like.shape[1] <= step:
+        return compute(slice(0, like.shape[1]))
+    blocks = spans(like.shape[1], step)
+
+    # A few running totals, not one result per block, bound the memory.
+    backend = backend_of(like)
+    shares = [blocks[first :: backend.threads] for first in range(backend.threads)]
+    totals = backend.map(lambda share: reduce(add_trees, map(compute, share)), filter(None, shares))
+    return reduce(add_trees, totals)

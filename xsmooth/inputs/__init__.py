@@ -1,0 +1,1 @@
+"""Callers' arrays, dates, frames and shapes, checked and placed on a backend."""

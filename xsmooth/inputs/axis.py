@@ -1,0 +1,141 @@
+"""x as its caller holds it: numbers, dates or durations. The smoothers see plain floats."""
+
+import datetime
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from xsmooth.errors import InputError
+from xsmooth.inputs.placement import Placement, host_array, on_device
+from xsmooth_backends import Array
+
+_DAY = np.timedelta64(1, "D")
+_DURATIONS = (datetime.timedelta, np.timedelta64)
+
+
+def as_times(values: Any) -> np.ndarray | None:
+    """Dates as datetime64 (in UTC if they have a zone), durations and times of day as
+    timedelta64; None for anything else."""
+    if on_device(values):
+        return None
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        return None
+    if array.dtype.kind in "Mm":
+        return array
+    if array.dtype != object:
+        return None
+    import pandas as pd
+
+    flat = array.ravel()
+    first = next(iter(flat[pd.notna(flat)]), None)
+    try:
+        if isinstance(first, pd.Period):
+            times = pd.PeriodIndex(flat).to_timestamp()
+        elif isinstance(first, datetime.date | np.datetime64):
+            times = pd.to_datetime(flat, utc=True).tz_localize(None)
+        elif isinstance(first, datetime.time):
+            times = pd.to_timedelta([None if pd.isna(each) else str(each) for each in flat])
+        elif isinstance(first, _DURATIONS):
+            times = pd.to_timedelta(flat)
+        else:
+            return None
+    except (TypeError, ValueError) as error:
+        raise InputError(f"Dates or times are mixed with other values: {error}") from error
+    return times.to_numpy().reshape(array.shape)
+
+
+def as_duration(value: Any) -> Any:
+    """A timedelta, or text such as ``"7D"``, as timedelta64; None for anything else."""
+    if isinstance(value, str):
+        import pandas as pd
+
+        # pandas would read a bare number as nanoseconds.
+        if value[:1].isalpha() or not value[-1:].isalpha():
+            return None
+        try:
+            return pd.Timedelta(value).to_timedelta64()
+        except ValueError:
+            raise InputError(
+                f"bandwidth={value!r} is not a duration of fixed length. Use days or a smaller "
+                "unit, as in '30D' or '90min'."
+            ) from None
+    times = as_times(value)
+    return times if times is not None and times.dtype.kind == "m" else None
+
+
+@dataclass(frozen=True)
+class Axis:
+    """Numbers. Integers too large for a float, such as nanoseconds, are counted from ``origin``."""
+
+    origin: Any = 0
+
+    def positions(self, place: Placement, name: str, values: Any) -> Array:
+        if self.origin and host_array(values).dtype.kind in "iu":
+            return place.floats(name, (host_array(values) - self.origin).astype(np.int64))
+        numbers = place.floats(name, values)
+        return numbers - float(self.origin) if self.origin else numbers
+
+    def labels(self, place: Placement, positions: Array) -> Any:
+        numbers = place.result(positions)
+        return numbers + float(self.origin) if self.origin else numbers
+
+    def lengths(self, place: Placement, bandwidth: Any) -> np.ndarray:
+        if as_duration(bandwidth) is not None:
+            raise InputError(f"x holds numbers, so bandwidth must be a number; got {bandwidth!r}.")
+        return place.backend.to_host(place.floats("bandwidth", bandwidth))
+
+    def length_labels(self, place: Placement, lengths: np.ndarray) -> Any:
+        return place.scalar_or_array(lengths)
+
+
+@dataclass(frozen=True)
+class TimeAxis(Axis):
+    """Dates or durations, counted in days from ``origin``, whose unit results also have."""
+
+    def positions(self, place: Placement, name: str, values: Any) -> Array:
+        times = as_times(values)
+        if times is None or times.dtype.kind != self.origin.dtype.kind:
+            kind = "dates" if self.origin.dtype.kind == "M" else "durations or times of day"
+            raise InputError(f"x holds {kind}, so {name} must too.")
+        # Whole seconds apart from the rest, since a far date in nanoseconds would overflow.
+        seconds = f"{times.dtype.kind}8[s]"
+        whole, start = times.astype(seconds), self.origin.astype(seconds)
+        rest = (times.astype(np.promote_types(times.dtype, seconds)) - whole) - (
+            self.origin - start
+        )
+        return place.floats(name, (whole - start) / _DAY + rest / _DAY)
+
+    def labels(self, place: Placement, positions: Array) -> Any:
+        return self.origin + self.length_labels(place, place.backend.to_host(positions))
+
+    def lengths(self, place: Placement, bandwidth: Any) -> np.ndarray:
+        duration = as_duration(bandwidth)
+        if duration is None or np.datetime_data(duration.dtype)[0] in ("Y", "M", "generic"):
+            raise InputError(
+                "x holds dates or times, so bandwidth must be a duration of fixed length, such as "
+                f"'7D', '90min' or a timedelta; got {bandwidth!r}."
+            )
+        return np.asarray(duration / _DAY)
+
+    def length_labels(self, place: Placement, lengths: np.ndarray) -> Any:
+        ticks = np.dtype(f"m8[{np.datetime_data(self.origin.dtype)[0]}]")
+        return np.rint(lengths * _DAY.astype(ticks).astype(np.int64)).astype(ticks)[()]
+
+
+def axis_of(x: Any) -> Axis:
+    times = as_times(x)
+    if times is not None:
+        present = times[~np.isnat(times)]
+        if not present.size:
+            raise InputError("x has no date or time that is not missing.")
+        # Differences in nanoseconds overflow at 292 years.
+        brief = np.ptp(present.astype(f"{times.dtype.kind}8[s]")) < 36_500 * _DAY
+        unit = "ns" if brief and np.datetime_data(times.dtype)[0] == "ns" else "us"
+        return TimeAxis(present.min().astype(f"{times.dtype.kind}8[{unit}]"))
+    whole = getattr(getattr(x, "dtype", None), "name", "") in ("int64", "uint64")
+    if whole and not on_device(x) and x.size and abs(int(x.min())) > 2**53:
+        return Axis(x.min())
+    return Axis()

@@ -1,0 +1,127 @@
+"""From the caller's data to float64 arrays on a backend, and back."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from xsmooth.errors import InputError
+from xsmooth.execution.arrays import compiled, to_host
+from xsmooth_backends import Array, Backend, current_backend, namespace, owner_of
+
+
+def host_floats(name: str, values: Any) -> np.ndarray:
+    """Lists, pandas objects and NumPy arrays as float64; missing and masked values become NaN."""
+    try:
+        if np.ma.isMaskedArray(values):
+            values = np.ma.filled(values.astype(np.float64), np.nan)
+        array = np.asarray(values)
+        if array.dtype == object and hasattr(values, "to_numpy"):
+            array = values.to_numpy(na_value=np.nan)
+        if array.dtype.kind not in "biufO":
+            raise TypeError(f"its values have the type {array.dtype}")
+        return array.astype(np.float64, copy=False)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"{name} must be a rectangular array of real numbers; convert it first ({error})."
+        ) from error
+
+
+def on_device(values: Any) -> Backend | None:
+    """The backend that holds ``values``; None for host data, NumPy arrays among them."""
+    owner = owner_of(values)
+    return None if owner is None or owner.name == "numpy" else owner
+
+
+def host_array(values: Any) -> np.ndarray:
+    return to_host(values) if on_device(values) else np.asarray(values)
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where a call computes, and the form in which its caller gets arrays back."""
+
+    backend: Backend
+    #: The float type of results that stay on the device; None returns NumPy arrays.
+    device_dtype: Any = None
+
+    def floats(self, name: str, values: Any, *, gradient: bool = False) -> Array:
+        """``values`` as a float64 array on the backend. Call it within the backend's scope."""
+        owner, backend, xp = on_device(values), self.backend, self.backend.xp
+        if owner is None:
+            return backend.to_device(host_floats(name, values))
+        if owner.name != backend.name:
+            raise InputError(
+                f"{name} is a {owner.name} array, but this call runs on {backend.name}. "
+                "Convert the arrays to one library."
+            )
+        if xp.isdtype(values.dtype, "complex floating"):
+            raise InputError(f"{name} must hold real numbers; got the type {values.dtype}.")
+        values = backend.adopt(values if gradient else backend.without_gradient(values))
+        return xp.astype(values, xp.float64, copy=False)
+
+    def result(self, array: Array) -> Array:
+        """A device or host array in the caller's form."""
+        if self.device_dtype is None:
+            host = to_host(array)
+            return host if host.flags.writeable else host.copy()
+        xp = self.backend.xp
+        if not on_device(array):
+            array = self.backend.to_device(array)
+        floating = xp.isdtype(array.dtype, "real floating")
+        return xp.astype(array, self.device_dtype, copy=False) if floating else array
+
+    def scalar_or_array(self, array: Array) -> Array:
+        """Like `result`, with a lone NumPy number as a scalar."""
+        result = self.result(array)
+        return result[()] if isinstance(result, np.ndarray) else result
+
+
+@contextmanager
+def placed(*inputs: Any) -> Iterator[Placement]:
+    """Enter the scope of the backend that holds ``inputs``, or of the chosen one for host data."""
+    owner = next(filter(None, map(on_device, inputs)), None)
+    placement = Placement(owner, owner.caller_dtype()) if owner else Placement(current_backend())
+    with placement.backend.scope():
+        yield placement
+
+
+@compiled
+def _all_finite(array: Array) -> Array:
+    xp = namespace(array)
+    return xp.all(xp.isfinite(array))
+
+
+def is_finite(array: Array) -> bool:
+    return bool(to_host(_all_finite(array)))
+
+
+def check_finite(name: str, array: Array, remedy: str = "Remove or replace them.") -> None:
+    """Refuse NaN and infinity, naming where they are."""
+    if is_finite(array):
+        return
+    places = np.argwhere(~np.isfinite(np.atleast_1d(to_host(array))))
+    listed = ", ".join(str(at[0] if len(at) == 1 else tuple(at)) for at in places[:5].tolist())
+    raise InputError(
+        f"{name} has {len(places):,} missing or infinite value{'s' * (len(places) > 1)}, "
+        f"at index {listed}{', ...' * (len(places) > 5)}. {remedy}"
+    )
+
+
+def check_aligned(**inputs: Any) -> None:
+    """pandas users expect labels to pair rows, and here positions do. Refuse where they differ."""
+    labels = [(name, each.index) for name, each in inputs.items() if hasattr(each, "iloc")]
+    for (first, expected), (name, index) in pairwise(labels):
+        if (
+            len(index) == len(expected)
+            and not index.equals(expected)
+            and index.isin(expected).any()
+        ):
+            raise InputError(
+                f"{first} and {name} have the same index labels in different places. Align them "
+                f"with {first}.align({name}, join='inner', axis=0), or pair them by position with "
+                ".to_numpy()."
+            )

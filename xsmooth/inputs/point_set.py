@@ -1,0 +1,199 @@
+"""A batch of data sets as the smoothers see it: y standardised, and what is derived kept."""
+
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from xsmooth.execution.arrays import clamp, compiled, floats, to_host
+from xsmooth.execution.blocks import share_row, take_rows
+from xsmooth.numerics.rows import sort_rows, take_in_rows
+from xsmooth_backends import Array, backend_of, namespace
+
+Value = TypeVar("Value")
+
+
+class Points(NamedTuple):
+    """Observations, or bins of them. Each array is ``(1 or rows, n)``."""
+
+    x: Array
+    #: The sum of weight times response.
+    sums: Array
+    #: The sums of the weights and of their squares; None where every weight is 1.
+    weights: Array | None = None
+    squares: Array | None = None
+
+
+class Extent(NamedTuple):
+    """The least and greatest x of each row, on the host."""
+
+    low: np.ndarray
+    high: np.ndarray
+
+    @property
+    def width(self) -> np.ndarray:
+        return self.high - self.low
+
+    def unit(self, bandwidth: np.ndarray) -> np.ndarray:
+        """The length in which local polynomials measure x."""
+        return np.where(self.width > 0, np.minimum(bandwidth, self.width), bandwidth)
+
+
+class Scaling(NamedTuple):
+    """Columns ``(rows, 1)``: y is ``centre + scale * z``, and |z| is at most ``largest``."""
+
+    centre: Array
+    scale: Array
+    largest: Array
+    #: The weighted sum of z squared, and the sum of the weights.
+    energy: Array
+    mass: Array
+
+
+class PointSet:
+    """`Points`, and the `Scaling` that takes a fit to them back to the units of the response.
+
+    What is derived from them is computed on first use and kept, so methods share that work.
+    """
+
+    def __init__(self, points: Points, scaling: Scaling, *, is_sorted: bool = False) -> None:
+        self.points, self.scaling, self._is_sorted = points, scaling, is_sorted
+        self.backend = backend_of(points.sums)
+        self._known: dict[Hashable, Any] = {}
+
+    @classmethod
+    def standardised(cls, x: Array, y: Array, weights: Array | None = None) -> "PointSet":
+        """Observations, with y standardised so that its level and units cost no precision.
+
+        x is copied, so the caller may then change its own arrays.
+        """
+        backend = backend_of(y)
+
+        def own_x() -> tuple[Array, Extent]:
+            return backend.xp.asarray(x, copy=True), Extent(*to_host(_extremes(x)))
+
+        jobs: list[Callable[[], Any]] = [own_x, lambda: _standardise(y, weights)]
+        run = backend.map if y.shape[1] > backend.block_size else map
+        (x, extent), (sums, scaling, squares) = run(lambda job: job(), jobs)
+        data = cls(Points(x, sums, weights, squares), scaling)
+        data._known["extent"] = extent
+        return data
+
+    @classmethod
+    def of_sorted(cls, points: Points) -> "PointSet":
+        """Sorted points or cells, whose response needs no scaling."""
+        return cls(points, _unscaled(points), is_sorted=True)
+
+    @property
+    def x(self) -> Array:
+        return self.points.x
+
+    @property
+    def weighted(self) -> bool:
+        return self.points.weights is not None
+
+    @property
+    def rows(self) -> int:
+        return self.points.sums.shape[0]
+
+    @property
+    def size(self) -> int:
+        return self.x.shape[1]
+
+    def remember(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """Compute a tree of arrays with one row per data set, once."""
+        if key not in self._known:
+            self._known[key] = compute()
+        return self._known[key]
+
+    def take(self, rows: np.ndarray) -> "PointSet":
+        """Those rows, with all that is known about them."""
+        if len(rows) == self.rows and (rows == np.arange(self.rows)).all():
+            return self
+        part = PointSet(*take_rows((self.points, self.scaling), rows), is_sorted=self._is_sorted)
+        part._known = {key: take_rows(value, rows) for key, value in list(self._known.items())}
+        if self.rows == 1:  # Copies of one data set, to be fitted at several bandwidths.
+            sums, part.scaling = share_row((self.points.sums, self.scaling), len(rows))
+            part.points = self.points._replace(sums=sums)
+            if ordered := part._known.get("ordered"):
+                part._known["ordered"] = ordered._replace(sums=share_row(ordered.sums, len(rows)))
+        return part
+
+    def per_row(self, values: Any) -> np.ndarray:
+        """Host numbers, one for all rows or one for each, as ``(rows,)``."""
+        return np.full(self.rows, values)
+
+    @property
+    def extent(self) -> Extent:
+        return self.remember("extent", lambda: Extent(*to_host(_extremes(self.x))))
+
+    @property
+    def has_order(self) -> bool:
+        """Whether `ordered` costs nothing."""
+        return self._is_sorted or "ordered" in self._known
+
+    @property
+    def ordered(self) -> Points:
+        """`points`, sorted by x."""
+        if self._is_sorted:
+            return self.points
+        return self.remember("ordered", lambda: sort_points(self.points))
+
+    @property
+    def ordered_x(self) -> Array:
+        if self.has_order:
+            return self.ordered.x
+        return self.remember("ordered x", lambda: sort_rows(self.x))
+
+    def is_finite(self) -> bool:
+        """Whether x and y are, judged by the summaries that every fit needs anyway."""
+        return bool(np.isfinite(self.extent.width + to_host(self.scaling.energy)[:, 0]).all())
+
+    def observed(self) -> tuple[Array, Array]:
+        """x and y; NaN for points that are absent."""
+        _, sums, weights, _ = self.points
+        z = sums if weights is None else sums / weights
+        return self.x, self.scaling.centre + self.scaling.scale * z
+
+
+@compiled
+def _extremes(x: Array) -> Array:
+    xp = namespace(x)
+    return xp.stack([xp.min(x, axis=1), xp.max(x, axis=1)])
+
+
+@compiled
+def sort_points(points: Points) -> Points:
+    order = namespace(points.x).argsort(points.x, axis=1, stable=False)
+    return Points(*(None if each is None else take_in_rows(each, order) for each in points))
+
+
+@compiled
+def _standardise(y: Array, weights: Array | None) -> tuple[Array, Scaling, Array | None]:
+    xp = namespace(y)
+    low, high = xp.min(y, axis=1, keepdims=True), xp.max(y, axis=1, keepdims=True)
+    if weights is None:
+        mass, total = xp.full_like(low, y.shape[1]), xp.sum(y, axis=1, keepdims=True)
+    else:
+        mass = xp.sum(weights, axis=1, keepdims=True)
+        total = xp.sum(weights * y, axis=1, keepdims=True)
+    centre = clamp(total / mass, low, high)
+    scale = xp.maximum(high - centre, centre - low) + floats(high == low)
+    z = (y - centre) * (1 / scale)
+    sums = z if weights is None else weights * z
+    scaling = Scaling(centre, scale, xp.ones_like(scale), xp.vecdot(sums, z)[:, None], mass)
+    return sums, scaling, None if weights is None else weights * weights
+
+
+def mean_response(sums: Array, weights: Array | None) -> Array:
+    return sums if weights is None else sums / (weights + floats(weights == 0))
+
+
+@compiled
+def _unscaled(points: Points) -> Scaling:
+    xp = namespace(points.x)
+    z = mean_response(points.sums, points.weights)
+    largest = xp.max(xp.abs(z), axis=1, keepdims=True)
+    weights = xp.ones_like(points.x) if points.weights is None else points.weights
+    energy, mass = xp.vecdot(points.sums, z)[:, None], xp.sum(weights, axis=1, keepdims=True)
+    return Scaling(xp.zeros_like(largest), xp.ones_like(largest), largest, energy, mass)

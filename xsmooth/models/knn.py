@@ -1,0 +1,78 @@
+"""``knn_regression``, ``knn_classification`` and their results."""
+
+from typing import Any, Literal
+
+from xsmooth.inputs.placement import placed
+from xsmooth.inputs.predictors import dataset
+from xsmooth.models.methods import Neighbors
+from xsmooth.models.model import Model
+from xsmooth_backends import Array
+
+
+class NeighborsFit(Model):
+    """A k-NN model. ``k`` is the one in use: after ``k="auto"``, one for each data set."""
+
+    def _describe(self) -> None:
+        k, batch = self._fitted.k, self._data.batch
+        self.k = k.reshape(batch) if self._method.k == "auto" and batch else int(k.flat[0])
+
+    def __repr__(self) -> str:
+        data = self._data
+        task = f"classification into {data.classes} classes" if data.classes else "regression"
+        k = self.k if isinstance(self.k, int) else "k"
+        return (
+            f"{k}-NN {task} on {data.n:,} rows"
+            + f", for a batch of shape {data.batch}" * bool(data.batch)
+            + ", standardised" * bool(self._method.standardize)
+            + "; k chosen by leave-one-out" * (self._method.k == "auto")
+        )
+
+
+class NeighborsVote(NeighborsFit):
+    """A k-NN classifier. A tied vote goes to the first of the sorted `classes`."""
+
+    @property
+    def classes(self) -> Any:
+        return self._data.labels
+
+    def probabilities(self, X: Any) -> Array:
+        """Each class's share of the vote, as ``(..., m, classes)``."""
+        backend = self._data.place.backend
+        with backend.scope():
+            data, fitted, at = self._facing(X)
+            shares = fitted.near.predict(fitted.for_each_set(at), fitted.k, shares=True)
+            return data.result(backend.xp.reshape(shares, (*fitted.k.shape, data.classes, -1)).mT)
+
+
+def knn_regression(
+    X: Any, y: Any, *, k: int | Literal["auto"] = 5, standardize: bool = False
+) -> NeighborsFit:
+    """Predict ``y (..., n)`` by its mean over the k rows of ``X (..., n, p)`` nearest to a point.
+
+    Distances are Euclidean, in X as given unless ``standardize``. Rows tied at the k-th distance
+    share the remaining weight, so their order never matters. ``k="auto"`` chooses k by
+    leave-one-out. Memory grows as n, never as n².
+
+    >>> near = knn_regression([0, 1, 3, 3], [10, 20, 30, 50], k=2)
+    >>> near.predict([0, 2.1, 3])
+    array([15., 40., 40.])
+    """
+    method = Neighbors(k, standardize)
+    with placed(X, y) as place:
+        return NeighborsFit(dataset(place, X, y), method)
+
+
+def knn_classification(
+    X: Any, y: Any, *, k: int | Literal["auto"] = 5, standardize: bool = False
+) -> NeighborsVote:
+    """Like `knn_regression`, but ``y`` holds labels of up to 1,000 classes, and neighbours vote.
+
+    >>> near = knn_classification([0, 1, 2, 8, 9], ["low", "low", "high", "high", "high"], k=3)
+    >>> near.predict([0.5, 7]).tolist()
+    ['low', 'high']
+    >>> near.classes.tolist(), near.probabilities([0.5]).round(2)
+    (['high', 'low'], array([[0.33, 0.67]]))
+    """
+    method = Neighbors(k, standardize)
+    with placed(X, y) as place:
+        return NeighborsVote(dataset(place, X, y, classify=True), method)

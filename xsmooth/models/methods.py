@@ -1,0 +1,224 @@
+"""The methods that take any number of predictors."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from xsmooth.errors import InputError, check_integer
+from xsmooth.execution.arrays import broadcast, compiled
+from xsmooth.inputs.sample import Sample
+from xsmooth.method import Fitted, Method
+from xsmooth.models.linear import fit_line, leave_one_out, predict_line, squared_weights
+from xsmooth.models.losses import indicators, winners
+from xsmooth.models.neighbors import Neighborhood
+from xsmooth_backends import Array, namespace
+
+MOST_DEGREE = 10
+MOST_TERMS = 2_000
+
+
+class FittedTable(Fitted):
+    """A fit to ``predictors (sets, n, p)`` and ``responses (sets, c, n)``: rows share their x."""
+
+    def __init__(self, method: Any, sample: Sample) -> None:
+        self.method, self.sample = method, sample
+        self.predictors = sample.x if sample.x.ndim == 3 else sample.x[..., None]
+        sets, n, p = self.predictors.shape
+        self.responses = namespace(sample.y).reshape(sample.y, (sets, -1, n))
+        method.check(n, p)
+
+    @abstractmethod
+    def predict_sets(self, at: Array) -> Array:
+        """``(sets, c, m, ...)`` for ``at (sets, m, p)``."""
+
+    def predict(self, at: Array) -> Array:
+        if at.shape[0] > self.predictors.shape[0]:  # Then rows can no longer share their work.
+            return self.method.fit(self.sample.with_own_x()).predict(at)
+        return _as_rows(self.predict_sets(self.for_each_set(at)))
+
+    def for_each_set(self, at: Array) -> Array:
+        at = at if at.ndim == 3 else at[..., None]
+        return broadcast(at, (self.predictors.shape[0], *at.shape[1:]))
+
+
+def _as_rows(values: Array) -> Array:
+    return namespace(values).reshape(values, (-1, *values.shape[2:]))
+
+
+@dataclass(frozen=True)
+class Linear(Method):
+    """Least squares on an intercept and each predictor's powers up to ``degree`` (1 to 10).
+
+    >>> Linear(degree=2)
+    Linear(degree=2)
+    """
+
+    degree: int = 1
+    several_predictors = True
+
+    def __post_init__(self) -> None:
+        check_integer("degree", self.degree, 1, MOST_DEGREE)
+
+    def check(self, n: int, p: int, rows: str = "the data") -> None:
+        terms = p * self.degree
+        if terms > MOST_TERMS:
+            raise InputError(
+                f"The linear model would have {terms:,} terms, and the limit is {MOST_TERMS:,}. "
+                "Use fewer predictors or a lower degree."
+            )
+        if terms >= n:
+            most = (n - 1) // p
+            remedy = f"The largest degree that would do is {most}."
+            if not most:
+                remedy = f"Use more rows{f', or at most {n - 1:,} predictors' * (n > 1)}."
+            raise InputError(
+                f"The linear model has {terms + 1:,} coefficients, more than the {n:,} "
+                f"row{'s' * (n > 1)} of {rows}. {remedy}"
+            )
+
+    def fit(self, sample: Sample) -> "FittedLine":
+        return FittedLine(self, sample)
+
+
+class FittedLine(FittedTable):
+    def __init__(self, method: Linear, sample: Sample) -> None:
+        super().__init__(method, sample)
+        self.line = fit_line(self.predictors, self.responses, method.degree)
+
+    def predict_sets(self, at: Array) -> Array:
+        return predict_line(self.line, at)
+
+    def leave_one_out(self) -> Array:
+        return _as_rows(leave_one_out(self.line, self.predictors, self.responses))
+
+    def mean_and_variance(self, at: Array) -> tuple[Array, Array]:
+        """A prediction's expectation ``(sets, c, m)`` and its variance over σ² ``(sets, m)``."""
+        return self.predict_sets(at), squared_weights(self.line, at, n=self.predictors.shape[1])
+
+
+@dataclass(frozen=True)
+class Neighbors(Method):
+    """The mean, or under the 0-1 loss the vote, of the ``k`` nearest observations.
+
+    With ``k="auto"``, each fit chooses k by leave-one-out on its own training data, up to
+    ``max_k`` (by default 2√n, but from 50 to 320). ``standardize`` divides each predictor by
+    its standard deviation in those data.
+
+    >>> Neighbors(k=5)
+    Neighbors(k=5, standardize=False, max_k=None)
+    """
+
+    k: int | Literal["auto"] = 5
+    standardize: bool = False
+    max_k: int | None = None
+    several_predictors = classifies = True
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.k, str):
+            check_integer("k", self.k, 1)
+        elif self.k != "auto":
+            raise InputError(f"k must be a whole number or 'auto'; got {self.k!r}.")
+        if not isinstance(self.standardize, bool | np.bool_):
+            raise InputError(f"standardize must be True or False; got {self.standardize!r}.")
+        if self.max_k is not None:
+            check_integer("max_k", self.max_k, 1)
+            if self.k != "auto":
+                raise InputError(f"max_k applies only with k='auto'; got k={self.k!r}.")
+
+    def check(self, n: int, p: int, rows: str = "the data") -> None:
+        name, k = ("max_k", self.max_k or 1) if self.k == "auto" else ("k", self.k)
+        if k > n:
+            raise InputError(
+                f"{name} is {k:,}, more than the {n:,} row{'s' * (n > 1)} of {rows}. "
+                f"The largest {name} that would do is {n:,}."
+            )
+
+    def may_have_closed_form(self) -> bool:
+        return self.k != "auto"
+
+    def most_refits(self, n: int) -> int:
+        """Each fold has its own scaling, and so its own search around every row to choose k."""
+        return max(500**2 // n, 100) if self.k == "auto" else super().most_refits(n)
+
+    def fit(self, sample: Sample) -> "FittedNeighbors":
+        return FittedNeighbors(self, sample)
+
+
+@dataclass(frozen=True)
+class EveryK(Method):
+    """`Neighbors` for increasing ``ks``, from one search. Its results have a last axis of k."""
+
+    ks: tuple[int, ...]
+    standardize: bool
+    several_predictors = classifies = True
+
+    def fit(self, sample: Sample) -> Fitted:
+        return _FittedEveryK(self, sample)
+
+
+class _Indexed(FittedTable):
+    def __init__(self, method: Neighbors | EveryK, sample: Sample) -> None:
+        super().__init__(method, sample)
+        self.near = Neighborhood(
+            self.predictors, self.responses, standardize=method.standardize, classes=sample.classes
+        )
+
+
+class _FittedEveryK(_Indexed):
+    def predict_sets(self, at: Array) -> Array:
+        return self.near.means(at, self.method.ks).values
+
+    def leave_one_out(self) -> Array:
+        return _as_rows(self.near.leave_one_out(self.method.ks))
+
+
+class FittedNeighbors(_Indexed):
+    def __init__(self, method: Neighbors, sample: Sample) -> None:
+        super().__init__(method, sample)
+        k = self.near.best_k(sample.loss, method.max_k) if method.k == "auto" else method.k
+        #: ``(sets, c)``
+        self.k = np.full(self.responses.shape[:2], k)
+
+    def predict_sets(self, at: Array) -> Array:
+        return self.near.predict(at, self.k)
+
+    def leave_one_out(self) -> Array | None:
+        k = self.method.k
+        return None if k == "auto" else _as_rows(self.near.leave_one_out([k])[..., 0])
+
+    def mean_and_variance(self, at: Array) -> tuple[Array, Array]:
+        means = self.near.means(at, [self.method.k])
+        return means.values[..., 0], means.squared_weights[..., 0]
+
+
+@dataclass(frozen=True)
+class Baseline(Method):
+    """Ignores the predictors: the mean, or under the 0-1 loss the most common class.
+
+    >>> Baseline()
+    Baseline()
+    """
+
+    several_predictors = classifies = True
+
+    def fit(self, sample: Sample) -> Fitted:
+        return _FittedBaseline(self, sample)
+
+
+class _FittedBaseline(FittedTable):
+    def predict_sets(self, at: Array) -> Array:
+        return _overall(self.responses, m=at.shape[1], classes=self.sample.classes)
+
+    def leave_one_out(self) -> Array | None:
+        # With every observation at one place, all the others tie for the nearest.
+        nowhere = namespace(self.predictors).zeros_like(self.predictors[..., :1])
+        return Neighbors(1).fit(replace(self.sample, x=nowhere)).leave_one_out()
+
+
+@compiled
+def _overall(responses: Array, *, m: int, classes: int) -> Array:
+    xp = namespace(responses)
+    means = xp.mean(indicators(responses, classes) if classes else responses, axis=-1)[..., None]
+    return xp.broadcast_to(winners(means, classes) if classes else means, (*responses.shape[:2], m))

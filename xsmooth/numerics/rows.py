@@ -1,0 +1,79 @@
+"""Gathering, adding, sorting and searching within each row of a table."""
+
+import array_api_extra as xpx
+
+from xsmooth.execution.arrays import compiled, indices
+from xsmooth_backends import Array, backend_of, namespace
+
+
+def flat_index(index: Array, size: int) -> Array:
+    """Positions ``(rows, ...)`` within rows of length ``size``, as positions in their ravel."""
+    rows = index.shape[0]
+    if rows == 1:
+        return index
+    starts = indices(rows, index) * size
+    return index + namespace(index).reshape(starts, (rows,) + (1,) * (index.ndim - 1))
+
+
+def take_in_rows(table: Array, index: Array) -> Array:
+    """``table[r, index[r, ...]]``, where either may have one row that serves all."""
+    backend = backend_of(table)
+    xp = backend.xp
+    rows, size = table.shape
+    if index.shape[0] < rows:
+        return xp.reshape(
+            xp.take(table, xp.reshape(index, (-1,)), axis=1), (rows, *index.shape[1:])
+        )
+    return backend.gather(xp.reshape(table, (-1,)), flat_index(index, size) if rows > 1 else index)
+
+
+def add_in_rows(index: Array, values: Array, size: int) -> Array:
+    """Sum ``values (rows, ...)`` into the slots ``index`` of their row, giving ``(rows, size)``."""
+    backend = backend_of(values)
+    xp = backend.xp
+    if index.shape != values.shape:
+        index, values = xp.broadcast_arrays(index, values)
+    rows = values.shape[0]
+    slots = xp.reshape(flat_index(index, size), (-1,))
+    totals = backend.scatter_add(slots, xp.reshape(values, (-1,)), rows * size)
+    return xp.reshape(totals, (rows, size))
+
+
+def search_in_rows(ordered: Array, values: Array, side: str = "left") -> Array:
+    """``searchsorted`` of ``values (rows, m)`` in ``ordered (rows, n)``; one row serves all."""
+    xp = namespace(ordered)
+    if ordered.shape[0] == 1:
+        found = xp.searchsorted(ordered[0, :], xp.reshape(values, (-1,)), side=side)
+        return xp.reshape(xp.astype(found, xp.int64, copy=False), values.shape)
+    values = xp.broadcast_to(values, (ordered.shape[0], values.shape[1]))
+    found = xpx.searchsorted(ordered, values, side=side, xp=xp)  # type: ignore[arg-type]
+    return xp.astype(found, xp.int64, copy=False)
+
+
+@compiled
+def sort_rows(x: Array) -> Array:
+    return namespace(x).sort(x, axis=1, stable=False)
+
+
+def smallest_in_rows(values: Array, count: int) -> Array:
+    """Where each row's ``count`` smallest values are, without sorting the row.
+
+    They lie in the ``count`` groups whose own least values are smallest.
+    """
+    xp, (rows, size) = namespace(values), values.shape
+    depth = max(int((size / count) ** 0.5), 1)
+    groups = size // depth
+    least = xp.min(xp.reshape(values[:, : depth * groups], (rows, depth, groups)), axis=1)
+    best = xp.argsort(least, axis=1, stable=False)[:, None, :count]
+    members = xp.reshape(best + groups * indices(depth, values)[:, None], (rows, -1))
+    rest = indices(size - depth * groups, values) + depth * groups
+    members = xp.concat([members, xp.broadcast_to(rest, (rows, rest.shape[0]))], axis=1)
+    order = xp.argsort(take_in_rows(values, members), axis=1, stable=False)
+    return take_in_rows(members, order[:, :count])
+
+
+def contract(terms: Array, values: Array) -> Array:
+    """The sums over n of ``terms (1 or rows, m, n)`` times ``values (1 or rows, n)``."""
+    if terms.shape[0] == 1:
+        return values @ terms[0, ...].T
+    return (terms @ values[:, :, None])[:, :, 0]

@@ -1,0 +1,1 @@
+"""Ways to compute the moments of a local polynomial, and the plan that picks one."""

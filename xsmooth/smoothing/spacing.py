@@ -1,0 +1,119 @@
+"""How x is spread out: its gaps, and the grid that shows it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from xsmooth.execution.arrays import clamp, compiled, floats, indices, to_host
+from xsmooth.execution.blocks import column
+from xsmooth.inputs.point_set import PointSet
+from xsmooth.numerics.rows import search_in_rows, sort_rows, take_in_rows
+from xsmooth_backends import Array, namespace
+
+GRID_SIZE = 401
+#: Larger samples are first judged by a subsample of about this size, which spares a sort.
+_SKETCH_SIZE = 2**16
+#: Most of the data are short of grid points when the mean gap is this many median gaps.
+_CROWDED = 15.0
+
+
+class Gaps(NamedTuple):
+    """The gaps between neighbouring distinct x, per row, on the host."""
+
+    widest: np.ndarray
+    median: np.ndarray
+    number: np.ndarray
+
+
+def gaps_between(x: Array) -> Array:
+    """Differences of sorted x, in which those that are only rounding are zero."""
+    xp = namespace(x)
+    gaps = x[:, 1:] - x[:, :-1]
+    rounding = xp.minimum(5e-16 * xp.abs(x[:, 1:]), 1e-10 * (x[:, -1:] - x[:, :1]))
+    return gaps * floats(gaps > rounding)
+
+
+@compiled
+def _describe(x: Array) -> Array:
+    xp = namespace(x)
+    gaps = sort_rows(gaps_between(x))
+    number = xp.sum(xp.astype(gaps > 0, xp.int64), axis=1, keepdims=True)
+    median = take_in_rows(gaps, gaps.shape[1] - 1 - number // 2)
+    return xp.stack([gaps[:, -1], median[:, 0], floats(number[:, 0])])
+
+
+def describe_gaps(data: PointSet) -> Gaps:
+    return data.remember("gaps", lambda: Gaps(*to_host(_describe(data.ordered_x))))
+
+
+@compiled
+def _sketch(x: Array, low: Array, high: Array) -> Array:
+    xp = namespace(x)
+    ends = [xp.broadcast_to(end, (x.shape[0], 1)) for end in (low, high)]
+    return sort_rows(xp.concat([x[:, :: x.shape[1] // _SKETCH_SIZE], *ends], axis=1))
+
+
+def sketch_gaps(data: PointSet) -> Gaps:
+    """The gaps of a subsample: none in the whole sample is wider than its widest."""
+    if data.size < 2 * _SKETCH_SIZE:
+        return describe_gaps(data)
+    ends = [column(end, data.x) for end in data.extent]
+    return data.remember("sketch", lambda: Gaps(*to_host(_describe(_sketch(data.x, *ends)))))
+
+
+@compiled
+def _even_grid(low: Array, high: Array, *, size: int) -> Array:
+    xp = namespace(low)
+    steps = indices(size, low)[None, :]
+    return xp.where(steps == size - 1, high, low + floats(steps) * ((high - low) / (size - 1)))
+
+
+def even_grid(data: PointSet, size: int) -> Array:
+    """``(1 or rows, size)`` equally spaced points over x's range."""
+    low, high = (data.backend.to_device(end[:, None]) for end in data.extent)
+    return _even_grid(low, high, size=size)
+
+
+@compiled
+def _follow_data(x: Array, even: Array, crowded: Array) -> Array:
+    """Quantiles of an equal mixture of the distinct x and the uniform distribution."""
+    xp = namespace(x)
+    rank = xp.cumulative_sum(floats(gaps_between(x) > 0), axis=1, include_initial=True)
+    level = (rank / rank[:, -1:] + (x - x[:, :1]) / (x[:, -1:] - x[:, :1])) / 2
+    wanted = floats(indices(even.shape[1], x))[None, :] / (even.shape[1] - 1)
+    above = clamp(search_in_rows(level, wanted), 1, x.shape[1] - 1)
+    start, stop = take_in_rows(level, above - 1), take_in_rows(level, above)
+    share = xp.where(stop > start, (wanted - start) / (stop - start), 0.0)
+    grid = (1 - share) * take_in_rows(x, above - 1) + share * take_in_rows(x, above)
+    return xp.where(crowded, clamp(grid, x[:, :1], x[:, -1:]), even)
+
+
+def default_grid(data: PointSet) -> Array:
+    """Equally spaced points, unless they would leave most of the data with too few."""
+    even = even_grid(data, GRID_SIZE)
+
+    def crowded(gaps: Gaps, limit: float) -> np.ndarray:
+        return data.extent.width > limit * gaps.median * gaps.number
+
+    if not crowded(sketch_gaps(data), _CROWDED / 2).any():
+        return even
+    chosen = crowded(describe_gaps(data), _CROWDED)
+    return _follow_data(data.ordered_x, even, column(chosen, even)) if chosen.any() else even
+
+
+@compiled
+def close_gaps(x: Array, widest: Array) -> Array:
+    """Sorted x, starting from 0, with no gap wider than ``widest``."""
+    xp = namespace(x)
+    return xp.cumulative_sum(xp.minimum(x[:, 1:] - x[:, :-1], widest), axis=1, include_initial=True)
+
+
+@compiled
+def move_with(at: Array, x: Array, closed: Array, widest: Array) -> Array:
+    """Where `close_gaps` takes the points ``at``: each follows its nearest observation."""
+    xp = namespace(x)
+    above = clamp(search_in_rows(x, at), 1, x.shape[1] - 1)
+    nearer_below = at - take_in_rows(x, above - 1) < take_in_rows(x, above) - at
+    nearest = above - xp.astype(nearer_below, xp.int64)
+    offset = clamp(at - take_in_rows(x, nearest), -widest / 2, widest / 2)
+    return take_in_rows(closed, nearest) + offset
