@@ -5,8 +5,8 @@ On the host:     python asv_bench/gpu_host.py run
 
 ``fetch`` fills .offline/ with the small packages that a CUDA image lacks, and the git history that
 asv needs; copy it along with the checkout. The host supplies NumPy, SciPy, pandas, matplotlib,
-scikit-learn, Typer, Jinja, pytest, hypothesis, JAX and CuPy. ``run --rehearse`` takes every step at
-a small size on the CPU.
+scikit-learn, Typer, Jinja, pytest, hypothesis, and any of CuPy, JAX and PyTorch.
+xsmooth need not be installed. ``run --rehearse`` takes every step at a small size on the CPU.
 """
 
 import argparse
@@ -19,11 +19,14 @@ import sys
 import tarfile
 import tempfile
 import time
+from importlib.util import find_spec
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 OFFLINE = ROOT / ".offline"
-PACKAGES = ["array-api-compat", "array-api-extra", "array-api-strict", "openpyxl", "asv"]
+PACKAGES = ["array-api-compat", "array-api-extra", "asv", "filelock", "openpyxl", "threadpoolctl"]
+#: These would bring a second NumPy or pytest.
+BARE_PACKAGES = ["array-api-strict", "execnet", "pytest-xdist"]
 STEPS = ("study", "tests", "asv")
 
 
@@ -32,11 +35,8 @@ def fetch(options):
     site = OFFLINE / "site"
     install = [sys.executable, "-m", "pip", "install", "-q", "--no-compile", "--target", site]
     install += ["--only-binary=:all:", "--python-version", options.python_version]
-    # array-api-strict would bring a second NumPy.
-    subprocess.run([*install, "--no-deps", "array-api-strict"], check=True)
-    subprocess.run(
-        [*install, *(each for each in PACKAGES if each != "array-api-strict")], check=True
-    )
+    subprocess.run([*install, "--no-deps", *BARE_PACKAGES], check=True)
+    subprocess.run([*install, *PACKAGES], check=True)
     subprocess.run(
         ["git", "bundle", "create", "-q", OFFLINE / "history", "HEAD"], cwd=ROOT, check=True
     )
@@ -52,7 +52,7 @@ def study(options):
     def run(backend, replications):
         with xs.use_backend(backend) as chosen:
             start = time.perf_counter()
-            means = xs.simulate(xs.paper_study(replications)).summary["mean"]
+            means = xs.simulate(xs.paper_study(replications)).summary["mean"].to_numpy()
             return means, time.perf_counter() - start, chosen
 
     compared = min(options.replications, 2000)
@@ -68,8 +68,10 @@ def run(options):
     out.mkdir(parents=True, exist_ok=True)
     path = os.pathsep.join(map(str, [ROOT, ROOT / "backends", OFFLINE / "site"]))
     env = os.environ | {"PYTHONPATH": path, "ASV_PYTHONPATH": path, "PYTHONUNBUFFERED": "1"}
-    env["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
-    backends = ["numpy", "jax"] if options.rehearse else ["cupy", "jax"]
+    backends = ["numpy" if options.rehearse else "cupy", "jax", "torch"]
+    backends = [name for name in backends if find_spec(name)]
+    if not backends:
+        return "None of CuPy, JAX and PyTorch is installed."
 
     def step(log, *arguments):
         print(f"{log}: {' '.join(map(str, arguments))}", flush=True)
@@ -85,7 +87,7 @@ def run(options):
     if "tests" in options.steps:
         chosen = " or ".join(backends)
         chosen = f"({chosen}) and dpill" if options.rehearse else chosen
-        failures += bool(step("tests.txt", "-m", "pytest", "-q", "-n", "auto", "-k", chosen))
+        failures += bool(step("tests.txt", "-m", "pytest", "-q", "-n", "4", "-k", chosen))
     if "asv" in options.steps:
         with tempfile.TemporaryDirectory() as name:
             failures += run_asv(step, Path(name), out, backends, options.rehearse)
@@ -95,9 +97,10 @@ def run(options):
 
 def run_asv(step, scratch, out, backends, rehearse):
     """Leaves an archive to unpack into asv_bench/results."""
-    clone = scratch / "clone"
+    clone, bundle = scratch / "clone", OFFLINE / "history"
+    history = bundle if bundle.exists() else ROOT
     subprocess.run(
-        ["git", "-c", "advice.detachedHead=false", "clone", "-q", OFFLINE / "history", clone],
+        ["git", "-c", "advice.detachedHead=false", "clone", "-q", history, clone],
         check=True,
     )
     commit = subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=clone, text=True).strip()

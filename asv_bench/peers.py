@@ -169,10 +169,11 @@ def cv_race(turns):
 
 
 def knn_race(turns):
-    from checks.knn_grid_search import ours, theirs
+    from checks.knn_peers import grid_search, one_search, ours
 
     contestants = {
-        "GridSearchCV": ("sklearn", partial(timed, theirs)),
+        "kneighbors and cumsum": ("sklearn", partial(timed, one_search)),
+        "GridSearchCV": ("sklearn", partial(timed, grid_search)),
         "xsmooth": ("xsmooth", partial(timed, ours)),
     }
 

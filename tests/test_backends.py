@@ -1,11 +1,15 @@
 import os
+import pickle
+import re
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import xsmooth as xs
-from xsmooth_backends import NAMES, current_backend
+from xsmooth.cli.backends import backends
+from xsmooth_backends import NAMES, current_backend, load_backend
 
 
 def command(*arguments, **variables):
@@ -37,3 +41,61 @@ def test_commands_keep_what_jax_compiled(tmp_path):
     cache = {"XDG_CACHE_HOME": str(tmp_path), "JAX_ENABLE_COMPILATION_CACHE": "true"}
     assert command("smooth", table, *options, **cache).returncode == 0
     assert any((tmp_path / "xsmooth" / "jax").iterdir())
+
+
+def test_the_command_calls_a_backend_usable_only_after_a_kernel_has_run(monkeypatch, capsys):
+    monkeypatch.setattr(load_backend("numpy").xp.fft, "irfft", lambda spectrum, n: spectrum.real)
+    backends()
+    assert re.search(r"numpy\W+-\W+The numpy backend cannot run: a test", capsys.readouterr().out)
+
+
+def test_every_backend_passes_its_check(backend):
+    backend.check()
+    assert backend.devices()
+
+
+TWO_JAX_DEVICES = """
+import jax, numpy as np, xsmooth as xs
+first, second = jax.devices("cpu")
+x = np.linspace(0, 1, 30)
+fit = xs.smooth(jax.device_put(x, second), jax.device_put(x, first), bandwidth=0.2, method="exact")
+for each in fit.at, fit.values, fit.status, fit.bandwidth, fit.predict([0.5]):
+    print(each.devices() == {second})
+"""
+
+
+def test_jax_results_stay_on_the_device_of_x():
+    pytest.importorskip("jax")
+    variables = os.environ | {"JAX_NUM_CPU_DEVICES": "2"}
+    printed = subprocess.check_output([sys.executable, "-c", TWO_JAX_DEVICES], env=variables)
+    assert printed.split() == [b"True"] * 5
+
+
+def test_jax_leaves_the_gpu_to_others_unless_told_otherwise():
+    pytest.importorskip("jax")
+    name = "XLA_PYTHON_CLIENT_PREALLOCATE"
+    code = f"import os, xsmooth\nwith xsmooth.use_backend('jax'): print(os.environ['{name}'])"
+    others = {key: value for key, value in os.environ.items() if key != name}
+    for given, expected in ({}, b"false"), ({name: "true"}, b"true"):
+        printed = subprocess.check_output([sys.executable, "-c", code], env=others | given)
+        assert printed.strip() == expected
+
+
+def test_torch_takes_tensors_as_users_hold_them(rng):
+    torch = pytest.importorskip("torch")
+    x, y = rng.uniform(size=(2, 60, 3)).astype(np.float32)
+    tensors = torch.from_numpy(x).T, torch.nn.Parameter(torch.from_numpy(y)).T
+    # Anything made without naming the data's device would land on this one, and fail.
+    with torch.device("meta"):
+        fit = xs.smooth(*tensors)
+        limits = fit.interval()
+    expected = xs.smooth(x.T, y.T)
+    pairs = zip((fit.values, *limits), (expected.values, *expected.interval()), strict=True)
+    for found, wanted in pairs:
+        assert (found.dtype, found.requires_grad) == (torch.float64, False)
+        np.testing.assert_allclose(found.numpy(), wanted, atol=1e-9)
+    assert torch.equal(pickle.loads(pickle.dumps(fit)).predict([0.5]), fit.predict([0.5]))
+    with pytest.raises(xs.InputError, match=r"x has the shape \(3, 60\) and y \(60, 3\)"):
+        xs.smooth(tensors[0], tensors[1].T)
+    with pytest.raises(xs.BackendError, match="CPU or CUDA"):
+        xs.smooth(tensors[0].to("meta"), y.T)

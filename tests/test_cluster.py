@@ -86,6 +86,29 @@ def test_each_gpu_gets_one_worker(monkeypatch):
         cluster.worker_environments(backend, 3)
 
 
+SCRIPT_THAT_STARTS_CUDA = """
+import os
+from distributed import Client
+from xsmooth.studies.cluster import local_cluster
+
+print("imported with", os.environ["CUDA_VISIBLE_DEVICES"] + ".", flush=True)
+if __name__ == "__main__":
+    cards = [{"CUDA_VISIBLE_DEVICES": card} for card in "57"]
+    with local_cluster(cards) as workers, Client(workers) as client:
+        client.wait_for_workers(2)
+        print("left with", os.environ["CUDA_VISIBLE_DEVICES"])
+"""
+
+
+def test_a_worker_has_its_gpu_before_it_imports_the_script(tmp_path, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5,7")
+    (tmp_path / "script.py").write_text(SCRIPT_THAT_STARTS_CUDA)
+    printed = subprocess.check_output([sys.executable, tmp_path / "script.py"], text=True)
+    assert all(
+        each in printed for each in ("imported with 5.", "imported with 7.", "left with 5,7")
+    )
+
+
 def test_dask_is_needed_only_for_a_cluster(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert len(xs.simulate(small_study()).summary) == 5

@@ -1,6 +1,5 @@
 """What the benchmarks share: backends as a parameter, data on the device, and warm-up."""
 
-import os
 import time
 from functools import cache
 
@@ -9,8 +8,6 @@ import numpy as np
 import xsmooth as xs
 from xsmooth_backends import NAMES, BackendError, load_backend
 
-# JAX would otherwise take most of a GPU that CuPy may need too.
-os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 BACKENDS = list(NAMES)
 
 
@@ -26,6 +23,13 @@ def table(n, p):
     rng = np.random.default_rng(0)
     predictors = rng.normal(size=(n, p))
     return predictors, np.sin(predictors).sum(axis=1) + rng.normal(size=n)
+
+
+def distance(found, expected):
+    """The largest difference over the largest value; infinite if one side alone has a NaN."""
+    if np.any(np.isnan(found) != np.isnan(expected)):
+        return np.inf
+    return float(np.nanmax(np.abs(found - expected)) / np.nanmax(np.abs(expected)))
 
 
 class _Work:
@@ -82,6 +86,6 @@ class _Tracked(_Timed):
         reference.setup("numpy", *params)
         expected, found = reference.run(*params), self.run(*params)
         found = self.backend.to_host(found) if self.backend.owns(found) else found
-        return float(np.nanmax(np.abs(found - expected)) / np.nanmax(np.abs(expected)))
+        return distance(found, expected)
 
     track_distance_from_numpy.unit = "relative"

@@ -20,7 +20,7 @@ counts = Counter()
 
 
 class CountingBackend(StrictBackend):
-    on_gpu, block_size = True, 2**25
+    on_gpu = True
     depth = 0
 
     def compile(self, function):

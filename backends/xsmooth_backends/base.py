@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from typing import Any, TypeAlias, TypeVar
 
+import array_api_extra as xpx
 import numpy as np
 
 Array: TypeAlias = Any
@@ -29,8 +30,8 @@ _worker = threading.local()
 _BYTES_PER_ELEMENT = 1600
 _OUT_OF_MEMORY = re.compile(r"out ?of ?memory|resource_exhausted|alloc_failed|bad_alloc", re.I)
 _MISSING_LIBRARY = re.compile(
-    r"(?=.*(cuda|cublas|cufft|cusolver|nvrtc))"
-    r"(?=.*(not ?found|cannot open|(failed|unable) to (load|find)|load failed))",
+    r"(?=.*(libcu|libnv|cuda|cublas|cufft|cusolver|nvrtc))"
+    r"(?=.*(not ?found|no such file|failure finding|(failed|unable) to (load|find)|load failed))",
     re.I | re.S,
 )
 
@@ -118,6 +119,14 @@ class Backend(ABC):
     def gather(self, table: Array, index: Array) -> Array:
         """``table[index]`` for a 1-D table and non-negative indices known to be in range."""
         return table[index]
+
+    def matmul(self, left: Array, right: Array) -> Array:
+        """For two matrices, or two equally long stacks of them."""
+        return left @ right
+
+    def searchsorted(self, ordered: Array, values: Array, side: Any) -> Array:
+        """Along the last axis, for ``ordered`` that is 1-D or has the rows of ``values``."""
+        return xpx.searchsorted(ordered, values, side=side, xp=self.xp)
 
     def free_memory(self) -> float:
         """The bytes that new arrays can take on a GPU."""

@@ -58,6 +58,9 @@ class JaxBackend(Backend):
         elsewhere = not isinstance(array, jax.core.Tracer) and array.devices() != {self.device}
         return jax.device_put(array, self.device) if elsewhere else array
 
+    def without_gradient(self, array: Array) -> Array:
+        return jax.lax.stop_gradient(array)
+
     def arange(self, count: int) -> Array:
         return jnp.arange(count, dtype=jnp.int64)
 
@@ -73,6 +76,11 @@ class JaxBackend(Backend):
 
     def gather(self, table: Array, index: Array) -> Array:
         return table.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+    def matmul(self, left: Array, right: Array) -> Array:
+        # @ names its result's type, which jax.grad cannot honour once `scope` has ended.
+        stack = tuple(range(left.ndim - 2))
+        return jax.lax.dot_general(left, right, (((left.ndim - 1,), (len(stack),)), (stack, stack)))
 
     def normal_cdf(self, z: Array) -> Array:
         return jax.scipy.special.ndtr(z)

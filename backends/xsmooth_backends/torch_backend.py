@@ -60,6 +60,9 @@ class TorchBackend(Backend):
     def gather(self, table: Array, index: Array) -> Array:
         return torch.take(table, index)
 
+    def searchsorted(self, ordered: Array, values: Array, side: Any) -> Array:
+        return torch.searchsorted(ordered.contiguous(), values.contiguous(), side=side)
+
     def normal_cdf(self, z: Array) -> Array:
         # torch.special.ndtr loses the lower tail's digits.
         return torch.special.erfc(z * -(0.5**0.5)) / 2

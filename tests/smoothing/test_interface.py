@@ -165,4 +165,6 @@ def test_plots_show_the_curve_the_bridge_and_the_scores():
 def test_import_loads_no_heavy_library():
     code = "import sys, xsmooth; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"jax", "cupy", "pandas", "matplotlib", "scipy", "sklearn", "dask"} & set(loaded)
+    assert not {"jax", "cupy", "torch", "pandas", "matplotlib", "scipy", "sklearn", "dask"} & set(
+        loaded
+    )

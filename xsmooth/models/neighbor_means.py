@@ -5,7 +5,7 @@ from typing import NamedTuple
 from xsmooth.execution.arrays import compiled
 from xsmooth.models.losses import indicators, winners
 from xsmooth.models.neighbor_index import Sites, take_points
-from xsmooth.numerics.rows import add_in_rows, flat_index, take_in_rows
+from xsmooth.numerics.rows import add_in_rows, flat_index, search_in_rows, take_in_rows
 from xsmooth_backends import Array, namespace
 
 #: Distances that differ by less than this share are tied. Rounding alone moves them by far less.
@@ -98,8 +98,7 @@ def _tied_with_kth(distances: Array, reached: Array, ks: Array) -> tuple[Array, 
     sizes = add_in_rows(group, ones, distances.shape[1])
     edges = xp.astype(xp.cumulative_sum(sizes, axis=-1, include_initial=True), xp.int64)
     # A group lies wholly before the k-th neighbour for every k above the count at its end.
-    at_end = xp.reshape(take_in_rows(reached, edges[:, 1:]), (-1,))
-    first_k = xp.astype(xp.searchsorted(ks, at_end, side="right"), xp.int64)
-    passed = add_in_rows(xp.reshape(first_k, distances.shape), ones, ks.shape[0] + 1)
+    first_k = search_in_rows(ks[None, :], take_in_rows(reached, edges[:, 1:]), side="right")
+    passed = add_in_rows(first_k, ones, ks.shape[0] + 1)
     before = xp.astype(xp.cumulative_sum(passed[:, :-1], axis=-1), xp.int64)
     return take_in_rows(edges, before), take_in_rows(edges, before + 1)

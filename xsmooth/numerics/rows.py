@@ -1,8 +1,6 @@
 """Gathering, adding, sorting and searching within each row of a table."""
 
-import array_api_extra as xpx
-
-from xsmooth.execution.arrays import compiled, indices
+from xsmooth.execution.arrays import broadcast, compiled, indices
 from xsmooth_backends import Array, backend_of, namespace
 
 
@@ -41,13 +39,10 @@ def add_in_rows(index: Array, values: Array, size: int) -> Array:
 
 def search_in_rows(ordered: Array, values: Array, side: str = "left") -> Array:
     """``searchsorted`` of ``values (rows, m)`` in ``ordered (rows, n)``; one row serves all."""
-    xp = namespace(ordered)
-    if ordered.shape[0] == 1:
-        found = xp.searchsorted(ordered[0, :], xp.reshape(values, (-1,)), side=side)
-        return xp.reshape(xp.astype(found, xp.int64, copy=False), values.shape)
-    values = xp.broadcast_to(values, (ordered.shape[0], values.shape[1]))
-    found = xpx.searchsorted(ordered, values, side=side, xp=xp)  # type: ignore[arg-type]
-    return xp.astype(found, xp.int64, copy=False)
+    backend, rows = backend_of(ordered), ordered.shape[0]
+    values = broadcast(values, (max(rows, values.shape[0]), values.shape[1]))
+    found = backend.searchsorted(ordered[0, :] if rows == 1 else ordered, values, side)
+    return backend.xp.astype(found, backend.xp.int64, copy=False)
 
 
 @compiled
@@ -74,6 +69,7 @@ def smallest_in_rows(values: Array, count: int) -> Array:
 
 def contract(terms: Array, values: Array) -> Array:
     """The sums over n of ``terms (1 or rows, m, n)`` times ``values (1 or rows, n)``."""
-    if terms.shape[0] == 1:
-        return values @ terms[0, ...].T
-    return (terms @ values[:, :, None])[:, :, 0]
+    matmul, (rows, _, n) = backend_of(terms).matmul, terms.shape
+    if rows == 1:
+        return matmul(values, terms[0, ...].T)
+    return matmul(terms, broadcast(values[:, :, None], (rows, n, 1)))[:, :, 0]

@@ -63,7 +63,7 @@ def at_each_point(
         level = xp.mean(y, axis=1, keepdims=True)
         points = Points(x, y - level)
         for weights in rest:
-            heaviest = xp.max(weights, axis=1, keepdims=True)
+            heaviest = xp.max(backend.without_gradient(weights), axis=1, keepdims=True)
             weights = weights / xp.where(heaviest > 0, heaviest, 1.0)
             points = Points(x, weights * points.sums, weights)
         block = max(backend.block_size, _LEAST_TRACED_BLOCK * backend.compiles)
@@ -79,10 +79,10 @@ def _checked(place: Placement, name: str, values: Any) -> Array:
     if not on_device(values):
         values = host_floats(name, values)
         check_finite(name, values)
-        if (name == "bandwidth" and np.any(values <= 0)) or (
-            name == "weights" and np.any(values < 0)
-        ):
-            raise InputError(f"{name} must be positive; got {values.min():g}.")
+        if name == "bandwidth" and np.any(values <= 0):
+            raise InputError(f"bandwidth must be positive; got {values.min():g}.")
+        if name == "weights" and np.any(values < 0):
+            raise InputError(f"weights must not be negative; got {values.min():g}.")
     return place.floats(name, values, gradient=True)
 
 

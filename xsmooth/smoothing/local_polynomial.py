@@ -35,7 +35,7 @@ from xsmooth.numerics.polynomials import (
 from xsmooth.numerics.rows import contract
 from xsmooth.smoothing.arguments import at_each_point, check_powers
 from xsmooth.smoothing.kernels import FAINTEST, GAUSSIAN, Kernel, kernel_named
-from xsmooth_backends import Array, namespace
+from xsmooth_backends import Array, backend_of, namespace
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ def solve(moments: Moments, power: int = 0) -> Solution:
 
 @compiled
 def _estimate(points: Points, at: Array, bandwidth: Array, *, model: LocalModel) -> Array:
-    xp, x = namespace(at), points.x
+    xp, x = namespace(at), backend_of(at).without_gradient(points.x)
     width = xp.max(x, axis=1, keepdims=True) - xp.min(x, axis=1, keepdims=True)
     h = xp.where(bandwidth > 0, bandwidth, 1.0)
     unit = xp.where(width > 0, xp.minimum(h, width), h)

@@ -38,20 +38,37 @@ def worker_environments(backend: Backend, workers: int) -> list[dict[str, str]]:
         raise InputError(f"workers must be at most {count}, the number of GPUs; got {workers}.")
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     gpus = visible.split(",") if visible else map(str, range(count))
-    # This process may hold memory on the first GPU already.
-    shared = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
-    return [shared | {"CUDA_VISIBLE_DEVICES": gpu} for gpu in islice(gpus, workers)]
+    return [{"CUDA_VISIBLE_DEVICES": gpu} for gpu in islice(gpus, workers)]
+
+
+def _nanny_class() -> Any:
+    """Dask sets a worker's variables only after it has imported the user's script, which may
+    start CUDA. So the choice of card is put in this process's own while a worker starts."""
+    import asyncio
+    from unittest.mock import patch
+
+    one_start_at_a_time, name = asyncio.Lock(), "CUDA_VISIBLE_DEVICES"
+
+    class Nanny(require_dask().Nanny):  # type: ignore[misc]
+        async def instantiate(self) -> Any:
+            if name not in self.env:
+                return await super().instantiate()
+            async with one_start_at_a_time:
+                with patch.dict(os.environ, {name: self.env[name]}):
+                    return await super().instantiate()
+
+    return Nanny
 
 
 def local_cluster(environments: list[dict[str, str]]) -> Any:
     """Worker processes on this machine. Every port, the status pages' too, is on loopback."""
-    dask = require_dask()
+    dask, nanny = require_dask(), _nanny_class()
     private = {"host": _LOOPBACK, "dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"}
     options = private | {"nthreads": 1, "memory_limit": 0, "silence_logs": logging.CRITICAL}
     # Ctrl-C reaches every process. The client alone answers it, by closing the cluster.
     options["preload"] = ["import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"]
     workers = {
-        index: {"cls": dask.Nanny, "options": options | {"env": variables}}
+        index: {"cls": nanny, "options": options | {"env": variables}}
         for index, variables in enumerate(environments)
     }
     scheduler = {"cls": dask.Scheduler, "options": private | {"port": 0}}

@@ -1,0 +1,129 @@
+"""Replaces the CUDA driver under CuPy by stub.c. It leans on the internals of one CuPy version.
+
+Argument checks, type rules, kernel generation, the memory pool and the FFT plan cache stay real.
+cuBLAS, cuSOLVER, cuFFT and Thrust do nothing; the last two take a workspace of a generous size.
+"""
+
+import ctypes
+import os
+import sys
+from importlib import import_module
+from math import prod
+from types import ModuleType
+
+CARD = 8 * 2**30
+
+_STUB = ctypes.PyDLL(os.environ["DRY_CUPY_STUB"])
+_REPLACEMENTS = {
+    "allocate": ["malloc"],
+    "allocate_on_host": ["hostAlloc"],
+    "copy": ["memcpy", "memcpyAsync"],
+    "device_attribute": ["deviceGetAttribute"],
+    "device_count": ["getDeviceCount"],
+    "free_on_host": ["freeHost"],
+    "function_attribute": ["funcGetAttribute"],
+    "get_device": ["getDevice", "ctxGetDevice"],
+    "major_version": ["_getCUDAMajorVersion"],
+    "one": ["ctxGetCurrent", "moduleLoadData", "moduleGetFunction", "eventCreateWithFlags"],
+    "properties": ["getDeviceProperties"],
+    "python_zero": ["eventQuery", "streamQuery"],
+    "set_device": ["setDevice"],
+    "version": ["driverGetVersion", "runtimeGetVersion"],
+}
+_REAL_TO_COMPLEX = 0x6A
+
+
+def copies_to_host():
+    return ctypes.c_long.in_dll(_STUB, "copies_to_host").value
+
+
+def _redirect(module):
+    """Point the C functions that a Cython module exports, and their Python names, at the stub."""
+    special = {name: stub for stub, names in _REPLACEMENTS.items() for name in names}
+    ctypes.pythonapi.PyCapsule_SetPointer.argtypes = ctypes.py_object, ctypes.c_void_p
+    for name, capsule in module.__pyx_capi__.items():
+        signature = repr(capsule).split('"')[1]
+        if "(" not in signature or name.startswith(("check_status", "get_build_version", "make_")):
+            continue
+        returns_object = signature.startswith("PyObject")
+        stub = _STUB[special.get(name, "none" if returns_object else "zero")]
+        ctypes.pythonapi.PyCapsule_SetPointer(capsule, ctypes.cast(stub, ctypes.c_void_p))
+        number = ctypes.c_int if signature.startswith("int (") else ctypes.c_long
+        stub.restype = ctypes.py_object if returns_object else number
+        setattr(module, name, lambda *numbers, stub=stub: stub(*map(ctypes.c_long, numbers)))
+
+
+def _module(name, **attributes):
+    module = sys.modules[name] = ModuleType(name)
+    vars(module).update(attributes)
+    return module
+
+
+def _idle_attribute(name):
+    if name.startswith("__"):
+        raise AttributeError(name)
+    return 0 if name.isupper() else lambda *_, **__: 13_00_00 if "ersion" in name else 1
+
+
+class _Plan:
+    gpus = None
+
+    def __init__(self, nx, fft_type, batch, devices=None):
+        self.nx, self.fft_type, self.batch = nx, fft_type, batch
+        self.work_area = cupy.cuda.alloc(8 * nx * batch)
+
+    @classmethod
+    def _create(cls, *arguments, **options):
+        return cls(*arguments, **options)
+
+    def get_output_array(self, array):
+        forward = self.fft_type == _REAL_TO_COMPLEX
+        size, dtype = (self.nx // 2 + 1, complex) if forward else (self.nx, float)
+        return cupy.empty((*array.shape[:-1], size), dtype)
+
+    def fft(self, array, out, direction):
+        pass
+
+
+def _qr(matrices, mode):
+    count, rows, columns = matrices.shape
+    rank = min(rows, columns)
+    return cupy.empty((count, rows, rank)), cupy.empty((count, rank, columns))
+
+
+def _sort(dtype, *arguments):
+    cupy.cuda.alloc(24 * prod(next(each for each in arguments if isinstance(each, list | tuple))))
+
+
+def _compile(source, *arguments, **options):
+    module = cupy.cuda.function.Module()
+    module.load(b"")
+    return module
+
+
+assert "cupy" not in sys.modules, "The driver must be replaced before CuPy loads."
+os.environ["CUPY_ACCELERATORS"] = ""  # CUB carries a runtime of its own.
+for _name in "runtime", "driver":
+    _redirect(import_module(f"cupy_backends.cuda.api.{_name}"))
+for _name in "cublas", "cusolver":
+    _idle = _module(f"cupy_backends.cuda.libs.{_name}", __getattr__=_idle_attribute)
+    setattr(import_module("cupy_backends.cuda.libs"), _name, _idle)
+_module("cupyx.cusolver", _geqrf_orgqr_batched=_qr)
+_KINDS = {"C2C": 0x29, "R2C": 0x2A, "C2R": 0x2C, "Z2Z": 0x69, "D2Z": _REAL_TO_COMPLEX, "Z2D": 0x6C}
+_cufft = _module(
+    "cupy.cuda.cufft",
+    **{f"CUFFT_{name}": code for name, code in (_KINDS | {"FORWARD": -1, "INVERSE": 1}).items()},
+    Plan1d=_Plan,
+    PlanNd=type("PlanNd", (), {}),
+    get_current_plan=lambda: None,
+    getVersion=lambda: 12_000,
+)
+
+cupy = import_module("cupy")
+cupy.cuda.cufft = _cufft
+cupy.cuda.thrust.sort = cupy.cuda.thrust.argsort = _sort
+cupy.cuda.compiler._compile_module_with_cache = _compile
+cupy.cuda.runtime.memGetInfo = lambda: (CARD - cupy.get_default_memory_pool().total_bytes(), CARD)
+for _device in range(2):
+    with cupy.cuda.Device(_device):
+        cupy.get_default_memory_pool().set_limit(CARD)

@@ -1,0 +1,95 @@
+"""One tour of the library runs every compiled kernel, on each backend that stands for a GPU."""
+
+import pkgutil
+from importlib import import_module
+
+import numpy as np
+import pytest
+
+import xsmooth as xs
+from xsmooth.execution.arrays import compiled
+
+KERNEL_CODE = compiled(len).__code__
+
+
+def every_kernel():
+    modules = pkgutil.walk_packages(xs.__path__, "xsmooth.")
+    members = (each for module in modules for each in vars(import_module(module.name)).values())
+    return {each.__wrapped__ for each in members if getattr(each, "__code__", 0) is KERNEL_CODE}
+
+
+def smoothing(rng, to_device):
+    x = np.append(rng.uniform(size=598), [0.5, 0.5]).round(3) + 2 * (np.arange(600) < 40)
+    y, weights = np.sin(6 * x) + rng.normal(0, 0.2, (2, 600)), rng.uniform(0.5, 2, 600)
+    for rule in "auto", "rsw", "cv", "thumb", "visual":
+        yield xs.smooth(to_device(x), to_device(y), bandwidth=rule).bandwidth
+    yield xs.smooth(x, y, degree=2, derivative=1).values
+    for method in "exact", "binned":
+        yield xs.smooth(x, y, bandwidth=[0.005, 0.3], method=method).values
+    for estimator in "priestley-chao", "gasser-muller":
+        yield xs.smooth(x, y, bandwidth=0.1, kernel="biweight", estimator=estimator).values
+    yield xs.smooth(x, [y[0], np.nan * x], weights=weights, nan_policy="omit").interval()[0]
+    yield xs.smooth(x, y, bandwidth=0.1, weights=weights).interval(simultaneous=True)[1]
+    yield xs.smooth(np.append(x[1:], 1e4), y, bandwidth=0.05).values
+    yield xs.local_polynomial(to_device(x), y, x[:9], 0.1)
+    x = rng.normal(size=140_000)
+    yield xs.smooth(x, np.sin(x) + rng.normal(size=x.size)).values
+
+
+def criteria(rng, to_device):
+    grid = np.linspace(0, 1, 21)
+    truth, curves = np.sin(6 * grid), to_device(rng.normal(size=(130, 21)))
+    for criterion in xs.ise, xs.l1_error, xs.sup_error, xs.visual_error, xs.eve:
+        yield criterion(grid, curves, truth)
+    yield xs.sve(grid, curves, grid, truth, graph="segments")
+    yield xs.pointwise_error(curves, truth).mse
+    yield xs.asymptotic_error(grid, truth, n=100, sigma=1).eve.minimum
+
+
+def models(rng, to_device):
+    X, y = to_device(rng.normal(size=(5001, 2))), rng.normal(size=5001)
+    yield xs.knn_regression(X, y, k="auto").predict(X[:5, :])
+    X, y = X[:30, :], y[:30]
+    yield xs.linear_regression(X, y).sigma
+    yield xs.knn_classification(X, y > 0).probabilities(X)
+    yield xs.bias_variance(X, lambda X: X[:, 0], xs.Linear(), sigma=1).total
+    methods = [xs.Linear(), xs.Baseline(), xs.Neighbors(3, standardize=True), xs.Neighbors(29)]
+    yield xs.cross_validate(X, y, dict(enumerate(methods)), folds="loo")[2].mean
+    yield xs.cross_validate(X[:, 0], y, {"LL": xs.LocalPolynomial(1, 2.0)}, folds="loo")["LL"].mean
+
+
+def studies(rng, to_device):
+    study = xs.Study(
+        functions=["m1 + sign(x - 0.5)"],
+        estimators={"VE": xs.VisualOracle(candidates=2)},
+        design=["equispaced", "normal"],
+        noise=["heavy-tailed", "unequal"],
+        n=20,
+        grid=21,
+        replications=3,
+    )
+    yield xs.simulate(study).summary["mean"].to_numpy()
+
+
+def tour(backend):
+    rng = np.random.default_rng(0)
+    for part in smoothing, criteria, models, studies:
+        for result in part(rng, backend.to_device):
+            yield backend.to_host(result) if backend.owns(result) else result
+
+
+@pytest.mark.parametrize("backend", ["cupy", "strict", "torch"], indirect=True)
+def test_every_kernel_runs_and_agrees_with_numpy(backend, monkeypatch):
+    with xs.use_backend("numpy") as reference:
+        expected = list(tour(reference))
+    unused = every_kernel()
+    assert len(unused) > 90
+    monkeypatch.setattr(backend, "compile", lambda kernel: unused.discard(kernel) or kernel)
+    monkeypatch.setattr(backend, "free_memory", lambda: 2**27)  # So that work comes in blocks.
+    # As on a GPU; then with the padding and the trees of JAX on a CPU, which have their kernels.
+    for compiles, tree_dimensions in (False, 0), (True, 10):
+        monkeypatch.setattr(backend, "compiles", compiles)
+        monkeypatch.setattr(backend, "tree_dimensions", tree_dimensions)
+        for found, wanted in zip(tour(backend), expected, strict=True):
+            np.testing.assert_allclose(found, wanted, rtol=1e-6, atol=1e-9)
+    assert not {f"{kernel.__module__}.{kernel.__name__}" for kernel in unused}
