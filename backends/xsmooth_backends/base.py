@@ -25,8 +25,8 @@ REMEDIES = {
     "torch": "pip install torch",
 }
 _worker = threading.local()
-#: Bytes of a GPU's free memory for each element of a block. A fit of degree 5 holds about 100
-#: float64 temporaries of a block's size at once; as much again is for results and workspaces.
+#: Bytes of a GPU's free memory for each element of a block. The hungriest work, a fit of degree 5
+#: with its interval, takes about 1,400 in temporaries and workspaces.
 _BYTES_PER_ELEMENT = 1600
 _OUT_OF_MEMORY = re.compile(r"out ?of ?memory|resource_exhausted|alloc_failed|bad_alloc", re.I)
 _MISSING_LIBRARY = re.compile(
