@@ -165,3 +165,64 @@ def test_what_a_method_cannot_do_is_refused(data):
     ]:
         with pytest.raises(xs.InputError, match=message):
             use()
+
+
+@dataclass(frozen=True)
+class BestColumn(xs.Method):
+    several_predictors = True
+
+    def fit(self, sample):
+        strength = np.abs(np.einsum("rnp,rn->rp", sample.x, sample.y))
+        best = strength == strength.max(axis=1, keepdims=True)
+        return xs.Linear().fit(xs.Sample(sample.x * best[:, None], sample.y))
+
+
+def test_tuning_never_leaks_through_a_built_in_closed_form(rng):
+    X, y = rng.normal(size=(30, 20)), rng.normal(size=30)
+    found = xs.cross_validate(X, y, {"own": BestColumn()}, folds="loo")["own"].predictions[0]
+    assert_allclose(found, cross_val_predict(MethodRegressor(BestColumn()), X, y, cv=30))
+
+
+def test_a_subclass_with_its_own_fit_is_a_method_like_any_other(data):
+    class Doubled(xs.LocalPolynomial):
+        def fit(self, sample):
+            return Parabolas(2 * self.bandwidth).fit(sample)
+
+    x, (y, *_) = data
+    model = MethodRegressor(Doubled(bandwidth=0.15)).fit(np.column_stack([x, x + y / 9]), y)
+    assert model.bandwidth_.tolist() == [0.3, 0.3]
+    fit = xs.smooth(x, np.where(x < 0.2, np.nan, y), estimator=model.estimator, nan_policy="omit")
+    assert_allclose(fit.values, xs.local_polynomial(x[x >= 0.2], y[x >= 0.2], fit.at, 0.3, 2))
+
+
+def test_statuses_survive_omitted_points(data):
+    class Wrapper(xs.Method):
+        def fit(self, sample):
+            return BUILT_IN.fit(sample)
+
+    x, y = data
+    y[1, 0] = np.nan
+    fit = xs.smooth(x, y, estimator=Wrapper(), nan_policy="omit", at=[0.5, 9])
+    assert fit.status.tolist() == [[0, xs.Status.OUT_OF_REACH]] * 3
+
+
+def test_a_function_for_studies_gets_increasing_x_elsewhere_too(data):
+    x, (y, *_) = data
+    fit = xs.smooth(x, y, estimator=xs.per_replication(lambda x, y, at: np.interp(at, x, y)), at=x)
+    assert_allclose(fit.values, y)
+
+
+def test_holes_and_misfits_are_named(data):
+    class Undecided(xs.Method):
+        classifies = True
+
+        def fit(self, sample):
+            return xs.Fitted(lambda at: at * np.nan)
+
+    x, (y, *_) = data
+    with pytest.raises(xs.InputError, match="class numbers from 0 to 1"):
+        xs.cross_validate(x, y > 0, {"own": Undecided()}, loss="zero-one")
+    with pytest.raises(xs.InputError, match="gives NaN within predictor 0"):
+        MethodRegressor(Undecided()).fit(np.column_stack([x, y]), y)
+    with pytest.raises(xs.InputError, match="has 2 bandwidths"):
+        xs.smooth(x, y, estimator=xs.smooth(x, y, bandwidth=[0.1, 0.2]).estimator)

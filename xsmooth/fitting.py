@@ -11,7 +11,7 @@ from xsmooth.execution.blocks import join_rows, take_rows
 from xsmooth.inputs.placement import Placement, host_array, host_floats
 from xsmooth.inputs.sample import Sample
 from xsmooth.inputs.shapes import Shape, repeat_rows
-from xsmooth.method import Curve, Fitted, Method
+from xsmooth.method import Curve, Fitted, FittedWithStatus, Method
 from xsmooth_backends import Array, backend_of
 
 
@@ -25,11 +25,11 @@ def ships_with_xsmooth(method: object) -> bool:
 
 def check_predicts_y(method: object) -> None:
     """Refuse what cannot be scored against y or its mean."""
-    if isinstance(method, type) and issubclass(method, Method):
-        raise InputError(f"got the class {method.__name__}, which must be a method: call it.")
+    if isinstance(method, type):
+        raise InputError(f"got the class {method.__name__}, but it must be a method. Call it.")
     if not isinstance(method, Method):
         raise InputError(f"it must be a method such as Linear() or Neighbors(k=5); got {method!r}.")
-    if method.derivative:
+    if getattr(method, "derivative", 0):
         raise InputError("it estimates a derivative, but the curve is needed. Set derivative=0.")
 
 
@@ -40,14 +40,16 @@ def fit_method(method: Method, sample: Sample) -> Fitted:
     return method.fit(sample) if ships_with_xsmooth(method) else _Checked(method, sample)
 
 
-def checked_values(place: Placement, values: Any, shape: Shape) -> Array:
+def checked_values(place: Placement, values: Any, shape: Shape, source: str = "it") -> Array:
     """A copy on the backend, since a function may return the same buffer each time."""
     try:
         values = place.floats("its result", values)
     except InputError as error:
         raise BadResult(str(error)) from None
     if values.shape != shape:
-        raise BadResult(f"it must return the shape {tuple(shape)}; got {tuple(values.shape)}.")
+        raise BadResult(
+            f"{source} must return the shape {tuple(shape)}; got {tuple(values.shape)}."
+        )
     return place.backend.xp.asarray(values, copy=True)
 
 
@@ -60,7 +62,7 @@ def checked_bandwidths(bandwidth: Any, rows: int) -> np.ndarray | None:
     return np.full(rows, bandwidth.ravel())
 
 
-class _Checked(Fitted):
+class _Checked(FittedWithStatus):
     def __init__(self, method: Method, sample: Sample) -> None:
         self._name, self._place = type(method).__name__, Placement(backend_of(sample.y))
         self._rows, self._size = sample.y.shape
@@ -70,19 +72,17 @@ class _Checked(Fitted):
         if not isinstance(self._own, Fitted):
             raise BadResult(f"{self._name}.fit must return an xs.Fitted; got {self._own!r:.80}.")
         self.bandwidth = checked_bandwidths(self._own.bandwidth, self._rows)
-        self.status, self.search = self._own.status, self._own.search
+        self.bandwidth_status = self._own.bandwidth_status
+        self.bandwidth_search = self._own.bandwidth_search
 
     def _points(self, at: Array) -> Array:
         return repeat_rows(at[..., None] if self._adds_axis else at, self._rows)
 
     def _checked(self, values: Any, size: int) -> Array:
-        return checked_values(self._place, values, (self._rows, size))
+        return checked_values(self._place, values, (self._rows, size), self._name)
 
-    def predict(self, at: Array) -> Array:
-        return self.curve(at).values
-
-    def curve(self, at: Array) -> Curve:
-        curve = self._own.curve(self._points(at))
+    def predict_with_status(self, at: Array) -> Curve:
+        curve = self._own.predict_with_status(self._points(at))
         return curve._replace(values=self._checked(curve.values, at.shape[1]))
 
     def interval(self, at: Array, level: float, simultaneous: bool) -> tuple[Array, Array] | None:
@@ -91,24 +91,29 @@ class _Checked(Fitted):
         return self._checked(limits[0], at.shape[1]), self._checked(limits[1], at.shape[1])
 
     def leave_one_out(self) -> Array | None:
-        values = self._own.leave_one_out()
+        # A built-in fit's closed form knows nothing of what the user's method learnt before it.
+        values = None if ships_with_xsmooth(self._own) else self._own.leave_one_out()
         return None if values is None else self._checked(values, self._size)
 
 
-class _InGroups(Fitted):
+class _InGroups(FittedWithStatus):
     """A fit for each group of rows that have equally many points."""
 
     def __init__(self, method: Method, sample: Sample) -> None:
         self._groups, parts = zip(*sample.without_absent(), strict=True)
         self._fits = [fit_method(method, part) for part in parts]
-        self.bandwidth = join_rows(self._groups, [each.bandwidth for each in self._fits])
+        choices = [
+            (fit.bandwidth, np.full(len(rows), fit.bandwidth_status))
+            for fit, rows in zip(self._fits, self._groups, strict=True)
+        ]
+        self.bandwidth, self.bandwidth_status = join_rows(self._groups, choices)
 
     def _joined(self, evaluate: Callable[[Fitted, Array], Any], at: Array) -> Any:
         pairs = zip(self._fits, self._groups, strict=True)
         return join_rows(self._groups, [evaluate(fit, take_rows(at, rows)) for fit, rows in pairs])
 
-    def predict(self, at: Array) -> Array:
-        return self._joined(lambda fit, own: fit.predict(own), at)
+    def predict_with_status(self, at: Array) -> Curve:
+        return self._joined(lambda fit, own: fit.predict_with_status(own), at)
 
     def interval(self, at: Array, level: float, simultaneous: bool) -> Any:
         return self._joined(lambda fit, own: fit.interval(own, level, simultaneous), at)

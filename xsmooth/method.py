@@ -29,21 +29,20 @@ class Fitted:
 
     #: ``(rows,)``, on the host: each data set's bandwidth, and the `Status` of its choice.
     bandwidth: Any = None
-    status: Any = 0
+    bandwidth_status: Any = 0
     #: ``(rows, k)`` twice, on the host: the bandwidths that a rule tried, and their scores.
-    search: tuple[Any, Any] = (None, None)
+    bandwidth_search: tuple[Any, Any] = (None, None)
 
     def __init__(
         self, predict: Callable[[Array], Array], bandwidth: Any = None, status: Any = 0
     ) -> None:
-        self._predict, self.bandwidth, self.status = predict, bandwidth, status
+        self._predict, self.bandwidth, self.bandwidth_status = predict, bandwidth, status
 
     def predict(self, at: Array) -> Array:
         """``(rows, m)`` for points laid out as the sample's x; NaN where there is no estimate."""
         return self._predict(at)
 
-    def curve(self, at: Array) -> Curve:
-        """`predict`, with a status for each value."""
+    def predict_with_status(self, at: Array) -> Curve:
         return Curve(self.predict(at))
 
     def interval(self, at: Array, level: float, simultaneous: bool) -> tuple[Array, Array] | None:
@@ -56,6 +55,13 @@ class Fitted:
         None if there is no closed form.
         """
         return None
+
+
+class FittedWithStatus(Fitted):
+    """A subclass defines `predict_with_status`."""
+
+    def predict(self, at: Array) -> Array:
+        return self.predict_with_status(at).values
 
 
 class Method(ABC):
@@ -77,8 +83,13 @@ class Method(ABC):
     #: Whether `fit` heeds `Sample.weights`, and `Sample.classes`.
     takes_weights: ClassVar[bool] = False
     classifies: ClassVar[bool] = False
-    #: Which derivative of the mean it estimates.
-    derivative: int = 0
+
+    def __init_subclass__(cls) -> None:
+        # A user's new fit does not heed weights merely because the one that it replaces did.
+        claimant = next(each for each in cls.__mro__ if "takes_weights" in vars(each))
+        ours = [each.__module__.startswith("xsmooth.") for each in (claimant, cls)]
+        if "fit" in vars(cls) and ours == [True, False]:
+            cls.takes_weights = False
 
     @abstractmethod
     def fit(self, sample: Sample) -> Fitted:

@@ -54,6 +54,20 @@ def test_the_bandwidth_broadcasts_against_the_result():
     assert xs.local_polynomial(X, Y, 0.5, 0.1).shape == ()
 
 
+def test_a_point_of_weight_zero_may_hold_a_fill_value():
+    found = xs.local_polynomial(X, np.append(9.97e36, Y[1:]), AT, H, weights=np.arange(40) > 0)
+    np.testing.assert_allclose(found, xs.local_polynomial(X[1:], Y[1:], AT, H))
+
+
+def test_nanoseconds_keep_their_digits(backend):
+    steps = 100 * np.arange(40)
+    times, expected = 1_700_000_000_000_000_000 + steps, xs.local_polynomial(steps, Y, steps, 300)
+    np.testing.assert_allclose(xs.local_polynomial(times, Y, times, 300), expected)
+    with backend.scope():
+        fit = xs.smooth(backend.to_device(times), Y, bandwidth=300, at=times, method="exact")
+    np.testing.assert_allclose(backend.to_host(fit.values), expected)
+
+
 def test_a_window_needs_as_many_points_as_coefficients():
     found = xs.local_polynomial([0, 1, 1.5], [1, 2, 3], [0, 0.1, 1.2], 0.2, kernel="uniform")
     np.testing.assert_allclose(found, [np.nan, np.nan, 2.4])

@@ -2,6 +2,7 @@
 
 import datetime
 from dataclasses import dataclass
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -135,7 +136,8 @@ def axis_of(x: Any) -> Axis:
         brief = np.ptp(present.astype(f"{times.dtype.kind}8[s]")) < 36_500 * _DAY
         unit = "ns" if brief and np.datetime_data(times.dtype)[0] == "ns" else "us"
         return TimeAxis(present.min().astype(f"{times.dtype.kind}8[{unit}]"))
-    whole = getattr(getattr(x, "dtype", None), "name", "") in ("int64", "uint64")
-    if whole and not on_device(x) and x.size and abs(int(x.min())) > 2**53:
-        return Axis(x.min())
+    if str(getattr(x, "dtype", "")).endswith("int64") and prod(x.shape):
+        least = host_array(x).min()
+        if abs(int(least)) > 2**53:
+            return Axis(least)
     return Axis()

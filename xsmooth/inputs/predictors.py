@@ -54,7 +54,10 @@ class Dataset:
         """Like `result`, with class numbers turned into their labels."""
         if self.labels is None:
             return self.result(codes, axes)
-        labels = self.labels[to_host(codes).astype(np.int64)]
+        codes = to_host(codes)
+        if not np.isin(codes, np.arange(self.classes)).all():
+            raise InputError(f"Predictions must be class numbers from 0 to {self.classes - 1}.")
+        labels = self.labels[codes.astype(np.int64)]
         if self.place.device_dtype is not None and labels.dtype.kind in "biuf":
             return self.result(labels, axes)
         return labels.reshape(*self.batch, *labels.shape[axes:])

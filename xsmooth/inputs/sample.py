@@ -39,6 +39,7 @@ class Sample:
         """The smoothers' form of the data, which all that fit this sample share."""
         if self._point_set is None:
             self._point_set = PointSet.standardised(self.x, self.y, self.weights)
+            self.x = self._point_set.x  # Its copy, so that one x is kept, not two.
         return self._point_set
 
     def with_own_x(self) -> "Sample":

@@ -8,8 +8,8 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from xsmooth.ends import predict_held
-from xsmooth.errors import located
-from xsmooth.fitting import check_predicts_y
+from xsmooth.errors import InputError, located
+from xsmooth.fitting import check_predicts_y, ships_with_xsmooth
 from xsmooth.inputs.placement import placed
 from xsmooth.inputs.predictors import dataset
 from xsmooth.method import Method
@@ -47,13 +47,22 @@ class _Regressor(RegressorMixin, BaseEstimator):
         self.fits_: dict[int, Fit] = {}
         residuals, curves = y - self.intercept_, np.zeros(X.T.shape)
         for sweep in range(_MOST_SWEEPS if len(varying) > 1 else 1):
-            before, held = residuals, sweep >= _CHOOSING_SWEEPS and isinstance(method, Smoother)
+            before, held = (
+                residuals,
+                sweep >= _CHOOSING_SWEEPS
+                and isinstance(method, Smoother)
+                and ships_with_xsmooth(method),
+            )
             for j in varying:
                 own = replace(method, bandwidth=self.bandwidth_[j]) if held else method
                 remainder = residuals + curves[j]
                 self.fits_[j] = fit = smooth(X[:, j], remainder, estimator=own)
                 self.bandwidth_[j], curves[j] = fit.bandwidth, fit.predict(X[:, j])
                 residuals = remainder - curves[j]
+                if len(varying) > 1 and np.isnan(residuals).any():
+                    raise InputError(
+                        f"{method!r} gives NaN within predictor {j}, so no sum can be fitted."
+                    )
             if np.std(residuals - before) <= 1e-3 * np.std(y):
                 break
 

@@ -9,6 +9,7 @@ import numpy as np
 from xsmooth.errors import InputError, check_integer
 from xsmooth.execution.arrays import broadcast
 from xsmooth.execution.blocks import join_columns, spans, take_columns
+from xsmooth.inputs.axis import Axis, axis_of
 from xsmooth.inputs.observations import check_lengths
 from xsmooth.inputs.placement import (
     Placement,
@@ -20,7 +21,7 @@ from xsmooth.inputs.placement import (
 )
 from xsmooth.inputs.point_set import Points
 from xsmooth.inputs.shapes import Shape, batch_of, shared_rows
-from xsmooth_backends import Array
+from xsmooth_backends import Array, load_backend
 
 HIGHEST_DEGREE = 5
 #: Where a loop over blocks is unrolled by tracing, blocks must be few.
@@ -47,6 +48,9 @@ def at_each_point(
 ) -> Array:
     """``estimate(points, at, bandwidth)`` in blocks of bounded size, in the caller's shape."""
     check_aligned(x=x, y=y, weights=weights)
+    if not (on_device(x) or on_device(at)) and type(axis := axis_of(x)) is Axis and axis.origin:
+        host = Placement(load_backend("numpy"))
+        x, at = axis.positions(host, "x", x), axis.positions(host, "at", at)
     given = {"x": x, "y": y, "at": at, "bandwidth": bandwidth}
     given |= {} if weights is None else {"weights": weights}
     with placed(*given.values()) as place:
@@ -59,13 +63,12 @@ def at_each_point(
             shared_rows(each if each.ndim else each[None], batch) for each in arrays.values()
         )
         at, bandwidth = (broadcast(each, (each.shape[0], size)) for each in (at, bandwidth))
-        # The estimate follows a shift of y and ignores the weights' scale; so they cost no digits.
-        level = xp.mean(y, axis=1, keepdims=True)
-        points = Points(x, y - level)
-        for weights in rest:
-            heaviest = xp.max(backend.without_gradient(weights), axis=1, keepdims=True)
-            weights = weights / xp.where(heaviest > 0, heaviest, 1.0)
-            points = Points(x, weights * points.sums, weights)
+        # The estimate follows a shift of y and ignores the weights' scale, so neither costs digits.
+        weights = rest[0] if rest else xp.ones_like(x[:1, :])
+        total = xp.sum(backend.without_gradient(weights), axis=1, keepdims=True)
+        weights = weights / xp.where(total > 0, total, 1.0)
+        level = backend.without_gradient(xp.sum(weights * y, axis=1, keepdims=True))
+        points = Points(x, weights * (y - level), weights)
         block = max(backend.block_size, _LEAST_TRACED_BLOCK * backend.compiles)
         rows = max(each.shape[0] for each in (x, at, bandwidth))
         blocks = spans(size, block // (rows * x.shape[1]))

@@ -38,9 +38,9 @@ class Fit:
     estimator : Method
         What was fitted. A bandwidth for dates is in days there.
     bandwidth : (...)
-        None for a method that has none, and so is `choice`.
+        None for a method that has none.
     choice : BandwidthChoice
-        How the bandwidth came about.
+        How a built-in smoother's bandwidth came about.
     omitted : (...)
         How many points ``nan_policy="omit"`` left out.
     """
@@ -50,19 +50,18 @@ class Fit:
         sample, smoother = data.sample, method if isinstance(method, Smoother) else None
         self._points, xp = sample.point_set, data.place.backend.xp
         # Other methods may look at y again, after the caller has changed it.
-        sample = (
-            sample
-            if smoother
-            else replace(sample, x=self._points.x, y=xp.asarray(sample.y, copy=True))
-        )
+        sample = sample if smoother else replace(sample, y=xp.asarray(sample.y, copy=True))
         self._fitted = fitted = fit_method(method, sample)
-        flags = self._points.per_row(fitted.status)
+        self._derivative = getattr(method, "derivative", 0)
+        flags = self._points.per_row(fitted.bandwidth_status)
         self.choice: Any = None
+        self.bandwidth: Any = None
         if fitted.bandwidth is not None:
             rule = smoother.bandwidth if smoother and isinstance(smoother.bandwidth, str) else None
-            chosen = Bandwidths(fitted.bandwidth, flags, *fitted.search)
-            self.choice = BandwidthChoice.of(data, chosen, rule)
-        self.bandwidth = self.choice and self.choice.value
+            choice = BandwidthChoice.of(
+                data, Bandwidths(fitted.bandwidth, flags, *fitted.bandwidth_search), rule
+            )
+            self.choice, self.bandwidth = choice if smoother else None, choice.value
         self.omitted = data.omitted.reshape(data.batch)[()]
         if at is None:
             self._at = (smoother.grid if smoother else default_grid)(self._points)
@@ -72,7 +71,7 @@ class Fit:
         shared = self._at.shape[0] == 1 and prod(data.batch) > 1
         at_shape = self._shape[len(data.batch) :] if shared else self._shape
         self.at = data.axis.labels(data.place, xp.reshape(self._at, at_shape))
-        curve = fitted.curve(self._at)
+        curve = fitted.predict_with_status(self._at)
         if curve.status is None:
             curve = curve._replace(status=xp.zeros_like(curve.values, dtype=xp.int16))
         status = add_status(curve, flags).status
@@ -144,8 +143,8 @@ class Fit:
         limits = None if level is None else map_leaves(own, self._limits(level, simultaneous))
         x_name, y_name = self._names
         scatter = None
-        if derivative := self.estimator.derivative:
-            y_name = f"derivative {derivative} of {y_name}"
+        if self._derivative:
+            y_name = f"derivative {self._derivative} of {y_name}"
         else:
             with data.place.backend.scope():
                 x, y = self._points.take(np.array([index])).observed()
@@ -157,9 +156,9 @@ class Fit:
         method, subject = self.estimator, f"{self._points.size:,} points"
         if self._data.batch:
             subject = f"{self._points.rows:,} data sets of {subject}"
-        subject += f", derivative {method.derivative}" * bool(method.derivative)
+        subject += f", derivative {self._derivative}" * bool(self._derivative)
         lines = [f"{method!r} fit of {subject}"]
-        if isinstance(method, Smoother):
+        if isinstance(method, Smoother) and self.choice:
             lines = [
                 f"{method.title} fit of {subject}",
                 f"{method.kernel.capitalize()} kernel, bandwidth "

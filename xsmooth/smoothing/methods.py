@@ -10,7 +10,7 @@ import numpy as np
 from xsmooth.errors import InputError, check_between, check_choice, check_integer
 from xsmooth.inputs.point_set import PointSet
 from xsmooth.inputs.sample import Sample
-from xsmooth.method import Curve, Fitted, Method
+from xsmooth.method import Curve, Fitted, FittedWithStatus, Method
 from xsmooth.smoothing.arguments import check_powers
 from xsmooth.smoothing.bandwidth.rule import Bandwidths, Given
 from xsmooth.smoothing.bandwidth.rules import RULES
@@ -72,17 +72,14 @@ class Smoother(Method):
         return _FittedSmoother(self, sample)
 
 
-class _FittedSmoother(Fitted):
+class _FittedSmoother(FittedWithStatus):
     def __init__(self, method: Any, sample: Sample) -> None:
         self._method, self._sample, self._data = method, sample, sample.point_set
-        self.bandwidth, self.status, candidates, scores = method.choose(sample)
-        self.search = candidates, scores
+        self.bandwidth, self.bandwidth_status, candidates, scores = method.choose(sample)
+        self.bandwidth_search = candidates, scores
 
-    def curve(self, at: Array) -> Curve:
+    def predict_with_status(self, at: Array) -> Curve:
         return self._method.curve(self._data, self.bandwidth, at)
-
-    def predict(self, at: Array) -> Array:
-        return self.curve(at).values
 
 
 class _FittedPolynomial(_FittedSmoother):

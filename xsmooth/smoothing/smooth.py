@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from xsmooth.errors import InputError, check_choice
+from xsmooth.errors import InputError, check_choice, located
+from xsmooth.fitting import check_predicts_y
 from xsmooth.inputs.axis import as_duration, axis_of
 from xsmooth.inputs.observations import observe
 from xsmooth.inputs.placement import placed
@@ -93,8 +94,9 @@ def _estimator(estimator: Any, polynomial: LocalPolynomial, given: bool, weighte
                 "A method carries its own options. Give degree, derivative, bandwidth, kernel, "
                 "method and bins to it, as in estimator=LocalPolynomial(degree=2)."
             )
-    elif isinstance(estimator, type):
-        raise InputError(f"estimator is the class {estimator.__name__}. Call it to make a method.")
+    elif not isinstance(estimator, str):
+        with located("estimator"):
+            check_predicts_y(estimator)
     elif check_choice("estimator", estimator, ESTIMATORS) not in _CONVOLUTIONS:
         return polynomial
     elif (polynomial.degree, polynomial.derivative) != (1, 0) or polynomial.method == "binned":

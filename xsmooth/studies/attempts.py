@@ -22,6 +22,7 @@ from xsmooth.inputs.placement import Placement
 from xsmooth.inputs.sample import Sample
 from xsmooth.inputs.shapes import Shape, repeat_rows
 from xsmooth.method import Fitted, Method
+from xsmooth.numerics.rows import take_in_rows
 from xsmooth.status import POINT_MEANINGS, Status
 from xsmooth_backends import Array, backend_of, load_backend, namespace
 
@@ -41,9 +42,9 @@ class Attempt(NamedTuple):
 
 def estimate(method: Method, sample: Sample, at: Array) -> Attempt:
     fitted = fit_method(method, sample)
-    values, status, _ = fitted.curve(at)
+    values, status, _ = fitted.predict_with_status(at)
     flags = 0 if status is None else to_host(_any_flags(status))
-    return Attempt(values, fitted.bandwidth, fitted.status | flags)
+    return Attempt(values, fitted.bandwidth, fitted.bandwidth_status | flags)
 
 
 @compiled
@@ -126,7 +127,10 @@ class PerReplication(Method):
     function: Callable[[np.ndarray, np.ndarray, np.ndarray], Any]
 
     def fit(self, sample: Sample) -> Fitted:
-        return Fitted(partial(self._predict, sample))
+        # The function is written for a study, where x increases.
+        order = namespace(sample.x).argsort(sample.x, axis=1)
+        ordered = Sample(take_in_rows(sample.x, order), take_in_rows(sample.y, order))
+        return Fitted(partial(self._predict, ordered))
 
     def _predict(self, sample: Sample, at: Array) -> Array:
         found = self.attempt(sample, at)
@@ -138,7 +142,7 @@ class PerReplication(Method):
         rows = sample.y.shape[0]
         arrays = [repeat_rows(to_host(each), rows) for each in (sample.x, sample.y, at)]
         found = _row_by_row(
-            lambda row: self.function(*(each[row].copy() for each in arrays)),
+            lambda row: self.function(*(each[row] for each in arrays)),
             Placement(load_backend("numpy")),
             rows,
             tuple(at.shape[1:]),

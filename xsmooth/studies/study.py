@@ -170,14 +170,12 @@ def _function(value: Any) -> Callable[[Array], Array]:
 
 
 def _estimator(value: Any) -> Any:
-    if isinstance(value, type):
-        raise InputError(f"got the class {value.__name__}. Call it: {value.__name__}().")
     if not (isinstance(value, Method | VisualOracle) or callable(value)):
         raise InputError(
             f"expected a method such as LocalPolynomial(), or a function of (x, y, grid); got "
             f"{value!r}. per_replication wraps a function that fits one data set."
         )
-    if isinstance(value, Method):
+    if isinstance(value, Method | type):
         check_predicts_y(value)
     return value
 

@@ -82,4 +82,6 @@ class Given:
 
     def choose(self, sample: Sample, model: LocalModel) -> Bandwidths:
         rows = sample.y.shape[0]
+        if np.size(self.values) not in (1, rows):
+            raise InputError(f"This method has {len(self.values):,} bandwidths. Give it one.")
         return Bandwidths(np.full(rows, self.values, np.float64), np.full(rows, 0))
