@@ -7,7 +7,7 @@ from plain_smoother import hat_matrix, smoother_weights
 
 
 def tube_critical_value(level, bandwidths_across, degree, derivative):
-    """The root of Sun and Loader's 2 (1 - Φ(z)) + κ exp(-z²/2) / π = 1 - level."""
+    """The root of the tube formula, 2 (1 - Φ(z)) + κ exp(-z²/2) / π = 1 - level."""
     u = np.linspace(-10, 10, 4001)
     weights = smoother_weights(u, 0.0, 1.0, degree, derivative)[0]
     speed = np.linalg.norm(np.gradient(weights, u)) / np.linalg.norm(weights)

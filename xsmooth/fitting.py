@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from xsmooth.errors import InputError
+from xsmooth.execution.arrays import copied
 from xsmooth.execution.blocks import join_rows, take_rows
 from xsmooth.inputs.placement import Placement, host_array, host_floats
 from xsmooth.inputs.sample import Sample
@@ -50,7 +51,7 @@ def checked_values(place: Placement, values: Any, shape: Shape, source: str = "i
         raise BadResult(
             f"{source} must return the shape {tuple(shape)}; got {tuple(values.shape)}."
         )
-    return place.backend.xp.asarray(values, copy=True)
+    return copied(values)
 
 
 def checked_bandwidths(bandwidth: Any, rows: int) -> np.ndarray | None:

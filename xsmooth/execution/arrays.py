@@ -48,6 +48,10 @@ def floats(array: Array) -> Array:
     return xp.astype(array, xp.float64, copy=False)
 
 
+def copied(array: Array) -> Array:
+    return namespace(array).asarray(array, copy=True)
+
+
 def clamp(array: Array, least: Any, most: Any) -> Array:
     """Like ``clip``, which array-api-compat builds from slow masks."""
     xp = namespace(array)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from xsmooth.errors import InputError, check_choice
-from xsmooth.execution.arrays import broadcast, compiled, floats, indices, to_host
+from xsmooth.execution.arrays import broadcast, compiled, copied, floats, indices, to_host
 from xsmooth.inputs.axis import Axis
 from xsmooth.inputs.placement import Placement, check_aligned, check_finite, is_finite
 from xsmooth.inputs.sample import Sample
@@ -39,7 +39,7 @@ class Observations:
         if not prod(at.shape):
             raise InputError(f"{name} is empty; give at least one point.")
         xp = namespace(at)
-        at = xp.asarray(at, copy=True)
+        at = copied(at)
         if not self.batch or at.ndim == 0:
             return xp.reshape(at, (1, -1)), (*self.batch, *at.shape)
         if common_batch({"the data": self.batch, name: at.shape[:-1]}) != self.batch:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from xsmooth.execution.arrays import clamp, compiled, floats, to_host
+from xsmooth.execution.arrays import clamp, compiled, copied, floats, to_host
 from xsmooth.execution.blocks import share_row, take_rows
 from xsmooth.numerics.rows import sort_rows, take_in_rows
 from xsmooth_backends import Array, backend_of, namespace
@@ -70,7 +70,7 @@ class PointSet:
         backend = backend_of(y)
 
         def own_x() -> tuple[Array, Extent]:
-            return backend.xp.asarray(x, copy=True), Extent(*to_host(_extremes(x)))
+            return copied(x), Extent(*to_host(_extremes(x)))
 
         jobs: list[Callable[[], Any]] = [own_x, lambda: _standardise(y, weights)]
         run = backend.map if y.shape[1] > backend.block_size else map

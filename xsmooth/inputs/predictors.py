@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from xsmooth.errors import InputError
-from xsmooth.execution.arrays import to_host
+from xsmooth.execution.arrays import copied, to_host
 from xsmooth.inputs.placement import Placement, check_aligned, check_finite, host_array, placed
 from xsmooth.inputs.sample import Sample
 from xsmooth.inputs.shapes import common_batch, every_row, shared_rows
@@ -107,7 +107,7 @@ def dataset(place: Placement, X: Any, y: Any, *, classify: bool = False) -> Data
     check_finite("y", responses)
     batch = common_batch({"X": predictors.shape[:-2], "y": responses.shape[:-1]})
     # A fit must not change when the caller later writes to these arrays.
-    predictors, responses = (xp.asarray(each, copy=True) for each in (predictors, responses))
+    predictors, responses = copied(predictors), copied(responses)
     predictors = shared_rows(predictors, batch, 2)
     responses = xp.reshape(every_row(responses, batch), (predictors.shape[0], -1, n))
     columns = tuple(X.columns) if hasattr(X, "columns") else None

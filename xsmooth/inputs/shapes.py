@@ -6,7 +6,7 @@ from math import prod
 import numpy as np
 
 from xsmooth.errors import InputError
-from xsmooth.execution.arrays import broadcast
+from xsmooth.execution.arrays import broadcast, copied
 from xsmooth_backends import Array, namespace
 
 Shape = tuple[int, ...]
@@ -44,4 +44,4 @@ def shared_rows(array: Array, batch: Shape, axes: int = 1) -> Array:
 def repeat_rows(array: Array, count: int) -> Array:
     """A copy in which each row is repeated, to make ``count`` in all."""
     each = every_row(array[:, None, ...], (array.shape[0], count // array.shape[0]), array.ndim - 1)
-    return namespace(array).asarray(each, copy=True)
+    return copied(each)

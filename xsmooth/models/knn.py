@@ -2,9 +2,11 @@
 
 from typing import Any, Literal
 
+import numpy as np
+
 from xsmooth.inputs.placement import placed
-from xsmooth.inputs.predictors import dataset
-from xsmooth.models.methods import Neighbors
+from xsmooth.inputs.predictors import Dataset, dataset
+from xsmooth.models.methods import FittedNeighbors, Neighbors
 from xsmooth.models.model import Model
 from xsmooth_backends import Array
 
@@ -15,6 +17,10 @@ class NeighborsFit(Model):
     def _describe(self) -> None:
         k, batch = self._fitted.k, self._data.batch
         self.k = k.reshape(batch) if self._method.k == "auto" and batch else int(k.flat[0])
+
+    def _fit_apart(self, data: Dataset) -> FittedNeighbors:
+        k = np.broadcast_to(self.k, data.batch).reshape(-1, 1)
+        return FittedNeighbors(self._method, data.sample(), k)
 
     def __repr__(self) -> str:
         data = self._data

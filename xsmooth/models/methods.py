@@ -175,9 +175,10 @@ class _FittedEveryK(_Indexed):
 
 
 class FittedNeighbors(_Indexed):
-    def __init__(self, method: Neighbors, sample: Sample) -> None:
+    def __init__(self, method: Neighbors, sample: Sample, k: Any = None) -> None:
         super().__init__(method, sample)
-        k = self.near.best_k(sample.loss, method.max_k) if method.k == "auto" else method.k
+        if k is None:
+            k = self.near.best_k(sample.loss, method.max_k) if method.k == "auto" else method.k
         #: ``(sets, c)``
         self.k = np.full(self.responses.shape[:2], k)
 

@@ -25,8 +25,11 @@ class Model:
 
     def _facing(self, X: Any) -> tuple[Dataset, Any, Array]:
         data, at = self._data.facing(X)
-        same = data is self._data
-        return data, self._fitted if same else fit_method(self._method, data.sample()), at
+        return data, self._fitted if data is self._data else self._fit_apart(data), at
+
+    def _fit_apart(self, data: Dataset) -> Any:
+        """The same fit, to the data laid out with one set for each member of another batch."""
+        return fit_method(self._method, data.sample())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._data, self._method)

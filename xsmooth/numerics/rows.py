@@ -50,6 +50,13 @@ def sort_rows(x: Array) -> Array:
     return namespace(x).sort(x, axis=1, stable=False)
 
 
+@compiled
+def sort_by_x(x: Array, y: Array) -> tuple[Array, Array, Array]:
+    """Both in the order of x, which ties keep, and that order."""
+    order = namespace(x).argsort(x, axis=1)
+    return take_in_rows(x, order), take_in_rows(y, order), order
+
+
 def smallest_in_rows(values: Array, count: int) -> Array:
     """Where each row's ``count`` smallest values are, without sorting the row.
 

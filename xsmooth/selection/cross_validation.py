@@ -113,9 +113,8 @@ def _scores(
     contestant: Contestant, data: Dataset, loss: str, folds: np.ndarray
 ) -> dict[str, Score]:
     whole = data.sample(loss)
-    fitted = contestant.fit(whole)
-    training = losses(contestant.predict(fitted, whole, whole.x)[0], whole.y, loss=loss)
-    training = to_host(training).mean(axis=1)
+    fitted, training, _ = contestant.fit_and_predict(whole, whole.x)
+    training = to_host(losses(training, whole.y, loss=loss)).mean(axis=1)
     closed_form = fitted.leave_one_out() if folds.max() + 1 == data.n else None
     predictions, beyond_reach = held_out(contestant, data, loss, folds, closed_form)
     observed = to_host(data.responses)[:, :, None]

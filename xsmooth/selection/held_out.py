@@ -23,31 +23,29 @@ class Contestant(NamedTuple):
     method: Method
     columns: dict[str, int]
 
-    def fit(self, sample: Sample) -> Fitted:
-        if not self.method.several_predictors:
-            sample = replace(sample, x=sample.x[..., 0])
-            # A smoother's x serves one row of y, or all.
-            sample = sample.with_own_x() if 1 < sample.x.shape[0] < sample.y.shape[0] else sample
-        with located(repr(next(iter(self.columns)))):
-            return fit_method(self.method, sample)
+    @property
+    def name(self) -> str:
+        return repr(next(iter(self.columns)))
 
-    def predict(self, fitted: Fitted, sample: Sample, at: Array) -> tuple[Array, Array | None]:
-        """``(rows, m, columns)``, and which were beyond the method's reach, if any can be."""
-        rows, beyond = sample.y.shape[0], None
-        with located(repr(next(iter(self.columns)))):
-            if self.method.several_predictors:
-                values = fitted.predict(at)
+    def fit_and_predict(self, sample: Sample, at: Array) -> tuple[Fitted, Array, Array | None]:
+        """The fit, its ``(rows, m, columns)``, and which were beyond its reach, if any can be."""
+        rows, several = sample.y.shape[0], self.method.several_predictors
+        if not several:
+            sample, at = replace(sample, x=sample.x[..., 0]), at[..., 0]
+            if 1 < at.shape[0] < rows:  # A smoother's x serves one row of y, or all.
+                sample, at = sample.with_own_x(), repeat_rows(at, rows)
+        with located(self.name):
+            fitted = fit_method(self.method, sample)
+            if several:
+                values, beyond = fitted.predict(at), None
             else:
-                x, at = sample.x[..., 0], at[..., 0]
-                if 1 < x.shape[0] < rows:
-                    x, at = repeat_rows(x, rows), repeat_rows(at, rows)
-                values, beyond = predict_held(fitted.predict, x, at)
-        return namespace(values).reshape(values, (rows, at.shape[1], -1)), beyond
+                values, beyond = predict_held(fitted.predict, sample.x, at)
+        return fitted, namespace(values).reshape(values, (rows, at.shape[1], -1)), beyond
 
     def check_refits(self, count: int, n: int) -> None:
         if count > (most := self.method.most_refits(n)):
             raise InputError(
-                f"{next(iter(self.columns))!r} would be fitted {count:,} times. The largest number "
+                f"{self.name} would be fitted {count:,} times. The largest number "
                 f"of folds that would do is {most:,}; 10 is usually enough."
             )
 
@@ -82,11 +80,9 @@ def held_out(
         for span in spans(fold.size, backend.batch_size // per_fold):
             held = folds[repeat[span]] == fold[span, None]
             test, train = (np.nonzero(each)[1].reshape(len(held), -1) for each in (held, ~held))
-            x, y, at = _split(
-                data.predictors, data.responses, *map(backend.to_device, (train, test))
-            )
-            sample = replace(whole, x=x, y=y)
-            values, beyond = contestant.predict(contestant.fit(sample), sample, at)
+            rows = map(backend.to_device, (train, test))
+            x, y, at = _split(data.predictors, data.responses, *rows)
+            values, beyond = contestant.fit_and_predict(replace(whole, x=x, y=y), at)[1:]
             values = to_host(values).reshape(sets, len(held), columns, size, -1)
             predictions[:, :, repeat[span, None], test] = values.swapaxes(1, 2)
             if beyond is not None:

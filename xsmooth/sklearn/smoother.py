@@ -28,13 +28,14 @@ class _Regressor(RegressorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         X, y = validate_data(self, X, y, y_numeric=True, ensure_min_samples=2, dtype=np.float64)
+        method = self._method()
         with located("estimator"):
-            check_predicts_y(self._method())
-        if self._method().several_predictors:
+            check_predicts_y(method)
+        if method.several_predictors:
             with placed() as place:
-                self.model_ = Model(dataset(place, X, y), self._method())
+                self.model_ = Model(dataset(place, X, y), method)
         else:
-            self._backfit(X, y, self._method())
+            self._backfit(X, y, method)
         return self
 
     def _backfit(self, X: np.ndarray, y: np.ndarray, method: Any) -> None:
@@ -46,13 +47,9 @@ class _Regressor(RegressorMixin, BaseEstimator):
             self.intercept_ = 0.0
         self.fits_: dict[int, Fit] = {}
         residuals, curves = y - self.intercept_, np.zeros(X.T.shape)
+        can_hold = isinstance(method, Smoother) and ships_with_xsmooth(method)
         for sweep in range(_MOST_SWEEPS if len(varying) > 1 else 1):
-            before, held = (
-                residuals,
-                sweep >= _CHOOSING_SWEEPS
-                and isinstance(method, Smoother)
-                and ships_with_xsmooth(method),
-            )
+            before, held = residuals, can_hold and sweep >= _CHOOSING_SWEEPS
             for j in varying:
                 own = replace(method, bandwidth=self.bandwidth_[j]) if held else method
                 remainder = residuals + curves[j]

@@ -56,8 +56,9 @@ def fit_polynomial(
 
     def fit_block(rows: np.ndarray) -> Curve:
         own = data.take(rows), bandwidth[rows], take_rows(at, rows), model
-        block = _BinnedBlock(*own, bins) if method == "binned" else _Block(*own)
-        draft = block.draft(Route(plan.route[rows[0]]), take_rows(plan.layout, rows))
+        route = Route(plan.route[rows[0]])
+        block = _BinnedBlock(*own, bins) if route == Route.BINNED else _Block(*own)
+        draft = block.draft(route, take_rows(plan.layout, rows))
         return block.finish(*draft, plan.may_have_gaps[rows[0]])
 
     return in_row_blocks(data.backend, plan.widths, fit_block, 2 * plan.route + plan.may_have_gaps)

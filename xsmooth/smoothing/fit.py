@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from xsmooth.errors import InputError, check_between, check_integer
-from xsmooth.execution.arrays import to_host
+from xsmooth.execution.arrays import copied, to_host
 from xsmooth.execution.blocks import column, map_leaves
 from xsmooth.fitting import fit_method
 from xsmooth.inputs.observations import Observations
@@ -50,7 +50,7 @@ class Fit:
         sample, smoother = data.sample, method if isinstance(method, Smoother) else None
         self._points, xp = sample.point_set, data.place.backend.xp
         # Other methods may look at y again, after the caller has changed it.
-        sample = sample if smoother else replace(sample, y=xp.asarray(sample.y, copy=True))
+        sample = sample if smoother else replace(sample, y=copied(sample.y))
         self._fitted = fitted = fit_method(method, sample)
         self._derivative = getattr(method, "derivative", 0)
         flags = self._points.per_row(fitted.bandwidth_status)

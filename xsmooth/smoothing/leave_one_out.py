@@ -5,7 +5,7 @@ import numpy as np
 from xsmooth.execution.arrays import compiled
 from xsmooth.execution.blocks import column
 from xsmooth.inputs.point_set import PointSet
-from xsmooth.numerics.rows import take_in_rows
+from xsmooth.numerics.rows import sort_by_x, take_in_rows
 from xsmooth.smoothing.curves import fit_polynomial
 from xsmooth.smoothing.local_polynomial import LocalModel
 from xsmooth.smoothing.residuals import fit_at_data
@@ -18,18 +18,12 @@ _MOST_LEVERAGE = {True: 0.2, False: 0.01}
 
 def left_out_values(x: Array, y: Array, bandwidth: np.ndarray, model: LocalModel) -> Array:
     """``(rows, n)``; NaN where a point's absence leaves a gap or thin data."""
-    x, y, order = _sorted(x, y)
+    x, y, order = sort_by_x(x, y)
     data = PointSet.standardised(x, y)
     fitted = fit_polynomial(data, bandwidth, x, model).values
     leverage = fit_at_data(data, bandwidth, model)[1]
     gap, most = model.kernel.widest_gap * bandwidth, _MOST_LEVERAGE[model.kernel.gaussian]
     return _without_each(x, y, order, fitted, leverage, column(gap, x), most=most)
-
-
-@compiled
-def _sorted(x: Array, y: Array) -> tuple[Array, Array, Array]:
-    order = namespace(x).argsort(x, axis=1)
-    return take_in_rows(x, order), take_in_rows(y, order), order
 
 
 @compiled

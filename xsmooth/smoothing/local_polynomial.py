@@ -1,4 +1,4 @@
-"""Local polynomial regression: the definition, and the one solve (Fan and Gijbels, 1996, §3.1).
+"""Local polynomial regression: the definition, and the one solve.
 
 At a point t, with bandwidth h and vᵢ = (xᵢ - t) / unit, the polynomial of degree p minimises
 

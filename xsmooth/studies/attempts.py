@@ -10,7 +10,7 @@ import numpy as np
 
 from xsmooth.criteria.target import Target
 from xsmooth.errors import InputError
-from xsmooth.execution.arrays import broadcast, compiled, constant, to_host
+from xsmooth.execution.arrays import broadcast, compiled, constant, copied, to_host
 from xsmooth.fitting import (
     BadResult,
     checked_bandwidths,
@@ -22,7 +22,7 @@ from xsmooth.inputs.placement import Placement
 from xsmooth.inputs.sample import Sample
 from xsmooth.inputs.shapes import Shape, repeat_rows
 from xsmooth.method import Fitted, Method
-from xsmooth.numerics.rows import take_in_rows
+from xsmooth.numerics.rows import sort_by_x
 from xsmooth.status import POINT_MEANINGS, Status
 from xsmooth_backends import Array, backend_of, load_backend, namespace
 
@@ -51,10 +51,6 @@ def estimate(method: Method, sample: Sample, at: Array) -> Attempt:
 def _any_flags(status: Array) -> Array:
     xp, flags = namespace(status), (*POINT_MEANINGS, Status.COARSE_BINS)
     return reduce(or_, (xp.max(status & int(flag), axis=1) for flag in flags))
-
-
-def _copy(array: Array) -> Array:
-    return namespace(array).asarray(array, copy=True)
 
 
 def _in_words(error: Exception) -> str:
@@ -117,7 +113,7 @@ def attempt_estimator(estimator: Any, sample: Sample, at: Array) -> Attempt:
     def call(rows: slice) -> Any:
         if isinstance(estimator, Method):
             return estimate(estimator, Sample(x[rows, :], sample.y[rows, :]), at)
-        return estimator(*map(_copy, (x[rows, :], sample.y[rows, :], at[0, :])))
+        return estimator(*map(copied, (x[rows, :], sample.y[rows, :], at[0, :])))
 
     return _as_batch(call, Placement(backend_of(at)), (sample.y.shape[0], at.shape[1]))
 
@@ -128,9 +124,8 @@ class PerReplication(Method):
 
     def fit(self, sample: Sample) -> Fitted:
         # The function is written for a study, where x increases.
-        order = namespace(sample.x).argsort(sample.x, axis=1)
-        ordered = Sample(take_in_rows(sample.x, order), take_in_rows(sample.y, order))
-        return Fitted(partial(self._predict, ordered))
+        x, y, _ = sort_by_x(sample.x, sample.y)
+        return Fitted(partial(self._predict, Sample(x, y)))
 
     def _predict(self, sample: Sample, at: Array) -> Array:
         found = self.attempt(sample, at)
@@ -170,6 +165,6 @@ def attempt_criterion(criterion: Callable[..., Any], target: Target, curves: Arr
     """A user's function of ``grid (m,)``, ``estimates (rows, m)`` and ``truth (m,)``."""
 
     def call(rows: slice) -> Any:
-        return criterion(*map(_copy, (target.grid[0, :], curves[rows, :], target.truth[0, :])))
+        return criterion(*map(copied, (target.grid[0, :], curves[rows, :], target.truth[0, :])))
 
     return _as_batch(call, Placement(backend_of(curves)), curves.shape[:1])

@@ -45,7 +45,6 @@ def _nanny_class() -> Any:
     """Dask sets a worker's variables only after it has imported the user's script, which may
     start CUDA. So the choice of card is put in this process's own while a worker starts."""
     import asyncio
-    from unittest.mock import patch
 
     one_start_at_a_time, name = asyncio.Lock(), "CUDA_VISIBLE_DEVICES"
 
@@ -54,8 +53,14 @@ def _nanny_class() -> Any:
             if name not in self.env:
                 return await super().instantiate()
             async with one_start_at_a_time:
-                with patch.dict(os.environ, {name: self.env[name]}):
+                usual, os.environ[name] = os.environ.get(name), self.env[name]
+                try:
                     return await super().instantiate()
+                finally:
+                    if usual is None:
+                        del os.environ[name]
+                    else:
+                        os.environ[name] = usual
 
     return Nanny
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xsmooth.errors import InputError
-from xsmooth.execution.arrays import compiled
+from xsmooth.execution.arrays import compiled, copied
 from xsmooth.inputs.placement import Placement, is_finite
 from xsmooth.numerics import random
 from xsmooth.studies.designs import DESIGNS, NOISES, Design, Noise
@@ -42,8 +42,8 @@ def true_values(name: str, function: Callable[[Array], Array], x: Array) -> Arra
     backend = backend_of(x)
     xp = backend.xp
     with _one_at_a_time:
-        returned = function(xp.asarray(x, copy=True))
-        values = xp.asarray(Placement(backend).floats(f"functions[{name!r}]", returned), copy=True)
+        returned = function(copied(x))
+        values = copied(Placement(backend).floats(f"functions[{name!r}]", returned))
     if values.shape not in (x.shape, ()):
         raise InputError(
             f"functions[{name!r}] must return the shape of its argument, {tuple(x.shape)}; "

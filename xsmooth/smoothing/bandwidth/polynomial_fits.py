@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from xsmooth.execution.arrays import compiled, constant, floats, indices
-from xsmooth.execution.blocks import map_leaves, sum_over_columns, take_columns
+from xsmooth.execution.blocks import join_columns, sum_over_columns, take_columns
 from xsmooth.inputs.point_set import Points
 from xsmooth.numerics.polynomials import Terms, combine, dot, orthogonal_basis, powers
 from xsmooth_backends import Array, backend_of, namespace
@@ -38,8 +38,7 @@ def stretch_sums(points: Points, stretches: tuple[tuple[int, int], ...], degree:
         )
         return PowerSums(*sums, width)
 
-    parts = backend.map(one_stretch, stretches)
-    return map_leaves(lambda *leaves: backend.xp.concat(leaves, axis=1), *parts)
+    return join_columns(backend.map(one_stretch, stretches))
 
 
 @compiled

@@ -27,24 +27,22 @@ def kernel_constant(kernel: Kernel, degree: int, derivative: int) -> float:
 
 class Thumb(Rule):
     def select(self, data: PointSet, model: LocalModel) -> Bandwidths:
-        return _rule_of_thumb(data, model)
-
-
-def _rule_of_thumb(data: PointSet, model: LocalModel) -> Bandwidths:
-    # An even degree - derivative has the same variance, and order of bias, as the next degree.
-    degree = model.degree + 1 - (model.degree - model.derivative) % 2
-    sums = stretch_sums(data.ordered, ((0, data.size),), degree + 3)
-    rss, roughness, inflation = to_host(
-        _residual_and_roughness(sums, data.scaling, data.points.squares)
-    )
-    noise = inflation * np.maximum(rss, 0) / (data.size - degree - 4)
-    # t runs over a length of 2.
-    in_t = (2 * noise / roughness) ** (1 / (2 * degree + 3))
-    wanted = kernel_constant(model.kernel, degree, model.derivative) * in_t * data.extent.width / 2
-    smallest, largest = search_limits(data)
-    # A polynomial that leaves no residual, or has no such derivative, sets no limit on h.
-    bandwidth = np.clip(np.where(wanted > 0, wanted, np.inf), smallest, largest)
-    return Bandwidths(bandwidth, (bandwidth != wanted) * int(Status.SEARCH_EDGE))
+        # An even degree - derivative has the same variance, and order of bias, as the next degree.
+        degree = model.degree + 1 - (model.degree - model.derivative) % 2
+        sums = stretch_sums(data.ordered, ((0, data.size),), degree + 3)
+        rss, roughness, inflation = to_host(
+            _residual_and_roughness(sums, data.scaling, data.points.squares)
+        )
+        noise = inflation * np.maximum(rss, 0) / (data.size - degree - 4)
+        # t runs over a length of 2.
+        in_t = (2 * noise / roughness) ** (1 / (2 * degree + 3))
+        wanted = (
+            kernel_constant(model.kernel, degree, model.derivative) * in_t * data.extent.width / 2
+        )
+        smallest, largest = search_limits(data)
+        # A polynomial that leaves no residual, or has no such derivative, sets no limit on h.
+        bandwidth = np.clip(np.where(wanted > 0, wanted, np.inf), smallest, largest)
+        return Bandwidths(bandwidth, (bandwidth != wanted) * int(Status.SEARCH_EDGE))
 
 
 @compiled

@@ -67,11 +67,6 @@ def _taps(nodes: Nodes, kernel: Kernel, start: int, stop: int) -> tuple[Array, A
     return kernel.weight(offsets * nodes.per_bandwidth), offsets * nodes.per_unit
 
 
-def _tabulate(bins: Bins, nodes: Nodes, model: LocalModel, plan: Lattice) -> Moments:
-    taps = _taps(nodes, model.kernel, 0, plan.convolution.taps)
-    return node_moments(bins, *taps, model, plan.convolution)
-
-
 def _read(points: Stencil, tables: Moments) -> Moments:
     return Moments(*(interpolate(points, part) if part else () for part in tables))
 
@@ -81,7 +76,8 @@ def moments_at_data(points: Points, nodes: Nodes, model: LocalModel, plan: Latti
     shares = stencil((points.x - nodes.origin) / nodes.step, plan.order)
     needed = points if model.variance else points._replace(squares=None)
     bins = to_bins(shares, needed, plan.convolution.length)
-    return _read(shares, _tabulate(bins, nodes, model, plan))
+    taps = _taps(nodes, model.kernel, 0, plan.convolution.taps)
+    return _read(shares, node_moments(bins, *taps, model, plan.convolution))
 
 
 @compiled
@@ -98,7 +94,8 @@ def _bounded_tables(
     # Once in binning and once in reading. At a kernel's corner, the whole difference can be lost.
     multiple = 2 * (_LAGRANGE[plan.order] if model.kernel.gaussian else 1.0)
     bound = ErrorBound(exposure, tuple(multiple * peaks[r, ...] for r in range(peaks.shape[0])))
-    return _tabulate(bins, nodes, model, plan), bound
+    kernel, v = (each[:, spare:-spare] for each in taps)
+    return node_moments(bins, kernel, v, model, plan.convolution), bound
 
 
 @compiled
