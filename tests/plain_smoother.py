@@ -55,6 +55,11 @@ def plain_fit(x, y, at, h, degree=1, derivative=0, kernel="gaussian", weights=1.
     def complete(t):
         if max(x.min() - t, t - x.max()) > min(4, RADII[kernel]) * h:
             return np.nan, False
+        if max(x.min() - t, t - x.max()) > h:
+            # That far out, a fit is given only at its full degree.
+            top, borderline = smoother_weights(x, t, h, degree, degree, kernel, weights)
+            if np.isnan(top).any():
+                return np.nan, borderline
         if x.min() < t < x.max():
             left, right = x[x <= t].max(), x[x >= t].min()
             if right - left > min(4, 2 * RADII[kernel]) * h:

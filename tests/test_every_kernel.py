@@ -29,11 +29,26 @@ def smoothing(rng, to_device):
     for estimator in "priestley-chao", "gasser-muller":
         yield xs.smooth(x, y, bandwidth=0.1, kernel="biweight", estimator=estimator).values
     yield xs.smooth(x, [y[0], np.nan * x], weights=weights, nan_policy="omit").interval()[0]
+    yield xs.smooth(x, np.where(x < 0.1, np.nan, y), degree=1, nan_policy="omit").values
     yield xs.smooth(x, y, bandwidth=0.1, weights=weights).interval(simultaneous=True)[1]
     yield xs.smooth(np.append(x[1:], 1e4), y, bandwidth=0.05).values
     yield xs.local_polynomial(to_device(x), y, x[:9], 0.1)
+    yield xs.smooth(x, y[0], bandwidth=0.1, at=[2.5, 3.3, 9]).interval()[0]
     x = rng.normal(size=140_000)
-    yield xs.smooth(x, np.sin(x) + rng.normal(size=x.size)).values
+    y = np.sin(x) + rng.normal(size=x.size)
+    yield xs.smooth(x, y, bandwidth="auto").values
+    yield xs.smooth(x, y, correlation=0.5).values
+
+
+def adaptive(rng, to_device):
+    x = np.linspace(0, 1, 60)
+    fit = xs.smooth(
+        to_device(x), to_device(np.sin(6 * x) + rng.normal(0, 0.2, (16, 60))), derivative=1
+    )
+    yield from (fit.values, fit.local_bandwidth, fit.interval(simultaneous=True)[0])
+    for options in {}, {"bandwidth": "auto", "family": "binomial"}:
+        fit = xs.smooth(x.round(1), rng.uniform(size=60) < x, **options)
+        yield from (fit.interval()[1], len(fit.notes))
 
 
 def criteria(rng, to_device):
@@ -73,7 +88,7 @@ def studies(rng, to_device):
 
 def tour(backend):
     rng = np.random.default_rng(0)
-    for part in smoothing, criteria, models, studies:
+    for part in smoothing, adaptive, criteria, models, studies:
         for result in part(rng, backend.to_device):
             yield backend.to_host(result) if backend.owns(result) else result
 

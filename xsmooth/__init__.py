@@ -23,6 +23,7 @@ from xsmooth.models.methods import Baseline, Linear, Neighbors
 from xsmooth.selection.comparison import compare
 from xsmooth.selection.cross_validation import cross_validate
 from xsmooth.simulation import simulate, write_report
+from xsmooth.smoothing.adaptive.method import Adaptive
 from xsmooth.smoothing.bandwidth_choice import BandwidthChoice
 from xsmooth.smoothing.fit import Fit
 from xsmooth.smoothing.local_polynomial import local_polynomial
@@ -37,6 +38,7 @@ from xsmooth.studies.study import Study
 from xsmooth_backends import BackendError, use_backend
 
 __all__ = [
+    "Adaptive",
     "BackendError",
     "BandwidthChoice",
     "Baseline",

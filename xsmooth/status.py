@@ -25,8 +25,8 @@ class Status(IntFlag):
 
 POINT_MEANINGS = {
     Status.DEGREE_LOWERED: "the data are thin, so a lower degree was fitted",
-    Status.GAP_BRIDGED: "a straight line bridges a gap in the data",
-    Status.OUT_OF_REACH: "no observation is within the kernel's reach, so the value is NaN",
+    Status.GAP_BRIDGED: "a plain line bridges a gap in the data, with no interval",
+    Status.OUT_OF_REACH: "the data are too far away, so the value and its interval are NaN",
     Status.EDGE_BIAS: "part of the kernel lies outside the data, which pulls the value toward 0",
 }
 DATA_SET_MEANINGS = {

@@ -124,6 +124,10 @@ class Backend(ABC):
         """For two matrices, or two equally long stacks of them."""
         return left @ right
 
+    def sum_of_products(self, left: Array, right: Array) -> Array:
+        """Along axis 1, for arrays that broadcast."""
+        return self.xp.sum(left * right, axis=1)
+
     def searchsorted(self, ordered: Array, values: Array, side: Any) -> Array:
         """Along the last axis, for ``ordered`` that is 1-D or has the rows of ``values``."""
         return xpx.searchsorted(ordered, values, side=side, xp=self.xp)

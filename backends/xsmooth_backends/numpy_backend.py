@@ -50,6 +50,9 @@ class NumpyBackend(Backend):
     def gather(self, table: Array, index: Array) -> Array:
         return table.take(index, mode="clip")
 
+    def sum_of_products(self, left: Array, right: Array) -> Array:
+        return np.einsum("rk...,rk...->r...", left, right)
+
     def normal_cdf(self, z: Array) -> Array:
         from scipy.special import ndtr
 

@@ -1,10 +1,18 @@
 """Kinds of input on which other smoothers fail. All of these use the default settings."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
 import xsmooth as xs
 from xsmooth import Status
+
+
+@pytest.fixture(params=["adaptive", "auto"])
+def smooth(request):
+    """The default curve, and the default for one bandwidth."""
+    return partial(xs.smooth, bandwidth=request.param)
 
 
 def wave(t):
@@ -16,11 +24,11 @@ def noisy_wave(rng, n=100):
     return x, wave(x) + 0.2 * rng.normal(size=n)
 
 
-def excess_error(x, y, truth):
+def excess_error(smooth, x, y, truth):
     """The default fit's MSE at the observations, over that of the best bandwidth."""
     candidates = xs.smooth(x, y, bandwidth=np.ptp(x) * np.geomspace(1e-4, 1, 50), at=x)
     best = np.mean((candidates.values - truth) ** 2, axis=1).min()
-    return np.mean((xs.smooth(x, y, at=x).values - truth) ** 2) / best
+    return np.mean((smooth(x, y, at=x).values - truth) ** 2) / best
 
 
 @pytest.mark.parametrize("rule", ["auto", "rsw"])
@@ -38,11 +46,11 @@ def test_rows_on_which_the_plug_in_fails_spoil_no_others(rng, rule):
         np.testing.assert_allclose(fit.values[row], alone.values, atol=1e-7)
 
 
-def test_many_wiggles(rng):
+def test_many_wiggles(smooth, rng):
     x = rng.uniform(size=5000)
     truth = np.sin(80 * np.pi * x)
     y = truth + 0.2 * rng.normal(size=5000)
-    assert excess_error(x, y, truth) < 1.3
+    assert excess_error(smooth, x, y, truth) < 1.3
     assert xs.select_bandwidth(x, y).status == Status.PLUG_IN_REJECTED
 
 
@@ -60,14 +68,16 @@ def test_noise_that_grows_along_a_sparse_tail_is_not_chased(rng):
     "y",
     [[1, 4, 9, 16, 9, 4, 1], [9, 4, 1, 0, 1, 4, 9], [-3, -1, 4, 11, 17, 22, 25, 24, 19, 12, 6, 0]],
 )
-def test_a_clear_signal_of_few_points_is_not_flattened(y):
+def test_a_clear_signal_of_few_points_is_not_flattened(smooth, y):
     x = np.arange(len(y))
-    assert np.std(xs.smooth(x, y, at=x).values - y) < 0.3 * np.std(y)
+    # The adaptive curve rounds off the first one's corner a little more.
+    left = {"auto": 0.3, "adaptive": 0.35}[smooth.keywords["bandwidth"]]
+    assert np.std(smooth(x, y, at=x).values - y) < left * np.std(y)
 
 
-def test_ten_years_of_a_daily_cycle(rng):
+def test_ten_years_of_a_daily_cycle(smooth, rng):
     x = np.arange(87_600.0)
-    fit = xs.smooth(x, wave(x / 24) + 0.2 * rng.normal(size=x.size), at=x[:2000])
+    fit = smooth(x, wave(x / 24) + 0.2 * rng.normal(size=x.size), at=x[:2000])
     assert np.mean((fit.values - wave(fit.at / 24)) ** 2) < 0.012
 
 
@@ -77,10 +87,10 @@ def test_a_far_point_does_not_decide_the_visual_bandwidth(rng):
     assert far.value == pytest.approx(xs.select_bandwidth(x, y, rule="visual").value, rel=0.2)
 
 
-def test_two_clusters(rng):
+def test_two_clusters(smooth, rng):
     x = np.append(rng.uniform(0, 0.1, 100), rng.uniform(0.9, 1, 100))
     y = wave(x) + 0.2 * rng.normal(size=200)
-    fit = xs.smooth(x, y)
+    fit = smooth(x, y)
     assert np.mean((fit.predict(x) - wave(x)) ** 2) < 0.003
     assert np.all((y.min() < fit.values) & (fit.values < y.max()))
 
@@ -127,9 +137,9 @@ def test_row_order_shifts_and_units_never_matter(rng, rule, n):
 
 
 @pytest.mark.parametrize("scale", [1e-170, 1e170])
-def test_extreme_units(rng, scale):
+def test_extreme_units(smooth, rng, scale):
     x, y = noisy_wave(rng)
-    fit, scaled = xs.smooth(x, y), xs.smooth(x * scale, y * scale)
+    fit, scaled = smooth(x, y), smooth(x * scale, y * scale)
     np.testing.assert_allclose(scaled.values / scale, fit.values, atol=1e-8)
     np.testing.assert_allclose(np.divide(scaled.interval(), scale), fit.interval(), atol=1e-8)
 
@@ -142,10 +152,10 @@ def test_x_at_the_limit_of_its_precision(rng):
 
 
 @pytest.mark.parametrize("span", [10**4, 10**15])
-def test_nanoseconds_since_1970(rng, span):
+def test_nanoseconds_since_1970(smooth, rng, span):
     x, y = noisy_wave(rng)
     ticks = (x * span).astype(np.int64)
-    fit, shifted = xs.smooth(ticks, y), xs.smooth(ticks + 1_700_000_000 * 10**9, y)
+    fit, shifted = smooth(ticks, y), smooth(ticks + 1_700_000_000 * 10**9, y)
     assert shifted.bandwidth == pytest.approx(fit.bandwidth)
     np.testing.assert_allclose(shifted.values, fit.values, atol=1e-8)
     np.testing.assert_allclose(shifted.predict(ticks + 1_700_000_000 * 10**9), fit.predict(ticks))
@@ -164,9 +174,9 @@ def test_noise_free_data_come_back(rule, slope, level):
     assert bool(fit.choice.status & Status.NOISE_FREE) == (rule in ("auto", "rsw"))
 
 
-def test_small_integers_do_not_wrap(rng):
+def test_small_integers_do_not_wrap(smooth, rng):
     x, y = rng.integers(0, 256, (2, 200), dtype=np.uint8)
-    np.testing.assert_array_equal(xs.smooth(x, y).values, xs.smooth(1.0 * x, 1.0 * y).values)
+    np.testing.assert_array_equal(smooth(x, y).values, smooth(1.0 * x, 1.0 * y).values)
 
 
 @pytest.mark.parametrize("rule", ["auto", "rsw", "cv", "thumb", "visual"])
@@ -204,9 +214,9 @@ def test_cross_validation_on_small_noisy_samples(rng):
     assert (choice.status[widest] == Status.SEARCH_EDGE).all()
 
 
-def test_a_large_batch_equals_its_rows(rng):
+def test_a_large_batch_equals_its_rows(smooth, rng):
     x = np.linspace(0, 1, 500)
     y = wave(x * rng.uniform(0, 6, (1200, 1))) + 0.2 * rng.normal(size=(1200, 500))
-    fit = xs.smooth(x, y)
+    fit = smooth(x, y)
     for row in range(0, 1200, 149):
-        np.testing.assert_allclose(fit.values[row], xs.smooth(x, y[row]).values, atol=1e-8)
+        np.testing.assert_allclose(fit.values[row], smooth(x, y[row]).values, atol=1e-8)

@@ -51,7 +51,7 @@ def test_intervals_and_bands_cover(rng, growth):
     y = np.sin(4 * np.pi * x) + (0.05 + 0.15 * 3 ** (growth * (2 * x - 1))) * rng.normal(
         size=(500, 200)
     )
-    fit = xs.smooth(x, y, at=np.linspace(0, 1, 101))
+    fit = xs.smooth(x, y, bandwidth="auto", at=np.linspace(0, 1, 101))
     truth = np.sin(4 * np.pi * fit.at)
     covered = coverage(fit, truth)
     for part in np.array_split(covered, 3, axis=1):

@@ -16,7 +16,7 @@ def test_estimator_checks(estimator, check):
 def test_one_predictor_is_smooth_and_works_in_a_search(rng):
     X = rng.uniform(0, 50, (200, 1))
     y = np.sin(X[:, 0] / 4) + 0.2 * rng.normal(size=200)
-    expected = xs.smooth(X[:, 0], y, at=X[:, 0]).values
+    expected = xs.smooth(X[:, 0], y, bandwidth="auto", at=X[:, 0]).values
     np.testing.assert_allclose(KernelRegressor().fit(X, y).predict(X), expected, atol=1e-9)
     search = GridSearchCV(
         make_pipeline(StandardScaler(), KernelRegressor()),

@@ -41,9 +41,9 @@ def test_the_curve_is_the_librarys(smooth, frame):
     frame.loc[5, "effect"] = np.nan
     printed = smooth(frame, "--x=dose", "--y=effect", "--out=c.csv", "--plot=c.png", "--band")
     assert "Left out 1 of 120 rows" in printed
-    assert "Ruppert-Sheather-Wand" in printed
+    assert "Adaptive fit" in printed
     fit, curve = xs.smooth(frame.Dose, frame.effect, nan_policy="omit"), pd.read_csv("c.csv")
-    assert f"bandwidth {fit.bandwidth:.4g}" in printed
+    assert f"Bandwidth {fit.local_bandwidth.min():.4g} to" in printed
     expected = [fit.at, fit.values, *fit.interval(simultaneous=True)]
     np.testing.assert_allclose(curve[["x", "fit", "lower", "upper"]].T, expected, atol=1e-5)
     assert set(curve.status) == {"ok"}
@@ -103,3 +103,40 @@ def test_real_data_get_a_whole_curve(smooth, shared_data, name):
     assert set(curve.status) == {"ok"}
     assert curve.fit.between(*data.iloc[:, 1].agg(["min", "max"])).all()
     assert (curve.lower < curve.upper).all()
+
+
+@pytest.mark.parametrize("option", ["--bandwidth=auto", "--degree=1", "--kernel=gaussian"])
+def test_naming_an_option_gives_one_bandwidth(smooth, frame, option):
+    printed = smooth(frame, "--x=dose", "--y=effect", option)
+    assert "Ruppert-Sheather-Wand" in printed
+    assert f"bandwidth {xs.select_bandwidth(frame.Dose, frame.effect).value:.4g}" in printed
+
+
+def test_family_and_correlation_reach_the_fit(smooth, frame, rng):
+    frame["count"] = rng.poisson(2, 120)
+    options = "--x=day", "--y=count", "--family=poisson", "--correlation=0.5", "--out=c.csv"
+    assert "Errors are correlated (0.5)" in smooth(frame, *options)
+    fit = xs.smooth(frame.day, frame["count"], family="poisson", correlation=0.5)
+    np.testing.assert_allclose(pd.read_csv("c.csv")[["lower", "upper"]].T, fit.interval())
+
+
+def test_an_outlier_is_named_by_its_row_in_the_file(smooth, frame):
+    frame.loc[60, "effect"] = 50
+    assert "Row 62 is far from the rest" in smooth(frame, "--x=dose", "--y=effect")
+
+
+def test_the_table_resolves_a_long_cycle(smooth, rng):
+    hours = np.arange(3000)
+    frame = pd.DataFrame({"t": hours, "y": np.sin(hours * np.pi / 12) + rng.normal(0, 0.2, 3000)})
+    assert "a cycle of about 24 in x" in smooth(frame, "--x=t", "--y=y", "--out=c.csv")
+    curve = pd.read_csv("c.csv")
+    assert np.std(np.interp(hours, curve.x, curve.fit) - np.sin(hours * np.pi / 12)) < 0.15
+
+
+def test_a_picture_promises_only_the_shading_that_it_has(smooth, frame):
+    import matplotlib
+
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        smooth(frame, "--x=dose", "--y=effect", "--plot=a.svg")
+        smooth(frame[:10], "--x=day", "--y=effect", "--bandwidth=1h", "--plot=b.svg")
+    assert ["Shaded" in Path(name).read_text() for name in ("a.svg", "b.svg")] == [True, False]

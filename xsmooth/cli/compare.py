@@ -12,7 +12,7 @@ from xsmooth.cli.study_output import show
 from xsmooth.cli.table_options import DatesOption, DecimalOption, SheetOption
 from xsmooth.errors import InputError, check_choice
 from xsmooth.models.linear_regression import linear_regression
-from xsmooth.reports.printing import printable
+from xsmooth.printing import printable
 from xsmooth.selection import comparison as selection
 
 MOST_ROWS = 1_000_000

@@ -12,8 +12,9 @@ from xsmooth.cli.outputs import check_outputs, save_figure
 from xsmooth.cli.table_options import DatesOption, DecimalOption, SheetOption
 from xsmooth.errors import InputError, check_between
 from xsmooth.inputs.observations import TooFewPoints
-from xsmooth.reports.printing import printable
+from xsmooth.printing import printable
 from xsmooth.smoothing import smooth as smoothing
+from xsmooth.smoothing.adaptive.method import ADAPTIVE
 from xsmooth.smoothing.bandwidth.rules import RULES
 from xsmooth.smoothing.kernels import KERNELS
 from xsmooth.smoothing.local_polynomial import LocalModel
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from xsmooth.reports.curves import Group
 
 MOST_GROUPS = 10_000
+_ONE = "Gives one bandwidth."
 
 
 def _column(name: str, purpose: str) -> Any:
@@ -39,15 +41,27 @@ def smooth(
     out: Annotated[Path | None, typer.Option(help="Write the curve to this CSV.")] = None,
     plot: Annotated[Path | None, typer.Option(help="Draw it to this PNG, SVG or PDF.")] = None,
     bandwidth: Annotated[
-        str, typer.Option(help=f"A number, a duration such as 7D, or: {', '.join(RULES)}.")
+        str | None,
+        typer.Option(
+            help=f"adaptive (the default), or one for the whole curve: a number, a duration such "
+            f"as 7D, or {', '.join(RULES)}."
+        ),
+    ] = None,
+    family: Annotated[
+        str, typer.Option(help="auto, gaussian, binomial (weights are trials) or poisson.")
     ] = "auto",
-    degree: Annotated[int, typer.Option(help="Of the local polynomial.")] = 1,
+    correlation: Annotated[
+        str, typer.Option(help="Of neighbouring errors: auto, or a number; 0 for independent.")
+    ] = "auto",
     derivative: Annotated[int, typer.Option(help="Estimate this derivative.")] = 0,
-    kernel: Annotated[str, typer.Option(help=f"{', '.join(KERNELS)}.")] = "gaussian",
-    method: Annotated[str, typer.Option(help="auto, exact, or binned as in R.")] = "auto",
+    degree: Annotated[int | None, typer.Option(help=f"0 to 5. {_ONE}")] = None,
+    kernel: Annotated[str | None, typer.Option(help=f"{', '.join(KERNELS)}. {_ONE}")] = None,
+    method: Annotated[
+        str | None, typer.Option(help=f"auto, exact, or binned as in R. {_ONE}")
+    ] = None,
     estimator: Annotated[
-        str, typer.Option(help=f"{', '.join(smoothing.ESTIMATORS)}.")
-    ] = "local-polynomial",
+        str | None, typer.Option(help=f"{', '.join(smoothing.ESTIMATORS)}. {_ONE}")
+    ] = None,
     level: Annotated[float, typer.Option(help="Of the confidence interval.")] = 0.95,
     band: Annotated[
         bool, typer.Option("--band", help="Make the interval hold the whole curve at once.")
@@ -65,9 +79,9 @@ def smooth(
     say = partial(console.print, soft_wrap=True)
     check_outputs(file, out, plot)
     check_between("--level", level, 0, 1)
-    coverage = level if estimator == "local-polynomial" else None
+    coverage = level if estimator in (None, "local-polynomial") else None
     if band and coverage is None:
-        raise InputError("--band needs --estimator local-polynomial; the others have no intervals.")
+        raise InputError(f"--band needs intervals, and --estimator {estimator} has none.")
     table = read_table(file, decimal=decimal, dates=dates, sheet=sheet)
     names = {"--x": x, "--y": y, "--weights": weights, "--by": by}
     names = {option: table.find(name) for option, name in names.items() if name is not None}
@@ -79,9 +93,13 @@ def smooth(
         answers = columns["--y"].str.lower().map({"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0})
         columns["--y"] = answers if answers.notna().all() else columns["--y"]
     _check_types(columns)
+    if bandwidth is None and (degree, kernel, method, estimator) != (None,) * 4:
+        bandwidth = "auto"
     fit = partial(
         smoothing.smooth,
-        bandwidth=_number_or_text(bandwidth),
+        bandwidth=_number_or_text(bandwidth or ADAPTIVE),
+        family=family,
+        correlation=_number_or_text(correlation),
         degree=degree,
         derivative=derivative,
         kernel=kernel,
@@ -92,7 +110,8 @@ def smooth(
         groups = _fit_groups(columns, fit)
         say(f"Smoothed {names['--y']!r} against {names['--x']!r}.", *selection.notes)
         if bandwidth in RULES:
-            why = RULES[bandwidth].explain(LocalModel(degree, derivative), weights is not None)
+            model = LocalModel(1 if degree is None else degree, derivative)
+            why = RULES[bandwidth].explain(model, weights is not None)
             say(f"Rule {bandwidth!r} takes {why}.")
         for group in groups:
             say(curves.describe(group))
@@ -160,7 +179,7 @@ def _fit_groups(columns: dict[str, "pd.Series"], fit: "partial[Any]") -> list["G
 
 
 def _small_group(group: "Group", fit: "partial[Any]") -> "Group":
-    if fit.keywords["bandwidth"] in RULES and group.x.nunique() > 1:
+    if fit.keywords["bandwidth"] in (ADAPTIVE, *RULES) and group.x.nunique() > 1:
         try:
             widest = fit(bandwidth=group.x.max() - group.x.min())
             remark = "Too few points to choose a bandwidth, so it is x's whole range."

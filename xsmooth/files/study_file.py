@@ -8,6 +8,7 @@ from typing import Any
 
 from xsmooth.errors import InputError, check_choice, located, suggestion
 from xsmooth.models.methods import Linear, Neighbors
+from xsmooth.smoothing.adaptive.method import Adaptive
 from xsmooth.smoothing.methods import GasserMuller, LocalPolynomial, PriestleyChao
 from xsmooth.studies.oracle import VisualOracle
 from xsmooth.studies.study import Study
@@ -17,6 +18,7 @@ MOST_BYTES = 65_536
 LONGEST_LINE = 2_000
 
 TYPES: dict[str, Any] = {
+    "adaptive": Adaptive,
     "local-polynomial": LocalPolynomial,
     "priestley-chao": PriestleyChao,
     "gasser-muller": GasserMuller,

@@ -81,11 +81,13 @@ def observe(
         if nan_policy == "raise":
             for name, array in arrays.items():
                 check_finite(name, array, "Pass nan_policy='omit' to leave such points out.")
-        *cleaned, census = _weigh(x, sample.y, rest[0] if rest else None, complete=complete)
+        x, y, weights, heaviest, census = _weigh(
+            x, sample.y, rest[0] if rest else None, complete=complete
+        )
         counts, omitted, negative = to_host(census).astype(np.int64) + np.zeros_like(omitted)
         if negative.any():
             raise InputError(f"weights must not be negative; {negative.sum():,} of them are.")
-        sample = Sample(*cleaned)
+        sample = Sample(x, y, weights, heaviest=heaviest)
     unusable = (counts < fewest) | (sample.point_set.extent.width == 0)
     if unusable.all():
         raise TooFewPoints(
@@ -94,7 +96,8 @@ def observe(
         )
     if unusable.any():
         flags = place.backend.to_device(unusable[:, None])
-        sample = Sample(*_with_stand_ins(sample.x, sample.y, sample.weights, flags))
+        x, y, weights = _with_stand_ins(sample.x, sample.y, sample.weights, flags)
+        sample = Sample(x, y, weights, heaviest=sample.heaviest)
     if not sample.point_set.is_finite():
         raise InputError("x or y is so large that its sum or range overflows. Rescale it.")
     return Observations(sample, place, axis, batch, omitted, unusable)
@@ -123,7 +126,7 @@ def check_lengths(arrays: dict[str, Array], fewest: int) -> None:
 
 @compiled
 def _weigh(x: Array, y: Array, weights: Array | None, *, complete: bool) -> tuple[Array, ...]:
-    """x, y and weights as `Sample` wants them; and the counts of used, missing and negative."""
+    """x, y, weights and heaviest as in `Sample`; and the counts of used, missing and negative."""
     xp = namespace(x)
     weights = xp.ones_like(x) if weights is None else weights
     known = xp.isfinite(x) & xp.isfinite(weights)
@@ -133,7 +136,8 @@ def _weigh(x: Array, y: Array, weights: Array | None, *, complete: bool) -> tupl
     used = weights > 0
     x, y = (xp.where(used, each, take_in_rows(each, heaviest)) for each in (x, y))
     census = xp.stack([xp.sum(floats(mask), axis=1) for mask in (used, ~known, weights < 0)])
-    return x, y, weights / take_in_rows(weights, heaviest), census
+    most = take_in_rows(weights, heaviest)
+    return x, y, weights / most, xp.where(most > 0, most, 1.0), census
 
 
 @compiled

@@ -32,6 +32,8 @@ class Sample:
     classes: int = 0
     #: What predictions will be judged by, for a method that tunes itself.
     loss: str = "squared"
+    #: ``(1 or rows, 1)``: what a weight of 1 was as the caller gave it; None for no weights.
+    heaviest: Array | None = None
     _point_set: PointSet | None = field(default=None, init=False, repr=False)
 
     @property

@@ -35,13 +35,17 @@ def dot(first: Terms, second: Terms) -> Array:
     return reduce(add, map(mul, first, second))
 
 
-def orthogonal_basis(moments: Terms) -> list[Orthogonal]:
-    """The polynomials up to degree p that are orthogonal under the moments of orders 0 to 2p."""
+def orthogonal_basis(moments: Terms, ridge: Terms = ()) -> list[Orthogonal]:
+    """The polynomials up to degree p that are orthogonal under the moments of orders 0 to 2p.
+
+    ``ridge`` is added to the moment matrix's diagonal, from its second entry on.
+    """
     basis = [Orthogonal([], 1 / moments[0])]
     for degree in range(1, len(moments) // 2 + 1):
         shifted = moments[degree:]
         lower = combine(basis, [-each.dot(shifted) * each.scale for each in basis])
-        basis.append(Orthogonal(lower, 1 / (shifted[degree] + dot(lower, shifted))))
+        norm = shifted[degree] + dot(lower, shifted)
+        basis.append(Orthogonal(lower, 1 / (norm + ridge[degree - 1] if ridge else norm)))
     return basis
 
 

@@ -80,3 +80,23 @@ def contract(terms: Array, values: Array) -> Array:
     if rows == 1:
         return matmul(values, terms[0, ...].T)
     return matmul(terms, broadcast(values[:, :, None], (rows, n, 1)))[:, :, 0]
+
+
+def total(values: Array) -> Array:
+    """The sum along the last axis, which stays."""
+    return namespace(values).sum(values, axis=-1, keepdims=True)
+
+
+def average(values: Array) -> Array:
+    """The mean along the last axis, which stays."""
+    return total(values) / values.shape[-1]
+
+
+def with_ends(values: Array) -> Array:
+    """Each row, with its first and last value once more."""
+    return namespace(values).concat([values[:, :1], values, values[:, -1:]], axis=1)
+
+
+def summed(left: Array, right: Array) -> Array:
+    """The sum of their products along axis 1."""
+    return backend_of(left).sum_of_products(left, right)

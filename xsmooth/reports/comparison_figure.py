@@ -10,8 +10,8 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodF
 
 from xsmooth.models.knn import knn_regression
 from xsmooth.models.linear_regression import LinearFit
+from xsmooth.printing import printable
 from xsmooth.reports.comparison_text import ERRORS
-from xsmooth.reports.printing import printable
 from xsmooth.selection.comparison import BASELINE, LINEAR, TUNED, Comparison, fixed
 
 _COLOURS = {LINEAR: "#0072B2", TUNED: "#D55E00", BASELINE: "#555555"}

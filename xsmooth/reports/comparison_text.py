@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from xsmooth.models.linear_regression import LinearFit
-from xsmooth.reports.printing import printable
+from xsmooth.printing import printable
 from xsmooth.reports.tables import TextTable
 from xsmooth.selection.comparison import BASELINE, LINEAR, TUNED, Comparison, fixed
 

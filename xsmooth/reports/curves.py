@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from xsmooth.reports.printing import printable
+from xsmooth.printing import printable
 from xsmooth.smoothing.fit import Fit
 from xsmooth.status import Status
 
@@ -35,7 +35,8 @@ def describe(group: Group) -> str:
 def curve_table(groups: Sequence[Group], level: float | None, band: bool) -> pd.DataFrame:
     """The columns group (if there are groups), x, fit, lower and upper (given a level), status."""
     tables = []
-    for name, x, fit, remark in groups:
+    for name, x, coarse, remark in groups:
+        fit = coarse and coarse.resolved()
         table = pd.DataFrame({"x": fit.at if fit else x.to_numpy()[:1]})
         table["fit"] = fit.values if fit else np.nan
         if level is not None:
@@ -77,7 +78,13 @@ def curve_figure(
                 figure.add_subplot(rows, columns, index), level=level, simultaneous=band
             )
             axes.set_title(name, parse_math=False)
-    if level is not None:
+    if level is not None and any(_has_shading(fit, level, band) for _, fit in fitted):
         kind = "simultaneous band" if band else "pointwise interval"
-        figure.suptitle(f"Shaded: {100 * level:g}% {kind}, corrected for bias", fontsize=10)
+        figure.suptitle(f"Shaded: {100 * level:g}% {kind}, allowing for bias", fontsize=10)
     return figure
+
+
+def _has_shading(fit: Fit, level: float, band: bool) -> bool:
+    lower, upper = fit.interval(level, simultaneous=band)
+    drawn = np.isfinite(upper - lower)
+    return bool((drawn[1:] & drawn[:-1]).any())

@@ -15,6 +15,8 @@ from xsmooth_backends import Array, namespace
 #: of the curve is used.
 _CUTS = (2**12, 2**15, 2**18)
 FEW_POINTS = 2 * _CUTS[0]
+#: Stretches equal steps, so that no cut falls on an equally spaced x and leaves it to rounding.
+OFF_GRID = 1 + 2**0.5 / 1e7
 
 
 class Contents(NamedTuple):
@@ -39,7 +41,7 @@ def condense(data: PointSet) -> Condensed:
     """The observations themselves where they are few, or else cells of them."""
     for cuts in _CUTS:
         cells = cut_into(data, min(2 * cuts, data.size))
-        if cells.data.size == data.size or not _hide_detail(cells, data):
+        if cells.data.size == data.size or not hide_detail(cells, data).any():
             return cells
     return cut_into(data, data.size)
 
@@ -76,14 +78,14 @@ def neighbour_variance(data: PointSet) -> tuple[np.ndarray, np.ndarray]:
     return squares / pairs, pairs
 
 
-def _hide_detail(cells: Condensed, data: PointSet) -> bool:
+def hide_detail(cells: Condensed, data: PointSet) -> np.ndarray:
     """Whether y varies more within cells than between neighbours, as in a long seasonal series."""
     noise, pairs = neighbour_variance(data)
     within, total = to_host(_variances(cells.contents, data.scaling.energy))
     # The margins are for chance, for detail weaker than the noise in a cell's mean, which no
     # bandwidth would recover, and for the slope of a curve with next to no noise.
     margin = 1 + 5 / np.sqrt(pairs) + cells.data.size / data.size
-    return bool(np.any(within > margin * noise + 1e-5 * total))
+    return within > margin * noise + 1e-5 * total
 
 
 @compiled
@@ -126,7 +128,7 @@ def _edges(x: Array, *, cuts: int) -> tuple[Array, Array]:
     """Each cell's left edge, and its first point. Cutting by value never splits a tie."""
     xp = namespace(x)
     steps = indices(cuts, x)[None, :]
-    even = x[:, :1] + floats(steps) * ((x[:, -1:] - x[:, :1]) / cuts)
+    even = x[:, :1] + floats(steps) * ((x[:, -1:] - x[:, :1]) * (OFF_GRID / cuts))
     edges = sort_rows(
         xp.concat([even, take_in_rows(x, (2 * steps + 1) * x.shape[1] // (2 * cuts))], axis=1)
     )

@@ -10,7 +10,7 @@ from xsmooth.execution.blocks import column, map_leaves
 from xsmooth.inputs.point_set import PointSet
 from xsmooth.method import Curve
 from xsmooth.numerics.rows import search_in_rows, take_in_rows
-from xsmooth.smoothing.kernels import Kernel
+from xsmooth.smoothing.kernels import SLACK, Kernel
 from xsmooth.status import Status
 from xsmooth_backends import Array, namespace
 
@@ -75,3 +75,18 @@ def fill_in(
     if around.in_gap is None or fit_at is None:
         return _fill(curve, at, around, None)
     return _fill(curve, at, around, (fit_at(around.left), fit_at(around.right)))
+
+
+def on_trend(curve: Curve, data: PointSet, bandwidth: np.ndarray, at: Array) -> Curve:
+    """NaN where the degree was lowered over a bandwidth beyond the data, off the curve's trend."""
+    low, high = data.extent.low - SLACK * bandwidth, data.extent.high + SLACK * bandwidth
+    return _on_trend(curve, at, column(low, at), column(high, at))
+
+
+@compiled
+def _on_trend(curve: Curve, at: Array, low: Array, high: Array) -> Curve:
+    xp = namespace(at)
+    lost = ((at < low) | (at > high)) & (curve.status & int(Status.DEGREE_LOWERED) != 0)
+    numbers = map_leaves(lambda own: xp.where(lost, xp.nan, own), curve._replace(status=None))
+    change = int(Status.OUT_OF_REACH) - int(Status.DEGREE_LOWERED)
+    return numbers._replace(status=xp.where(lost, curve.status + change, curve.status))

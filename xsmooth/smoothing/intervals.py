@@ -1,32 +1,63 @@
-"""Confidence intervals and bands that allow for bias and for unequal noise.
+"""Confidence intervals and bands for a fit with one bandwidth.
 
 The interval is centred on a fit of higher degree at the same bandwidth, whose bias is of smaller
 order, and uses that fit's own standard error. The noise variance is a local mean of its squared
-residuals, and Student's t allows for how few of them that mean rests on.
+residuals, and Student's t allows for how few of them that mean rests on. Residuals cannot tell the
+noise of tied or correlated rows, proportions or counts; the adaptive fit supplies that.
 """
 
 from dataclasses import replace
-from math import pi, sqrt
-from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
-from xsmooth.execution.arrays import compiled
-from xsmooth.execution.blocks import column
+from xsmooth.execution.arrays import compiled, constant, to_host
+from xsmooth.execution.blocks import column, map_leaves, padded, take_rows
 from xsmooth.inputs.point_set import Points, PointSet
+from xsmooth.inputs.sample import Sample
 from xsmooth.method import Curve
+from xsmooth.smoothing.adaptive.fitted import AdaptiveCurves, RowNoise
 from xsmooth.smoothing.condensing import condense, cut_into
+from xsmooth.smoothing.critical_values import critical_value, student
 from xsmooth.smoothing.curves import fit_polynomial
+from xsmooth.smoothing.dependence import NOTABLE, screen, window_length
+from xsmooth.smoothing.families import Family
+from xsmooth.smoothing.gaps import on_trend
 from xsmooth.smoothing.kernels import equivalent_kernel
 from xsmooth.smoothing.local_polynomial import LocalModel
 from xsmooth.smoothing.residuals import fit_at_data, residuals
 from xsmooth.status import Status
-from xsmooth_backends import Array, backend_of, namespace
+from xsmooth_backends import Array, namespace
 
 #: The noise is averaged over this many bandwidths.
 _NOISE_WINDOW = 1.5
 #: Where the local residuals have fewer degrees of freedom, the overall variance tops them up.
 _LEAST_FREEDOM = 5.0
+_FEW_POINTS = 5
+
+
+class Dependent(NamedTuple):
+    """The adaptive fit to the data sets ``rows``, and for which of those it supplies the noise."""
+
+    curves: AdaptiveCurves
+    rows: np.ndarray
+    used: np.ndarray
+
+
+def find_dependent(sample: Sample, family: Family, correlation: float | str) -> Dependent | None:
+    data = sample.point_set
+    certain, suspect = to_host(family.bounded)[:, 0] > 0, data.per_row(False)
+    for some, part in sample.without_absent():
+        tied, suspect[some] = screen(part.point_set, correlation)
+        # So few points may leave a fit no residuals.
+        certain[some] |= tied | (part.point_set.size < _FEW_POINTS)
+    certain = (certain | suspect * (correlation != "auto")) & (data.extent.width > 0)
+    if not (certain | suspect).any():
+        return None
+    rows = np.flatnonzero(certain | suspect)
+    rows = rows if len(rows) == data.rows else padded(rows, data.backend)
+    curves = AdaptiveCurves(data.take(rows), take_rows(family, rows), correlation)
+    return Dependent(curves, rows, certain[rows] | (curves.wary_correlation > NOTABLE))
 
 
 def confidence_limits(
@@ -36,21 +67,76 @@ def confidence_limits(
     model: LocalModel,
     level: float,
     simultaneous: bool,
+    family: Family,
+    dependent: Dependent | None,
 ) -> tuple[Array, Array]:
     """Lower and upper limits ``(rows, m)``; NaN in gaps and out of reach."""
     # One more degree removes the leading bias only when degree - derivative is odd.
     degree = model.degree + 2 - (model.degree - model.derivative) % 2
-    corrected = replace(model, degree=degree, variance=True)
+    corrected, narrow = replace(model, degree=degree, variance=True), bandwidth
     if model.degree >= 2:
         # Such fits often get a window so wide that no single further power removes their bias.
-        bandwidth = np.minimum(bandwidth, data.extent.width / 12)
-    centre = fit_polynomial(data, bandwidth, at, corrected)
-    noise, freedom = _local_noise(data, bandwidth, at, replace(corrected, derivative=0))
-    if simultaneous:
-        critical = _band_critical_value(data.extent.width / bandwidth, corrected, level)
-    else:
-        critical = np.array([NormalDist().inv_cdf((1 + level) / 2)])
-    return _limits(centre, noise, freedom, data.scaling.scale, column(critical, at))
+        narrow = np.minimum(bandwidth, data.extent.width / 12)
+    centre = on_trend(fit_polynomial(data, narrow, at, corrected), data, narrow, at)
+    if to_host(_has_holes(centre)):  # The fit itself reaches further beyond the data.
+        own = fit_polynomial(data, bandwidth, at, replace(model, variance=True))
+        centre = _filled(centre, on_trend(own, data, bandwidth, at))
+    noise = _noise(data, narrow, at, corrected, dependent)
+    length = _tube_length(data.extent.width / narrow, corrected) if simultaneous else None
+    z = column(critical_value(level, length), at)
+    return _limits(centre, noise, data.scaling.scale, z, None if model.derivative else family)
+
+
+@compiled
+def _has_holes(curve: Curve) -> Array:
+    return namespace(curve.values).any(curve.status == int(Status.OUT_OF_REACH))
+
+
+@compiled
+def _filled(curve: Curve, other: Curve) -> Curve:
+    xp, hole = namespace(curve.values), curve.status == int(Status.OUT_OF_REACH)
+    return map_leaves(lambda own, spare: xp.where(hole, spare, own), curve, other)
+
+
+def _noise(
+    data: PointSet, bandwidth: np.ndarray, at: Array, model: LocalModel, dependent: Dependent | None
+) -> RowNoise:
+    variance, freedom = _local_noise(data, bandwidth, at, replace(model, derivative=0))
+    if dependent is None:
+        return RowNoise(variance, 1.0, freedom)
+    curves, rows, used = dependent
+    own_at, cells = take_rows(at, rows), condense(curves.data).data
+    terms = PointSet.of_sorted(_by_squared_weight(cells.points, curves.row_noise(cells.x).variance))
+    # The squared kernel is about √2 narrower, but gaps must be bridged where the fit's are.
+    local = fit_polynomial(terms, bandwidth[rows], own_at, LocalModel(degree=0)).values
+    inflation = column(curves.inflation(window_length(bandwidth[rows], model)), at)
+    source = np.full(data.rows, -1)
+    source[rows[used]] = np.flatnonzero(used)
+    found = curves.row_noise(own_at)
+    return _replaced((variance, freedom), found, local, inflation, constant(source, at))
+
+
+@compiled
+def _by_squared_weight(points: Points, values: Array) -> Points:
+    squares = points.squares
+    return Points(
+        points.x,
+        values if squares is None else squares * values,
+        squares,
+        None if squares is None else squares**2,
+    )
+
+
+@compiled
+def _replaced(
+    own: tuple[Array, Array], found: RowNoise, local: Array, inflation: Array, source: Array
+) -> RowNoise:
+    """Row i takes row ``source[i]`` of what the adaptive fit found, unless that is -1."""
+    xp, (variance, freedom) = namespace(source), own
+    found = found._replace(variance=inflation * xp.where(local > 0, local, found.variance))
+    taken, index = source[:, None] >= 0, xp.maximum(source, 0)
+    pairs = zip(found, (variance, 1.0, freedom), strict=True)
+    return RowNoise(*(xp.where(taken, xp.take(new, index, axis=0), old) for new, old in pairs))
 
 
 def _local_noise(
@@ -108,37 +194,24 @@ def _pool(
     return noise, xp.minimum(local_freedom + borrowed, xp.sum(freedom, axis=1, keepdims=True))
 
 
-def _band_critical_value(
-    bandwidths_across: np.ndarray, model: LocalModel, level: float
-) -> np.ndarray:
-    """The z that the standardised fit exceeds somewhere with chance 1 - level: the tube formula."""
+def _tube_length(bandwidths_across: np.ndarray, model: LocalModel) -> np.ndarray:
+    """The angle through which the fit's weights turn along the curve."""
     u, weights = equivalent_kernel(model.kernel, model.degree, model.derivative)
-    # The angle through which the weights turn per bandwidth, in steps that a corner survives.
+    # Per bandwidth, in steps that a corner survives.
     lag = round(0.05 / (u[1] - u[0]))
     turning = np.arccos(weights[lag:] @ weights[:-lag] / (weights @ weights)) / 0.05
     # The weights turn faster near the ends, by about a radian for each degree.
-    length = turning * bandwidths_across + model.degree
-    z = np.full_like(length, 3.0)
-    for _ in range(8):
-        # The pointwise tail, 2 (1 - Φ(z)), is close to exp(-z²/2) √(2/π) / (z + 0.7 / (z + 1)).
-        pointwise = sqrt(2 / pi) / (z + 0.7 / (z + 1))
-        z = np.sqrt(2 * np.log((length / pi + pointwise) / (1 - level)).clip(0))
-    return np.maximum(z, NormalDist().inv_cdf((1 + level) / 2))
+    return turning * bandwidths_across + model.degree
 
 
 @compiled
 def _limits(
-    centre: Curve, noise: Array, freedom: Array, scale: Array, z: Array
+    centre: Curve, noise: RowNoise, scale: Array, z: Array, family: Family | None
 ) -> tuple[Array, Array]:
-    xp = namespace(noise)
-    # Student's quantile at z's tail probability, to 1% from 3 degrees of freedom on.
-    t = xp.sqrt(freedom * xp.expm1(z**2 * (freedom - 1.5) / (freedom - 1) ** 2))
-    # Below that, the exact quantile for the whole number of degrees under it.
-    tail = backend_of(z).normal_cdf(-z)
-    few = xp.where(
-        freedom < 2, 1 / xp.tan(pi * tail), (1 - 2 * tail) / xp.sqrt(2 * tail * (1 - tail))
-    )
-    half_width = xp.where(freedom < 3, few, t) * scale * xp.sqrt(noise * centre.variance)
-    known = (freedom >= 1) & (centre.status & int(Status.GAP_BRIDGED) == 0)
-    half_width = xp.where(known, half_width, xp.nan)
-    return centre.values - half_width, centre.values + half_width
+    xp = namespace(z)
+    half_width = student(z, noise.freedom) * scale * xp.sqrt(noise.variance * centre.variance)
+    half_width = xp.where(noise.freedom >= 1, half_width, xp.inf)
+    half_width = xp.where(centre.status & int(Status.GAP_BRIDGED) == 0, half_width, xp.nan)
+    if family is None:
+        return centre.values - half_width, centre.values + half_width
+    return family.limits(centre.values, half_width, noise.of_family)

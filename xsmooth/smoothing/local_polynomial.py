@@ -101,9 +101,12 @@ class Solution(NamedTuple):
         return Solution(self.moments, basis, inverse_row(basis, power))
 
 
-def solve(moments: Moments, power: int = 0) -> Solution:
-    """Solve (2) for the coefficient of that power of v, in every window at once."""
-    basis = orthogonal_basis(moments.design)
+def solve(moments: Moments, power: int = 0, ridge: Terms = ()) -> Solution:
+    """Solve (2) for the coefficient of that power of v, in every window at once.
+
+    ``ridge`` adds its multiples of β₁² to βₚ² to the sum (1).
+    """
+    basis = orthogonal_basis(moments.design, ridge)
     return Solution(moments, basis, inverse_row(basis, power))
 
 

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from math import inf
 from typing import Any, ClassVar
 
@@ -16,7 +17,8 @@ from xsmooth.smoothing.bandwidth.rule import Bandwidths, Given
 from xsmooth.smoothing.bandwidth.rules import RULES
 from xsmooth.smoothing.convolution_estimators import GASSER_MULLER, PRIESTLEY_CHAO, fit_convolution
 from xsmooth.smoothing.curves import fit_polynomial
-from xsmooth.smoothing.intervals import confidence_limits
+from xsmooth.smoothing.families import Family, check_noise, family_of, in_range
+from xsmooth.smoothing.intervals import Dependent, confidence_limits, find_dependent
 from xsmooth.smoothing.kernels import kernel_named
 from xsmooth.smoothing.leave_one_out import left_out_values
 from xsmooth.smoothing.local_polynomial import LocalModel
@@ -34,6 +36,7 @@ class Smoother(Method):
     bandwidth: float | str | Given
     kernel: str
     takes_weights = True
+    correlation: float | str = "auto"
 
     def __post_init__(self) -> None:
         model = self.model
@@ -62,7 +65,7 @@ class Smoother(Method):
     def choose(self, sample: Sample) -> Bandwidths:
         given = self.bandwidth
         if isinstance(given, str):
-            return RULES[given].choose(sample, self.model)
+            return RULES[given].assuming(self.correlation).choose(sample, self.model)
         return (given if isinstance(given, Given) else Given(given)).choose(sample, self.model)
 
     def may_have_closed_form(self) -> bool:
@@ -82,10 +85,32 @@ class _FittedSmoother(FittedWithStatus):
         return self._method.curve(self._data, self.bandwidth, at)
 
 
-class _FittedPolynomial(_FittedSmoother):
+class FittedPolynomial(_FittedSmoother):
+    def __init__(self, method: "LocalPolynomial", sample: Sample) -> None:
+        self._method, self._sample = method, sample
+        # Values are least squares unless a family is named or "auto" is free to recognise one.
+        named = method.family in ("binomial", "poisson")
+        bounded = named or (method.family == "auto" and method.bandwidth == "auto")
+        self._range = self.family if bounded else None
+        super().__init__(method, sample)
+
+    @cached_property
+    def family(self) -> Family:
+        return family_of(self._sample.point_set, self._method.family, self._sample.heaviest)
+
+    @cached_property
+    def dependent(self) -> Dependent | None:
+        return find_dependent(self._sample, self.family, self._method.correlation)
+
+    def predict_with_status(self, at: Array) -> Curve:
+        curve = super().predict_with_status(at)
+        if self._range is None or self._method.derivative:
+            return curve
+        return curve._replace(values=in_range(self._range, curve.values))
+
     def interval(self, at: Array, level: float, simultaneous: bool) -> tuple[Array, Array]:
-        model = self._method.model
-        return confidence_limits(self._data, self.bandwidth, at, model, level, simultaneous)
+        fit = self._data, self.bandwidth, at, self._method.model
+        return confidence_limits(*fit, level, simultaneous, self.family, self.dependent)
 
     def leave_one_out(self) -> Array | None:
         method, sample = self._method, self._sample
@@ -108,9 +133,12 @@ class LocalPolynomial(Smoother):
     method: str = "auto"
     bins: int | None = None
     derivative: int = 0
+    family: str = "auto"
+    correlation: float | str = "auto"
 
     def __post_init__(self) -> None:
         check_powers(self.degree, self.derivative)
+        check_noise(self.family, self.correlation)
         check_choice("method", self.method, METHODS)
         if self.bins is not None:
             check_integer("bins", self.bins, 2, MOST_BINS)
@@ -136,10 +164,11 @@ class LocalPolynomial(Smoother):
         return fit_polynomial(data, bandwidth, at, self.model, self.method, self.bins or GRID_SIZE)
 
     def may_have_closed_form(self) -> bool:
-        return self.method == "auto" and not isinstance(self.bandwidth, str) and not self.derivative
+        linear = not isinstance(self.bandwidth, str) and self.family in ("auto", "gaussian")
+        return self.method == "auto" and linear and not self.derivative
 
     def fit(self, sample: Sample) -> Fitted:
-        return _FittedPolynomial(self, sample)
+        return FittedPolynomial(self, sample)
 
 
 @dataclass(frozen=True)

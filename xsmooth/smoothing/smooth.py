@@ -11,6 +11,7 @@ from xsmooth.inputs.axis import as_duration, axis_of
 from xsmooth.inputs.observations import observe
 from xsmooth.inputs.placement import placed
 from xsmooth.method import Method
+from xsmooth.smoothing.adaptive.method import ADAPTIVE, Adaptive
 from xsmooth.smoothing.bandwidth.rule import Given
 from xsmooth.smoothing.bandwidth.rules import RULES
 from xsmooth.smoothing.bandwidth_choice import BandwidthChoice
@@ -27,18 +28,23 @@ def smooth(
     x: Any,
     y: Any,
     *,
-    degree: int = 1,
+    degree: int | None = None,
     derivative: int = 0,
-    bandwidth: Any = "auto",
-    kernel: str = "gaussian",
+    bandwidth: Any = None,
+    kernel: str | None = None,
     weights: Any = None,
     at: Any = None,
-    method: str = "auto",
+    method: str | None = None,
     bins: int | None = None,
-    estimator: str | Method = "local-polynomial",
+    estimator: str | Method | None = None,
+    family: str = "auto",
+    correlation: float | str = "auto",
     nan_policy: str = "raise",
 ) -> Fit:
     """Estimate the mean of y as a smooth function of x, or a derivative of it.
+
+    The default is `Adaptive`, whose bandwidth varies along x. Naming a bandwidth, degree, kernel,
+    method, bins or estimator gives a local polynomial with one bandwidth.
 
     Parameters
     ----------
@@ -46,10 +52,11 @@ def smooth(
         Observations along the last axis; leading axes are a batch, and broadcast. x may hold
         dates, durations or times of day; a derivative is then per day.
     degree : 0 to 5
-        0 is Nadaraya-Watson, 1 local linear, 3 local cubic.
-    derivative : 0 to degree
-    bandwidth : rule, number, duration or (...)
-        The kernel's standard deviation in x's units, or a rule of `select_bandwidth`.
+        0 is Nadaraya-Watson, 1 (the default) local linear, 3 local cubic.
+    derivative : 0 to degree, or to 2 for the adaptive curve
+    bandwidth : "adaptive", rule, number, duration or (...)
+        The kernel's standard deviation in x's units, or a rule of `select_bandwidth`: "auto" by
+        default.
     kernel : "gaussian", "epanechnikov", "biweight", "triweight", "tricube" or "uniform"
     weights : (..., n), optional
         They multiply the kernel's weights. A point of weight 0 is left out.
@@ -59,7 +66,12 @@ def smooth(
         "auto" is within 0.1% of y's standard deviation of "exact", in time that grows as n + m
         rather than n × m. "binned" is R's ``locpoly``, on ``bins`` nodes (default 401).
     estimator : "local-polynomial", "priestley-chao", "gasser-muller" or a `Method`
-        A method carries its own degree, derivative, bandwidth, kernel, method and bins.
+        A method carries its own options, all but weights, at and nan_policy.
+    family : "auto", "gaussian", "binomial" or "poisson"
+        "auto" keeps yes/no responses within [0, 1], and counts at 0 or above; "gaussian" never
+        does. "binomial" also takes proportions, and reads weights as numbers of trials.
+    correlation : "auto", or a number between -1 and 1
+        Of the errors at neighbouring x. 0 says that they are independent.
     nan_policy : "raise" or "omit"
         What to do with points where x, y or the weight is missing or infinite.
 
@@ -70,10 +82,20 @@ def smooth(
     >>> fit.predict([0.25, 0.5]).round(3)
     array([1.5, 2. ])
     """
-    is_rule = isinstance(bandwidth, str) and as_duration(bandwidth) is None
+    is_rule = bandwidth is None or (isinstance(bandwidth, str) and as_duration(bandwidth) is None)
+    options: dict[str, Any] = {"degree": degree, "kernel": kernel, "method": method, "bins": bins}
+    named = {name: value for name, value in options.items() if value is not None}
+    common: dict[str, Any] = {
+        "derivative": derivative,
+        "family": family,
+        "correlation": correlation,
+    }
     rule = bandwidth if is_rule else "auto"
-    polynomial = LocalPolynomial(degree, rule, kernel, method, bins, derivative)
-    chosen = _estimator(estimator, polynomial, given=not is_rule, weighted=weights is not None)
+    if is_adaptive(rule, [*named, *["estimator"] * (estimator is not None)]):
+        chosen: Any = Adaptive(**common)
+    else:
+        polynomial = LocalPolynomial(bandwidth="auto" if rule is None else rule, **named, **common)
+        chosen = _estimator(estimator, polynomial, given=not is_rule, weighted=weights is not None)
     with placed(x, y, weights, at, bandwidth) as place:
         axis, lengths = axis_of(x), np.array(1.0)
         if not is_rule:
@@ -84,24 +106,39 @@ def smooth(
             each = Given(np.broadcast_to(lengths, data.batch).flatten())
             chosen = replace(chosen, bandwidth=each if lengths.ndim else float(lengths))
         names = (str(getattr(each, "name", None) or name) for each, name in ((x, "x"), (y, "y")))
-        return Fit(data, chosen, at, tuple(names))
+        return Fit(
+            data, chosen, at, tuple(names), y.index if hasattr(y, "iloc") and y.ndim == 1 else None
+        )
+
+
+def is_adaptive(rule: str | None, named: list[str]) -> bool:
+    """Whether a call is adaptive, given which options of a local polynomial it names."""
+    if rule == ADAPTIVE and named:
+        raise InputError(
+            f"bandwidth={ADAPTIVE!r} takes no {named[0]}. Leave it out, or use bandwidth='auto'."
+        )
+    return rule in (None, ADAPTIVE) and not named
 
 
 def _estimator(estimator: Any, polynomial: LocalPolynomial, given: bool, weighted: bool) -> Any:
+    if estimator is None:
+        return polynomial
     if isinstance(estimator, Method):
         if given or polynomial != LocalPolynomial():
             raise InputError(
-                "A method carries its own options. Give degree, derivative, bandwidth, kernel, "
-                "method and bins to it, as in estimator=LocalPolynomial(degree=2)."
+                "A method carries its own options. Give degree, derivative, bandwidth, family and "
+                "the like to it, as in estimator=LocalPolynomial(degree=2)."
             )
     elif not isinstance(estimator, str):
         with located("estimator"):
             check_predicts_y(estimator)
     elif check_choice("estimator", estimator, ESTIMATORS) not in _CONVOLUTIONS:
         return polynomial
-    elif (polynomial.degree, polynomial.derivative) != (1, 0) or polynomial.method == "binned":
+    elif polynomial.method == "binned" or polynomial != LocalPolynomial(
+        bandwidth=polynomial.bandwidth, kernel=polynomial.kernel, method=polynomial.method
+    ):
         raise InputError(
-            f"estimator={estimator!r} takes no degree, derivative or bins. "
+            f"estimator={estimator!r} takes no degree, derivative, bins, family or correlation. "
             "Leave them out, or use estimator='local-polynomial'."
         )
     else:
@@ -118,7 +155,7 @@ def _estimator(estimator: Any, polynomial: LocalPolynomial, given: bool, weighte
 
 def _fewest_points(method: Method, given: bool = False) -> int:
     if not isinstance(method, Smoother):
-        return 2
+        return 1 + _SPARE_POINTS if isinstance(method, Adaptive) else 2
     by_rule = isinstance(method.bandwidth, str) and not given
     return max(method.model.degree + (_SPARE_POINTS if by_rule else 1), 2)
 
@@ -141,7 +178,8 @@ def select_bandwidth(
     -----
     "auto"
         The plug-in, unless it fails or both AICc and leave-one-out find it clearly worse; they
-        choose alone with weights or a degree above 1. The least estimated risk for a derivative.
+        choose alone with weights or a degree above 1. With tied x or correlated errors, and for a
+        derivative, the least squared error if the adaptive curve were true.
     "rsw"
         Ruppert, Sheather and Wand's plug-in (R's ``dpill``): the local linear fit's bandwidth,
         whatever the degree. Others step in only where it fails. It takes no weights.

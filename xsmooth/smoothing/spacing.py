@@ -1,16 +1,19 @@
 """How x is spread out: its gaps, and the grid that shows it."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from xsmooth.execution.arrays import clamp, compiled, floats, indices, to_host
+from xsmooth.execution.arrays import clamp, compiled, constant, floats, indices, to_host
 from xsmooth.execution.blocks import column
 from xsmooth.inputs.point_set import PointSet
 from xsmooth.numerics.rows import search_in_rows, sort_rows, take_in_rows
 from xsmooth_backends import Array, namespace
 
 GRID_SIZE = 401
+#: A grid that resolves a fit has at most this many points, and a batch this many values.
+MOST_RESOLVED, _MOST_VALUES = 20_001, 4_000_000
 #: Larger samples are first judged by a subsample of about this size, which spares a sort.
 _SKETCH_SIZE = 2**16
 #: Most of the data are short of grid points when the mean gap is this many median gaps.
@@ -99,6 +102,32 @@ def default_grid(data: PointSet) -> Array:
         return even
     chosen = crowded(describe_gaps(data), _CROWDED)
     return _follow_data(data.ordered_x, even, column(chosen, even)) if chosen.any() else even
+
+
+def resolving_grid(
+    data: PointSet, grid: Array, bandwidths_at: Callable[[Array], np.ndarray]
+) -> Array:
+    """``grid``, with every step that is longer than the bandwidth cut to about half of that."""
+    most = min(MOST_RESOLVED, max(_MOST_VALUES // data.rows, GRID_SIZE))
+    # A narrow feature may lie between grid points, but not away from the data.
+    probes = data.ordered_x[:, :: -(-data.size // most)]
+    points, places = to_host(grid), to_host(probes)
+    least = bandwidths_at(grid)
+    least = np.minimum(least[:, :-1], least[:, 1:])
+    for row, bandwidths in enumerate(bandwidths_at(probes)):
+        step = np.searchsorted(points[row % len(points), 1:-1], places[row % len(places)])
+        np.minimum.at(least[row], step, bandwidths)
+    ratios = (np.diff(points) / least).max(axis=0)
+    extra = np.where(ratios > 1, np.ceil(2 * ratios - 1e-9) - 1, 0)
+    if not extra.any():
+        return grid
+    parts = 1 + (extra * min((most - points.shape[1]) / extra.sum(), 1)).astype(np.int64)
+    position = np.append(
+        np.concatenate([i + np.arange(n) / n for i, n in enumerate(parts)]), len(parts)
+    )
+    return constant(
+        np.array([np.interp(position, np.arange(len(row)), row) for row in points]), grid
+    )
 
 
 @compiled

@@ -1,30 +1,65 @@
-"""The default rule."""
+"""The default rule for a fit with one bandwidth."""
 
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from xsmooth.execution.blocks import padded
 from xsmooth.inputs.point_set import PointSet
+from xsmooth.smoothing.adaptive.fitted import AdaptiveCurves
 from xsmooth.smoothing.bandwidth.checked import checked_choice
+from xsmooth.smoothing.bandwidth.piloted import least_risk
 from xsmooth.smoothing.bandwidth.plug_in import plug_in
-from xsmooth.smoothing.bandwidth.rule import Bandwidths, Rule
+from xsmooth.smoothing.bandwidth.rule import Bandwidths, Rule, merge
 from xsmooth.smoothing.bandwidth.search import search_in_blocks
-from xsmooth.smoothing.bandwidth.visual import least_risk
+from xsmooth.smoothing.dependence import NOTABLE, screen
+from xsmooth.smoothing.families import family_of
 from xsmooth.smoothing.local_polynomial import LocalModel
 
 
+@dataclass(frozen=True)
 class Auto(Rule):
+    correlation: float | str = "auto"
+
+    def assuming(self, correlation: float | str) -> Rule:
+        return replace(self, correlation=correlation)
+
     def select(self, data: PointSet, model: LocalModel) -> Bandwidths:
-        def search(part: PointSet) -> Bandwidths:
-            if model.derivative:
-                return least_risk(part, model, visual=False)
+        def by_scores(part: PointSet) -> Bandwidths:
             has_plug_in = model.degree <= 1 and not data.weighted
             return checked_choice(part, model, plug_in(part, model.kernel) if has_plug_in else None)
 
-        return search_in_blocks(data, search)
+        def by_pilot(part: PointSet) -> Bandwidths:
+            return least_risk(part, model, self.correlation)
+
+        piloted = self._needs_pilot(data, model)
+        groups, choices = [], []
+        for mask, search in (~piloted, by_scores), (piloted, by_pilot):
+            if mask.any():
+                rows = np.flatnonzero(mask)
+                groups.append(rows if mask.all() else padded(rows, data.backend))
+                choices.append(Bandwidths(*search_in_blocks(data.take(groups[-1]), search)[:2]))
+        return merge(data.rows, groups, choices)
+
+    def _needs_pilot(self, data: PointSet, model: LocalModel) -> np.ndarray:
+        if model.derivative:
+            return data.per_row(data.extent.width > 0)
+        piloted, suspect = screen(data, self.correlation)
+        if self.correlation != "auto":
+            return piloted | suspect
+        if (suspect & ~piloted).any():
+            rows = padded(np.flatnonzero(suspect & ~piloted), data.backend)
+            part = data.take(rows)
+            piloted[rows] = AdaptiveCurves(part, family_of(part, "gaussian")).correlation > NOTABLE
+        return piloted
 
     def explain(self, model: LocalModel, weighted: bool) -> str:
         if model.derivative:
             return "the least estimated error of the derivative"
-        if model.degree > 1 or weighted:
-            return self.purpose
-        return (
-            "the Ruppert-Sheather-Wand plug-in, unless it fails or AICc and cross-validation both "
-            "reject it"
+        plain = (
+            self.purpose
+            if model.degree > 1 or weighted
+            else "the Ruppert-Sheather-Wand plug-in, unless it fails or AICc and cross-validation "
+            "both reject it"
         )
+        return f"{plain}; with tied x or correlated errors, the least estimated error"

@@ -35,7 +35,7 @@ def checked_choice(
     search.refine(2.0, doubted)
     rejected = Status.PLUG_IN_REJECTED * (plug_in is not None)
     reason = np.where(proposal.status == 0, rejected, proposal.status)
-    chosen = first_acceptable(cells, model, data.size, [proposal, search.choice()], doubted)
+    chosen = _first_acceptable(cells, model, data.size, [proposal, search.choice()], doubted)
     replaced = doubted & (chosen.value != proposal.value)
     return Bandwidths(
         np.where(replaced, chosen.value, proposal.value),
@@ -43,12 +43,12 @@ def checked_choice(
     )
 
 
-def first_acceptable(
+def _first_acceptable(
     cells: Condensed,
     model: LocalModel,
     n: int,
     options: list[Bandwidths],
-    active: np.ndarray | bool = True,
+    active: np.ndarray,
 ) -> Bandwidths:
     """The first option that leave-one-out does not find clearly worse than its own choice."""
     search = Search(cells.data, residual_score(cells, model, leave_one_out_error))

@@ -51,6 +51,10 @@ class Rule(ABC):
     def select(self, data: PointSet, model: LocalModel) -> Bandwidths:
         """A usable bandwidth for every row. No point is absent."""
 
+    def assuming(self, correlation: float | str) -> "Rule":
+        """This rule, told the errors' correlation. The published rules take no notice."""
+        return self
+
     def explain(self, model: LocalModel, weighted: bool) -> str:
         return self.purpose
 

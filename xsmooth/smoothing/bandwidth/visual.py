@@ -1,4 +1,4 @@
-"""Bandwidths that minimise an estimate of the risk, with a pilot fit standing in for the truth.
+"""The bandwidth of least estimated visual error, with a pilot fit standing in for the truth.
 
 At each grid point a candidate's error is taken to be normal, with the bias that it would have if
 the pilot were the true curve. The visual rule prices that error by how far from the pilot's graph
@@ -18,8 +18,7 @@ from xsmooth.execution.arrays import compiled, floats, indices, to_host
 from xsmooth.execution.blocks import take_rows
 from xsmooth.inputs.point_set import Points, PointSet
 from xsmooth.method import Curve
-from xsmooth.numerics.rows import take_in_rows
-from xsmooth.smoothing.bandwidth.checked import first_acceptable
+from xsmooth.smoothing.bandwidth.piloted import bias_and_variance
 from xsmooth.smoothing.bandwidth.rule import Bandwidths, Rule
 from xsmooth.smoothing.bandwidth.scores import pilot_criterion, residual_score
 from xsmooth.smoothing.bandwidth.search import Scorer, Search, minimise, search_in_blocks
@@ -41,28 +40,25 @@ class Visual(Rule):
     for_derivatives = False
 
     def select(self, data: PointSet, model: LocalModel) -> Bandwidths:
-        return search_in_blocks(data, partial(least_risk, model=model, visual=True))
+        return search_in_blocks(data, partial(_least_visual_error, model=model))
 
 
-def least_risk(data: PointSet, model: LocalModel, *, visual: bool) -> Bandwidths:
+def _least_visual_error(data: PointSet, model: LocalModel) -> Bandwidths:
     cells = condense(data)
-    grid = default_grid(data) if visual else _central_quantiles(data.ordered_x)
+    grid = default_grid(data)
     pilot = LocalModel(degree=3 if model.degree < 2 else 5)
-    choice = minimise(cells.data, residual_score(cells, pilot, pilot_criterion), ratio=2.0)
-    wide = (choice if visual else first_acceptable(cells, pilot, data.size, [choice])).value
+    wide = minimise(cells.data, residual_score(cells, pilot, pilot_criterion), ratio=2.0).value
     at_data = fit_at_data(cells.data, wide, replace(pilot, variance=True))
     smoothed, noise = _pilot_data(cells.data.points, cells.contents, *at_data)
     noiseless = PointSet.of_sorted(smoothed)
-    truth, status, _ = fit_polynomial(
-        cells.data, wide, grid, replace(pilot, derivative=model.derivative)
-    )
+    truth, status, _ = fit_polynomial(cells.data, wide, grid, pilot)
 
     def errors(rows: np.ndarray, bandwidth: np.ndarray) -> tuple[Array, Array]:
         own_grid, *rest = take_rows((grid, truth, noise), rows)
         curve = fit_polynomial(
             noiseless.take(rows), bandwidth, own_grid, replace(model, variance=True)
         )
-        return _bias_and_variance(curve, *rest)
+        return bias_and_variance(curve, *rest)
 
     def risk(prices: Prices) -> Scorer:
         def score(rows: np.ndarray, bandwidth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -71,12 +67,10 @@ def least_risk(data: PointSet, model: LocalModel, *, visual: bool) -> Bandwidths
 
         return score
 
-    across, shares = _width_without_gaps(grid, status, even=not visual)
+    across, shares = _width_without_gaps(grid, status)
     search = Search(cells.data, risk((shares, shares)))
     search.descend(ratio=2.0)
     search.refine(ratio=2.0)
-    if not visual:
-        return search.choice()
     frame, rise, height = _frame(across, truth, errors(np.arange(data.rows), search.best))
     above, below = (
         _price(
@@ -101,28 +95,11 @@ def _pilot_data(
 
 
 @compiled
-def _bias_and_variance(curve: Curve, truth: Array, noise: Array) -> tuple[Array, Array]:
-    xp = namespace(truth)
-    # A derivative that a candidate cannot give counts as a guess of 0, so that holes never pay.
-    missing, unknown = xp.isnan(curve.values), xp.isnan(truth)
-    bias = xp.where(unknown, 0.0, xp.where(missing, 0.0, curve.values) - truth)
-    return bias, xp.where(missing | unknown, 0.0, noise * curve.variance)
-
-
-@compiled
-def _central_quantiles(x: Array) -> Array:
-    """A derivative is judged where the data are: its variance at the ends would drown the rest."""
-    return take_in_rows(
-        x, indices(91, x)[None, :] * (x.shape[1] - 1) // 100 + (x.shape[1] - 1) // 20
-    )
-
-
-@compiled
-def _width_without_gaps(grid: Array, status: Array, *, even: bool) -> tuple[Array, Array]:
+def _width_without_gaps(grid: Array, status: Array) -> tuple[Array, Array]:
     """The grid from 0 to 1 with bridged gaps closed up, and each point's share of that width."""
     xp = namespace(grid)
     seen = floats(status & int(Status.GAP_BRIDGED) == 0)
-    runs = (1.0 if even else grid[:, 1:] - grid[:, :-1]) * (seen[:, 1:] * seen[:, :-1] + 1e-14)
+    runs = (grid[:, 1:] - grid[:, :-1]) * (seen[:, 1:] * seen[:, :-1] + 1e-14)
     across = xp.cumulative_sum(runs, axis=1, include_initial=True)
     across = across / across[:, -1:] + 1e-12 * floats(indices(grid.shape[1], grid))
     extended = xp.concat([across[:, :1], across, across[:, -1:]], axis=1)

@@ -1,0 +1,76 @@
+"""The oracle for the adaptive curve's ladder and shrinkage: whole matrices, and loops."""
+
+import numpy as np
+
+
+def bandwidth(level):
+    return (1 + 2**0.5 / 1e7) / 3 / 2 ** max(level - 2, 0)
+
+
+def window(x, precision, level):
+    """Each knot's cell centre, and the kernel between every knot and those centres."""
+    cells = np.floor(2 * x / bandwidth(level))
+    centres = np.array([np.average(x[cells == c], weights=precision[cells == c]) for c in cells])
+    v = (centres - x[:, None]) / bandwidth(level)
+    return v, np.maximum(1 - (v / 3) ** 2, 0) ** 3 if level >= 2 else np.ones_like(v)
+
+
+def hat_matrix(x, precision, level):
+    """Penalised weighted least squares at every knot, with knots moved to their cells' centres."""
+    rows = []
+    for v, kernel in zip(*window(x, precision, level), strict=True):
+        design, weights = np.vander(v, 3 if level else 2, increasing=True), kernel * precision
+        ridge = 0.01 * weights.sum() / kernel.sum() * (level >= 2) + 1e-10 * weights.sum()
+        normal = design.T * weights @ design + ridge * np.diag([0, 1, 1][: design.shape[1]])
+        rows.append(np.linalg.solve(normal, design.T * weights)[0])
+    return np.array(rows)
+
+
+def plain_keeps(x, y, variance, tails, levels):
+    """For equally precise knots with independent noise of that variance, and no cycle."""
+    ones = np.ones(len(x))
+    hats = [hat_matrix(x, ones, level) for level in range(levels)]
+    kernels = [window(x, ones, level)[1] for level in range(levels)]
+    energies, sharp, ratios, gains, freedoms = [], [], [], [], []
+    for k, hat in enumerate(hats):
+        above, wider = (hats[k - 1] if k else 0 * hat), kernels[max(k - 1, 0)]
+        noise = variance * (np.sum((hat - above) ** 2, axis=1) + 0.02 * np.sum(hat**2, axis=1))
+        ratios.append(((hat - above) @ y) ** 2 / noise)
+        energies.append(np.maximum(wider @ ratios[k] / wider.sum(axis=1), 1e-9))
+        leverage, coarse = own_weights(x, k), own_weights(x, k - 1) if k else 0
+        freedoms.append(np.maximum(np.minimum(leverage, 1) - np.minimum(coarse, 1), 0))
+        passed, mass = np.minimum(leverage, 1), kernels[k].sum(axis=1)
+
+        threshold = (1 + 1.6 * np.log(max(freedoms[k].sum(), 1))) * (1 + 0.3 * tails * passed)
+        energy = energies[k]
+        if k:
+            # The line has no energy of its own, so the parabola's stands in.
+            threshold *= 1 - 0.6 / (1 + (2 * threshold / energies[max(k - 1, 1)]) ** 2)
+        if k >= 2:
+            support = np.maximum(energies[k - 1], energies[max(k - 2, 1)])
+            energy = np.minimum(energy, (2 - 1.5 * passed) * support)
+        exposure = np.maximum(leverage * wider.sum(axis=1) * 8 / 27 - 3, 0)
+        own = energy + 2 * ratios[k]
+        sharp.append(np.maximum(1 - (threshold / energy) ** 2, 0) * own / (own + exposure))
+        width = (32 / 35 * 2.0 ** (2 - k) + mass / len(x) * 2 ** max(2 - k, 0)) / 2
+        gains.append(width**4 * np.mean(y**2) / noise)
+
+    sharp = np.maximum.accumulate(sharp[::-1])[::-1]
+    log_s, cost = np.arange(-12.0, 25), 0
+    for k in range(1, levels):
+        counted = freedoms[k] * (1 - sharp[k] * (k > 2))
+        spread = 1 + np.exp(log_s + counted @ np.log(gains[k]) / (counted.sum() + 1e-12))
+        cost += (counted.sum() * np.log(spread) + counted @ ratios[k] / spread) / 2
+    signal = 4 * np.exp(np.average(log_s, weights=np.exp(cost.min() - cost))) * np.array(gains)
+    gentle = np.minimum.accumulate([ones, *(signal / (1 + signal))[1:]])
+    return np.maximum(sharp, gentle)
+
+
+def own_weights(x, level):
+    """The weight that each fit would give to a knot exactly at its point."""
+    weights = []
+    for v, kernel in zip(*window(x, np.ones(len(x)), level), strict=True):
+        design = np.vander(v, 3 if level else 2, increasing=True)
+        ridge = (0.01 * (level >= 2) + 1e-10 * kernel.sum()) * np.diag([0, 1, 1][: design.shape[1]])
+        weights.append(np.linalg.inv(design.T * kernel @ design + ridge)[0, 0])
+    return np.array(weights)

@@ -1,0 +1,96 @@
+"""The adaptive curve's formulas, each against a plain version or a closed form."""
+
+import numpy as np
+import pytest
+from scipy import integrate, linalg, stats
+
+import xsmooth as xs
+from plain_adaptive import hat_matrix, plain_keeps
+from xsmooth.smoothing.adaptive import correlation, ladder, noise, shrinkage
+from xsmooth.smoothing.adaptive.knots import Knots
+from xsmooth.smoothing.families import Family
+
+LEVELS = 9
+
+
+def unit_range(values):
+    return (np.sort(values) - values.min()) / np.ptp(values)
+
+
+@pytest.mark.parametrize("matrices", [False, True])
+def test_details_and_their_variances(rng, matrices):
+    x, y = unit_range(rng.lognormal(size=70)), rng.normal(size=(2, 70))
+    precision, variance = rng.uniform(0.2, 2, (2, 70))
+    built = ladder.build_ladder(x[None], precision[None], levels=LEVELS)
+    built = ladder.with_matrices(built) if matrices else built
+    hats = np.array([hat_matrix(x, precision, level) for level in range(LEVELS)])
+    steps = np.diff(hats, axis=0, prepend=0)
+    np.testing.assert_allclose(ladder.details(built, y), np.moveaxis(steps @ y.T, 2, 0), atol=1e-7)
+    of_fits, of_details = ladder.variances(built, variance[None])
+    np.testing.assert_allclose(of_fits[0], hats**2 @ (variance / precision), rtol=1e-6)
+    expected = (steps**2 + 0.02 * hats**2) @ (variance / precision)
+    np.testing.assert_allclose(of_details[0], expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("tails", [0.0, 4.0])
+@pytest.mark.parametrize("seed", range(3))
+def test_what_is_kept(seed, tails):
+    rng = np.random.default_rng(seed)
+    x = unit_range(rng.beta(1, 3, 90))
+    y = np.sin(5 * x) + 2 * np.exp(-((x - 0.2) ** 2) / 4e-4) + 0.2 * rng.normal(size=90)
+    built = ladder.build_ladder(x[None], np.ones((1, 90)), levels=LEVELS)
+    variance = ladder.variances(built, np.full((1, 90), 0.04))[1]
+    evidence = shrinkage.weigh(built, ladder.details(built, y[None]), variance)
+    columns = (np.array([[each]]) for each in (np.mean(y**2), tails))
+    kept = shrinkage.keeps(built, evidence, np.zeros((1, LEVELS, 1)), *columns)[0]
+    np.testing.assert_allclose(kept, plain_keeps(x, y, 0.04, tails, LEVELS), atol=1e-5)
+    assert np.mean((kept > 0.05) & (kept < 0.95)) > 0.05
+
+
+@pytest.mark.parametrize("phi", [-0.4, 0.3, 0.9])
+def test_the_spectrum_of_correlated_noise(phi):
+    lags, given = np.arange(-400, 401), np.array(phi)
+
+    def density(share):
+        return phi ** np.abs(lags) @ np.cos(np.pi * share * lags)
+
+    def mean(low, high):
+        return integrate.quad(density, low, high, limit=400)[0] / (high - low)
+
+    assert correlation.spectrum(given, np.array(0.3)) == pytest.approx(density(0.3))
+    assert correlation.mean_spectrum(given, np.array(0.3)) == pytest.approx(mean(0, 0.3))
+    assert correlation.left_in_residuals(given, np.array(0.3)) == pytest.approx(mean(0.3, 1))
+    covariance, difference = linalg.toeplitz(phi ** np.arange(10)), np.array([1, -2, 1])
+    left = difference @ covariance[:3, :3] @ difference / 6
+    assert correlation.left_in_differences(given) == pytest.approx(left)
+    between = covariance[:5, 5:].sum() / covariance[:5, :5].sum()
+    assert correlation.of_means(given, np.array(5.0)) == pytest.approx(between)
+
+
+def test_a_shared_effect_sets_the_precision_of_tied_rows(rng):
+    counts = rng.integers(1, 12, (1, 4000)).astype(float)
+    means = rng.normal(0, np.sqrt(0.25 + 1 / counts))
+    scatter = rng.gamma((counts - 1) / 2, 2)
+    ties = noise.replicates(Knots(np.arange(4000.0)[None], means, counts, counts, counts, scatter))
+    expected = 1 / (0.25 + 1 / counts)
+    np.testing.assert_allclose(ties.precision, expected / expected.mean(), rtol=0.12)
+
+
+def test_unequal_noise_is_recovered(rng):
+    x = np.linspace(0, 1, 4000)
+    sigma = 0.1 * np.exp(2 * np.sin(4 * x))
+    fit = xs.smooth(x, x + sigma * rng.normal(size=4000))._fitted
+    found = np.sqrt(fit.row_noise(x[None]).variance) * fit.data.scaling.scale
+    np.testing.assert_allclose(found[0], sigma, rtol=0.2)
+
+
+@pytest.mark.parametrize("yes", [0, 3, 20])
+def test_limits_are_wilsons_and_their_poisson_twin(yes):
+    one, z, p = np.ones((1, 1)), stats.norm.ppf(0.975), np.array([[yes / 20]])
+    binomial = Family(one, one, one, one, 0 * one, one)
+    found = binomial.limits(p, z / np.sqrt(20), one)
+    wilson = stats.binomtest(yes, 20).proportion_ci(method="wilson")
+    np.testing.assert_allclose(np.ravel(found), wilson, atol=1e-12)
+    found = binomial._replace(proportion=0 * one).limits(p, z / np.sqrt(20), one)
+    roots = np.roots([1, -(2 * yes + z * z), yes**2])
+    np.testing.assert_allclose(np.ravel(found), np.sort(roots) / 20, atol=1e-12)

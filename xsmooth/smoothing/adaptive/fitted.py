@@ -1,0 +1,232 @@
+"""The adaptive curves of a batch: fitted in groups of one shape, and evaluated anywhere."""
+
+from collections.abc import Callable, Iterator
+from math import pi
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from xsmooth.execution.arrays import compiled, constant, to_host
+from xsmooth.execution.blocks import column, in_row_blocks, join_rows, padded, take_rows
+from xsmooth.inputs.point_set import PointSet, Scaling
+from xsmooth.method import Curve, FittedWithStatus
+from xsmooth.numerics.rows import average
+from xsmooth.smoothing.adaptive.correlation import mean_spectrum, of_means
+from xsmooth.smoothing.adaptive.estimate import Estimate, design_of, estimate
+from xsmooth.smoothing.adaptive.joining import Place, curve_at, error_at, locate
+from xsmooth.smoothing.adaptive.knots import KnotGroup, Knots, knot_groups
+from xsmooth.smoothing.adaptive.ladder import count_levels, with_matrices
+from xsmooth.smoothing.critical_values import critical_value, student
+from xsmooth.smoothing.families import Family
+from xsmooth.status import Status
+from xsmooth_backends import Array, namespace
+
+#: With up to this many knots, and from this many rows that share them, matrices beat windows.
+_MOST_FOR_MATRICES, _LEAST_FOR_MATRICES = 400, 16
+
+
+class Part(NamedTuple):
+    """Data sets whose ladders have one shape."""
+
+    rows: np.ndarray
+    knots: Knots
+    fit: Estimate
+    #: A column: the median gap between knots, as a share of their range.
+    gap: Array
+    #: Whether knots are cells of different x.
+    condensed: bool
+
+
+def fit_parts(
+    data: PointSet, family: Family, correlation: float | str, derivative: int
+) -> Iterator[Part]:
+    for group in knot_groups(data):
+        depths = count_levels(group.gap)
+        for levels in np.unique(depths).tolist():
+            own = group
+            if (depths != levels).any():
+                some = padded(np.flatnonzero(depths == levels), data.backend)
+                own = KnotGroup(*take_rows(group[:3], some), group.condensed)
+            fit = _fit_group(own, levels, data, family, correlation, derivative)
+            yield Part(own.rows, own.knots, fit, column(own.gap, data.x), own.condensed)
+
+
+def _fit_group(
+    group: KnotGroup,
+    levels: int,
+    data: PointSet,
+    family: Family,
+    correlation: float | str,
+    derivative: int,
+) -> Estimate:
+    knots = group.knots
+    shared = knots.counts is None and knots.x.shape[0] == knots.weights.shape[0] == 1
+    design, size = design_of(knots, levels) if shared else None, knots.x.shape[1]
+    if design and size <= _MOST_FOR_MATRICES and len(group.rows) >= _LEAST_FOR_MATRICES:
+        design = design._replace(ladder=with_matrices(design.ladder))
+
+    def fit_block(some: np.ndarray) -> Estimate:
+        own, given = take_rows(knots, some), None
+        if not isinstance(correlation, str):
+            given = constant(np.array([[float(correlation)]]), own.x)
+            given = _between_cells(given, own.counts) if group.condensed else given
+        response = take_rows((family, data.scaling), group.rows[some])
+        own = own if own.counts is None else _untallied(own, response[0])
+        return estimate(own, design or design_of(own, levels), *response, given, derivative)
+
+    # Without windows a row takes less memory, and larger blocks share the cores better.
+    width = levels * size // (2 if design and design.ladder.window is None else 1)
+    return in_row_blocks(data.backend, np.full(len(group.rows), width), fit_block)
+
+
+@compiled
+def _untallied(knots: Knots, family: Family) -> Knots:
+    xp = namespace(knots.x)
+    answers = xp.maximum(knots.weights / family.trial, knots.counts)
+    return knots._replace(counts=xp.where(family.tallied > 0, answers, knots.counts))
+
+
+@compiled
+def _between_cells(phi: Array, counts: Array) -> Array:
+    return of_means(phi, average(counts))
+
+
+class _Piece(NamedTuple):
+    """Some rows of a part, with the places of the points asked for."""
+
+    x: Array
+    fit: Estimate
+    place: Place
+    gap: Array
+    #: None if no data set of the batch has a bound.
+    family: Family | None
+    scaling: Scaling
+
+
+class RowNoise(NamedTuple):
+    """What the adaptive fit found of the noise, for a fit with one bandwidth to use."""
+
+    #: The variance of standardised y for which independent rows would explain the knots' means.
+    variance: Array
+    #: The variance of y that `Family.limits` wants.
+    of_family: Array
+    #: A column.
+    freedom: Array
+
+
+class AdaptiveCurves(FittedWithStatus):
+    def __init__(
+        self, data: PointSet, family: Family, correlation: float | str = "auto", derivative: int = 0
+    ) -> None:
+        self.data, self.family, self._derivative = data, family, derivative
+        self._bounds = family if to_host(family.bounded).any() else None
+        self.is_told = not isinstance(correlation, str)
+        self.parts = list(fit_parts(data, family, correlation, derivative))
+        summaries = [to_host(_summary(part.knots.x, part.fit, part.gap)) for part in self.parts]
+        summary = join_rows([part.rows for part in self.parts], summaries).T.copy()
+        self.bandwidth, self._gap, self.correlation, self.wary_correlation = summary[:4]
+        self._complexity = summary[4]
+        self.reported = data.per_row(correlation) if self.is_told else self.correlation
+
+    def _each(self, at: Array, evaluate: Callable[[_Piece, np.ndarray], Any]) -> Any:
+        def of_part(part: Part) -> Any:
+            def of_block(some: np.ndarray) -> Any:
+                rows = part.rows[some]
+                x, fit, gap = take_rows((part.knots.x, part.fit, part.gap), some)
+                response = take_rows((self._bounds, self.data.scaling), rows)
+                return evaluate(
+                    _Piece(x, fit, locate(x, take_rows(at, rows)), gap, *response), rows
+                )
+
+            width = max(at.shape[1], part.knots.x.shape[1])
+            return in_row_blocks(self.data.backend, np.full(len(part.rows), width), of_block)
+
+        return join_rows([part.rows for part in self.parts], [of_part(each) for each in self.parts])
+
+    def _curve(self, piece: _Piece, rows: np.ndarray, derivative: int) -> Curve:
+        width = column(self.data.per_row(self.data.extent.width)[rows], piece.x)
+        return _in_units(piece, width, derivative=derivative)
+
+    def predict_with_status(self, at: Array) -> Curve:
+        return self._each(at, lambda piece, rows: self._curve(piece, rows, self._derivative))
+
+    def level(self, at: Array) -> Array:
+        """The curve itself, even if a derivative was asked for."""
+        return self._each(at, lambda piece, rows: self._curve(piece, rows, 0).values)
+
+    def local_bandwidth(self, at: Array) -> Array:
+        return self._each(at, lambda piece, _: _local_bandwidth(piece))
+
+    def row_noise(self, at: Array) -> RowNoise:
+        return self._each(at, lambda piece, _: _row_noise(piece))
+
+    def inflation(self, window: np.ndarray, rows: Any = slice(None)) -> np.ndarray:
+        """How correlation multiplies the variance of a plain mean over a length ``window``."""
+        return mean_spectrum(self.wary_correlation[rows], self._gap[rows] / window)
+
+    def interval(self, at: Array, level: float, simultaneous: bool) -> tuple[Array, Array]:
+        # Noise confined to c frequencies turns through about π c / √3 radians.
+        length = pi / 3**0.5 * self._complexity * (1 + self._derivative / 3)
+        z = self.data.per_row(critical_value(level, length if simultaneous else None))
+
+        def limits(piece: _Piece, rows: np.ndarray) -> tuple[Array, Array]:
+            curve = self._curve(piece, rows, self._derivative)
+            return _limits(piece, curve, column(z[rows], at), derivative=self._derivative)
+
+        return self._each(at, limits)
+
+
+def _length(x: Array) -> Array:
+    return x[:, -1:] - x[:, :1]
+
+
+@compiled
+def _summary(x: Array, fit: Estimate, gap: Array) -> Array:
+    xp = namespace(x)
+    lengths = xp.exp(average(xp.log(fit.bandwidth))) * _length(x), gap * _length(x)
+    columns = *lengths, fit.correlation, fit.wary_correlation, fit.complexity
+    return xp.concat(xp.broadcast_arrays(*columns), axis=1)
+
+
+@compiled
+def _local_bandwidth(piece: _Piece) -> Array:
+    xp = namespace(piece.x)
+    return xp.exp(piece.place.line(xp.log(piece.fit.bandwidth))) * _length(piece.x)
+
+
+@compiled
+def _in_units(piece: _Piece, width: Array, *, derivative: int) -> Curve:
+    x, fit, place, gap, family, (centre, scale, *_) = piece
+    values = fit.derived / _length(x) ** derivative if derivative else fit.values
+    curve = curve_at(x, values, fit.bandwidth, place, gap, width / _length(x) - 1)
+    values = scale * curve.values
+    if derivative:
+        return curve._replace(values=values)
+    return curve._replace(values=family.clip(centre + values) if family else centre + values)
+
+
+def _of_one_row(piece: _Piece, mean: Array, event: Array, noise: Array) -> Array:
+    """For `Family.limits`: the family's variance, or that of undeclared counts if it is more."""
+    if piece.family is None:
+        return noise
+    own = (1 - piece.family.follows_mean) * piece.scaling.scale**2 * noise
+    return namespace(own).maximum(piece.family.variance(mean, event), own)
+
+
+@compiled
+def _limits(piece: _Piece, curve: Curve, z: Array, *, derivative: int) -> tuple[Array, Array]:
+    xp, (x, fit, place, _, family, scaling) = namespace(z), piece
+    factor = student(z, fit.freedom) * scaling.scale / _length(x) ** derivative
+    half_width = factor * error_at(x, fit, place, derivative=derivative)
+    half_width = xp.where(curve.status & int(Status.GAP_BRIDGED) == 0, half_width, xp.nan)
+    if derivative or family is None:
+        return curve.values - half_width, curve.values + half_width
+    variance = _of_one_row(piece, curve.values, place.line(fit.event), place.line(fit.noise))
+    return family.limits(curve.values, half_width, variance)
+
+
+@compiled
+def _row_noise(piece: _Piece) -> RowNoise:
+    _, fit, place, _, _, scaling = piece
+    variance = _of_one_row(piece, scaling.centre + scaling.scale * fit.values, fit.event, fit.noise)
+    return RowNoise(place.line(fit.noise), place.line(variance), fit.freedom)

@@ -1,0 +1,142 @@
+"""Knots: the distinct x of a data set, each with the mean of its rows."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from xsmooth.execution.arrays import compiled, floats, indices, to_host
+from xsmooth.execution.blocks import padded, take_rows
+from xsmooth.inputs.observations import TooFewPoints
+from xsmooth.inputs.point_set import Points, PointSet, mean_response
+from xsmooth.numerics.rows import add_in_rows, sort_rows, take_in_rows, total
+from xsmooth.smoothing.condensing import Condensed, Contents, cut_into, hide_detail
+from xsmooth.smoothing.ties import tie_groups
+from xsmooth_backends import Array, namespace
+
+#: Above twice the first number of rows, narrow cells stand in for the distinct x: that many, or
+#: up to the second number where those would hide detail.
+FEW_CELLS, MOST_CELLS = 2**11, 2**15
+#: Fewer different rows than this could all be repeated equally often by chance.
+_LEAST_DIFFERENT_ROWS = 8
+#: Among more knots than this, copies show as an effect that a knot's rows share.
+_MOST_KNOTS_FOR_COPIES = 100
+
+
+class Knots(NamedTuple):
+    """Each array is ``(1 or rows, m)``. x rises strictly, and y is standardised."""
+
+    x: Array
+    means: Array
+    #: The sums of the rows' weights and of their squares.
+    weights: Array
+    squares: Array
+    #: The number of rows, and their weighted sum of squares about the mean; None if all are alone.
+    counts: Array = None
+    scatter: Array = None
+    #: ``(rows, 1)``: how many times over the table holds each row. The sums are those of one copy.
+    copies: Array = None
+
+
+class KnotGroup(NamedTuple):
+    """Data sets with equally many knots."""
+
+    rows: np.ndarray
+    knots: Knots
+    #: Per row, on the host: the median gap between knots, as a share of x's range.
+    gap: np.ndarray
+    #: Whether knots are cells of different x.
+    condensed: bool
+
+
+def knot_groups(data: PointSet) -> Iterator[KnotGroup]:
+    for rows, cells in _cells(data):
+        points, contents = cells.data.points, cells.contents
+        knot, census = _number_knots(points.x, contents.counts)
+        sizes, tied = (np.full(cells.data.rows, each) for each in to_host(census))
+        if sizes.min() < 2:
+            raise TooFewPoints("Too few points: this needs 2 or more distinct x.")
+        kinds = 2 * sizes + tied
+        for kind in np.unique(kinds).tolist():
+            some = np.flatnonzero(kinds == kind)
+            some = some if len(some) == len(kinds) else padded(some, data.backend)
+            own = (points, contents, knot)
+            own = own if (kinds == kind).all() else take_rows(own, some)
+            knots = _merge(*own, size=kind // 2, tied=bool(kind % 2))
+            if kind % 2 and kind // 2 <= _MOST_KNOTS_FOR_COPIES:
+                knots = _one_copy(knots, data.take(rows[some]).ordered)
+            gap = np.full(len(some), to_host(_median_gap(knots.x)))
+            yield KnotGroup(rows[some], knots, gap, cells.data.size < data.size)
+
+
+def _cells(data: PointSet) -> Iterator[tuple[np.ndarray, Condensed]]:
+    rows = np.arange(data.rows)
+    if data.size <= 2 * FEW_CELLS:
+        yield rows, cut_into(data, data.size)
+        return
+    coarse = cut_into(data, FEW_CELLS)
+    finer = hide_detail(coarse, data)
+    if not finer.all():
+        yield rows[~finer], coarse.take(rows[~finer])
+    if finer.any():
+        yield rows[finer], cut_into(data.take(rows[finer]), min(MOST_CELLS, data.size))
+
+
+@compiled
+def _number_knots(x: Array, counts: Array) -> tuple[Array, Array]:
+    """Each point's knot; and each row's number of knots, and whether any holds several rows."""
+    xp, knot = namespace(x), tie_groups(x)
+    sizes = knot[:, -1] + 1
+    tied = xp.astype(xp.sum(counts, axis=1) > floats(sizes), xp.int64)
+    return knot, xp.stack(xp.broadcast_arrays(sizes, tied))
+
+
+@compiled
+def _merge(points: Points, contents: Contents, knot: Array, *, size: int, tied: bool) -> Knots:
+    xp, ones = namespace(knot), namespace(knot).ones_like(points.x)
+    weights, squares = (ones if each is None else each for each in points[2:])
+    if size == knot.shape[1] and not tied:
+        return Knots(points.x, contents.means, weights, squares)
+    add = partial(add_in_rows, knot, size=size)
+    starts = xp.cumulative_sum(add(ones), axis=1, include_initial=True)[:, :-1]
+    knots = Knots(
+        take_in_rows(points.x, xp.astype(starts, xp.int64)),
+        add(points.sums) / add(weights),
+        add(weights),
+        add(squares),
+    )
+    if not tied:
+        return knots
+    deviations = contents.means - take_in_rows(knots.means, knot)
+    scatter = add(contents.scatter + weights * deviations**2)
+    return knots._replace(counts=add(contents.counts), scatter=scatter)
+
+
+@compiled
+def _one_copy(knots: Knots, points: Points) -> Knots:
+    """The knots of one copy, where the table holds every row k times over."""
+    xp, size = namespace(points.x), points.x.shape[1]
+    y = mean_response(points.sums, points.weights)
+    # |y| is at most 1, so this key sorts by x and then by y.
+    key = 4 * floats(tie_groups(points.x)) + y
+    order = xp.argsort(key, axis=1)
+    key = take_in_rows(key, order)
+    differs = xp.astype(key[:, 1:] - key[:, :-1] > 1e-12, xp.int64)
+    present = xp.ones_like(points.x) if points.weights is None else floats(points.weights > 0)
+    kinds = xp.cumulative_sum(differs, axis=1, include_initial=True)
+    repeats = add_in_rows(kinds, take_in_rows(present, order), size)
+    least = xp.min(xp.where(repeats > 0, repeats, xp.inf), axis=1, keepdims=True)
+    copied = xp.all(repeats % least == 0, axis=1, keepdims=True)
+    copies = xp.where(copied & (total(floats(repeats > 0)) >= _LEAST_DIFFERENT_ROWS), least, 1.0)
+    sums = {
+        name: getattr(knots, name) / copies for name in ("weights", "squares", "counts", "scatter")
+    }
+    return knots._replace(**sums, copies=copies)
+
+
+@compiled
+def _median_gap(x: Array) -> Array:
+    middle = indices(1, x)[None, :] + (x.shape[1] - 2) // 2
+    gap = take_in_rows(sort_rows(x[:, 1:] - x[:, :-1]), middle)
+    return gap[:, 0] / (x[:, -1] - x[:, 0])

@@ -1,0 +1,203 @@
+"""The noise at the knots: what tied rows share, how its variance varies, and lone outliers.
+
+A knot's mean has the variance ``noise / precision``. The precisions average 1.
+"""
+
+from typing import NamedTuple
+
+from xsmooth.execution.arrays import clamp, compiled, floats, indices
+from xsmooth.numerics.rows import average, sort_rows, summed, total, with_ends
+from xsmooth.numerics.soft import TINY, chances, ramp
+from xsmooth.smoothing.adaptive.knots import Knots
+from xsmooth_backends import Array, namespace
+
+#: Between these numbers of knots, neighbouring means come to differ by noise more than by signal.
+_FEW_KNOTS, _ENOUGH_KNOTS = 9, 16
+#: A variance of standardised y below this is rounding.
+NO_NOISE = 1e-20
+#: The log variance is a polynomial of this degree, whose j-th term has a prior variance of 1/j³.
+_DEGREE = 5
+#: A squared residual counts in full up to this many variances, which 1 in 2,000 exceeds if normal.
+_LARGEST_SQUARE = 12.0
+#: The variance at a point borrows from the rest, and so has at least these degrees of freedom.
+_LEAST_FREEDOM = 10.0
+#: A knot is a lone outlier about this many standard deviations beyond both its neighbours.
+_LONE = 3.5
+
+
+class Replicates(NamedTuple):
+    """How far residuals between knots, and the scatter within them, tell the noise."""
+
+    precision: Array
+    #: ``(1 or rows, 1)``: the weight of residuals between knots.
+    trust: Array
+    #: Sums of squares within knots, on the scale of ``noise``, and their degrees of freedom.
+    scatter: Array
+    freedom: Array
+
+    def pooled(self, squares: Array, freedom: Array) -> tuple[Array, Array]:
+        """Squared residuals of the knots and their freedom, with what the scatter adds."""
+        return self.trust * squares + self.scatter, self.trust * freedom + self.freedom + TINY
+
+
+def neighbour_squares(x: Array, y: Array, precision: Array) -> Array:
+    """Each knot against the line through its neighbours, squared and scaled to estimate noise."""
+    if x.shape[1] < 3:
+        return 0 * y
+    left = (x[:, 2:] - x[:, 1:-1]) / (x[:, 2:] - x[:, :-2])
+    right, spread = 1 - left, 1 / precision
+    squares = (left * y[:, :-2] + right * y[:, 2:] - y[:, 1:-1]) ** 2
+    return with_ends(
+        squares / (left**2 * spread[:, :-2] + right**2 * spread[:, 2:] + spread[:, 1:-1])
+    )
+
+
+@compiled
+def replicates(knots: Knots) -> Replicates:
+    """Rows at one x may share an effect, so that their mean has the variance τ² + σ² / count."""
+    xp, weights, counts, size = namespace(knots.x), knots.weights, knots.counts, knots.x.shape[1]
+    zeros = xp.zeros_like(weights)
+    if counts is None:
+        return Replicates(weights / average(weights), zeros[:, :1] + float(size > 2), zeros, zeros)
+    freedom = total(counts - 1)
+    # Knots count about equally in both variances, so that unequal noise affects them alike.
+    share = 1 / xp.maximum(counts - 1, 4.0)
+    within = total(share * knots.scatter) / (total(share * (counts - 1)) + TINY)
+    squares = neighbour_squares(knots.x, knots.means, weights)
+    squares = squares[:, 1:-1] if size > 2 else squares
+    between = average(squares)
+    for _ in range(4):  # A bend in the curve is no noise. A χ² cut at 4 has the mean 0.92.
+        between = average(xp.minimum(squares, 4 * between)) / 0.92
+    copies = floats(within < 1e-14)
+    excess = (between + 1e-20) / (within + 1e-14)
+    enough = ramp(zeros[:, :1] + size, _FEW_KNOTS, _ENOUGH_KNOTS)
+    z = xp.log(excess) / xp.sqrt(4 / max(size - 2, 1) + 2 / (freedom + TINY))
+    shared = xp.maximum(enough * ramp(z, 1.0, 3.0), copies)
+    # τ² / σ² is what makes second differences of the means as noisy as they are found to be.
+    around = with_ends(1 / counts)
+    rows = average(6 / (around[:, :-2] + 4 / counts + around[:, 2:]))
+    ratio = shared * xp.maximum(excess - 1, 0.0) / rows
+    precision = weights / xp.where(copies > 0, counts, 1 + ratio * counts)
+    trust = xp.maximum(xp.maximum(enough, copies), 1 - ramp(freedom / size, 0.25, 1.0))
+    # Weighted rows may be tallies, whose means are far steadier than their scatter suggests.
+    unequal = ramp(average(1 - weights**2 / (counts * knots.squares)), 0.0, 0.01)
+    own, unit = 1 - xp.maximum(shared, unequal * enough * ramp(-z, 1.0, 3.0)), average(precision)
+    return Replicates(
+        precision / unit, trust * float(size > 2), own * knots.scatter / unit, own * (counts - 1)
+    )
+
+
+class Basis(NamedTuple):
+    """Functions ``(1 or rows, terms, knots)`` that are orthonormal under ``shares``."""
+
+    functions: Array
+    shares: Array
+
+
+@compiled
+def variance_basis(x: Array, ties: Replicates) -> Basis:
+    """Polynomials in the mean of x and its rank, which follow both a crowd and a sparse tail.
+
+    The last term is the log precision, since weights need not be inverse variances.
+    """
+    xp, size = namespace(x), x.shape[1]
+    position = x + floats(indices(size, x)) / (size - 1) - 1
+    shares = ties.trust + ties.freedom + TINY
+    # A part is spread evenly, or the functions would be unbounded where no row is replicated.
+    shares = 0.8 * shares / total(shares) + 0.2 / size
+    last = xp.ones_like(position + shares)
+    functions = last[:, None, :]
+    for degree in range(_DEGREE + 1):
+        last = position * last if degree < _DEGREE else xp.log(ties.precision)
+        last = last - _combined(functions, _projected(functions, shares * last))
+        last = last / xp.sqrt(total(shares * last * last) + 1e-6)
+        functions = xp.concat([functions, last[:, None, :]], axis=1)
+    return Basis(functions, shares)
+
+
+def _projected(functions: Array, values: Array) -> Array:
+    return namespace(values).vecdot(functions, values[:, None, :])
+
+
+def _combined(functions: Array, coefficients: Array) -> Array:
+    return summed(functions, coefficients[:, :, None])
+
+
+class Noise(NamedTuple):
+    variance: Array
+    #: ``(rows, 1)``: the degrees of freedom of the variance at a point.
+    freedom: Array
+
+
+def fit_noise(residuals: tuple[Array, Array], basis: Basis, start: Noise | None = None) -> Noise:
+    """Regress sums of squares, with their degrees of freedom, on the basis with a log link."""
+    squares, freedom = residuals
+    noise = start or _constant(squares, freedom)
+    for _ in range(3):
+        noise = _scoring_step(squares, freedom, basis, noise.variance)
+    return noise
+
+
+@compiled
+def _constant(squares: Array, freedom: Array) -> Noise:
+    return Noise(total(squares) / total(freedom) + NO_NOISE + 0 * squares, total(freedom))
+
+
+@compiled
+def _scoring_step(squares: Array, freedom: Array, basis: Basis, variance: Array) -> Noise:
+    xp, (functions, shares), count = namespace(squares), basis, total(freedom)
+    # Only one or two squares are ever cut, so that skewed noise keeps its variance.
+    ratios = squares / (variance * xp.maximum(freedom, 1.0))
+    third = sort_rows(ratios)[:, -min(3, ratios.shape[1]) :][:, :1]
+    squares = squares * xp.minimum(xp.maximum(2 * third, _LARGEST_SQUARE) / (ratios + TINY), 1.0)
+    score = squares / variance - freedom
+    step = _combined(functions, _projected(functions, score / count))
+    # Taking the step as a factor keeps it from overshooting.
+    coefficients = _projected(functions, shares * xp.log(variance * xp.maximum(1 + step, 0.15)))
+    scatter = total(((score - freedom * step) / xp.maximum(1 + step, 1.0)) ** 2) / count
+    error = xp.maximum(scatter, 2.0) / count
+    kept = _shrinkage(coefficients[:, 1:], error)
+    shape = xp.exp(clamp(_combined(functions[:, 1:, :], kept * coefficients[:, 1:]), -40.0, 40.0))
+    variance = shape * total(squares / shape) / count + NO_NOISE
+    pooled = xp.maximum(2 / (error * (1 + total(kept))), _LEAST_FREEDOM)
+    return Noise(variance, xp.minimum(pooled, count))
+
+
+def _shrinkage(coefficients: Array, error: Array) -> Array:
+    """Wiener factors, averaged over priors from equal noise to variances that span decades."""
+    xp, term = namespace(error), floats(indices(_DEGREE + 1, error)) + 1
+    size = floats(indices(8, error))[None, :, None]
+    first = xp.where(size > 0, 10 ** (size / 2 - 2), 0.0)
+    prior = first / xp.where(term > _DEGREE, 1.0, term**3)
+    spread = prior + error[:, :, None]
+    cost = total(xp.log(spread) + coefficients[:, None, :] ** 2 / spread) / 2
+    return xp.sum(chances(cost) * prior / spread, axis=1)
+
+
+@compiled
+def without_lone_outliers(y: Array, variance: Array, ties: Replicates) -> Array:
+    """y, with a knot that stands far beyond both neighbours put level with the nearer.
+
+    A true peak has steep flanks, so they add to the room.
+    """
+    xp, size = namespace(y), y.shape[1]
+    if size < 4:
+        return y
+    left = xp.concat([y[:, 1:2], y[:, :-1]], axis=1)
+    right = xp.concat([y[:, 1:], y[:, -2:-1]], axis=1)
+    excess = y - clamp(y, xp.minimum(left, right), xp.maximum(left, right))
+    steps, none = xp.abs(y[:, 1:] - y[:, :-1]), xp.zeros_like(y[:, :1])
+    flanks = xp.concat([none, none, steps[:, :-1]], axis=1) + xp.concat(
+        [steps[:, 1:], none, none], axis=1
+    )
+    # An end has one flank, which may well be steepening toward it.
+    knot = indices(size, y)
+    flanks = flanks * (0.5 + 3.5 * floats((knot == 0) | (knot == size - 1)))
+    room = _LONE * xp.sqrt(variance / ties.precision) + flanks
+    return y - ties.trust * excess * ramp(xp.abs(excess) / room, 0.75, 1.25)
+
+
+def tail_weight(residuals: Array) -> Array:
+    """The kurtosis of standardised residuals beyond what a normal sample shows by chance."""
+    squares = residuals * residuals
+    return clamp(average(squares * squares) / (average(squares) ** 2 + TINY) - 3.5, 0.0, 30.0)

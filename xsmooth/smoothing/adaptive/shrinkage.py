@@ -1,0 +1,125 @@
+"""How much of each detail stays at each knot, from 0 to 1. A finer level never keeps more."""
+
+from collections.abc import Callable
+from itertools import accumulate
+from typing import NamedTuple
+
+from xsmooth.execution.arrays import compiled, floats, indices
+from xsmooth.numerics.rows import summed, total
+from xsmooth.numerics.soft import chances, ramp
+from xsmooth.smoothing.adaptive.ladder import (
+    FIRST_LOCAL,
+    Ladder,
+    coarser,
+    level_numbers,
+    nearby,
+)
+from xsmooth_backends import Array, namespace
+
+#: Sharp detail stays where its energy passes _SHARP + _GROWTH × log(the level's degrees of
+#: freedom): the more places a level has, the larger the largest that chance gives.
+_SHARP, _GROWTH = 1.0, 1.6
+#: Noise shows on one level and a feature on several, so energy counts up to a multiple of the most
+#: on the two levels above. It falls from the first to the second as windows shrink to single
+#: knots, where a burst of noise is as strong as above and a jump only half as strong.
+_AGREEMENT = 2.0, 0.5
+#: Below a level that stands far out, the threshold falls by up to this share.
+_FOLLOWING = 0.6
+#: The threshold rises by this much for each unit of excess kurtosis in a detail.
+_HEAVY_TAILS = 0.3
+#: A cycle's level exceeds a coarser one by this many standard errors; about ten pairs are tried.
+_CYCLE_MARGIN = 2.75
+#: The likelihood is fitted where nothing is sharp, and so underrates that variance by about this.
+_GENEROSITY = 4.0
+
+
+class Evidence(NamedTuple):
+    """Each detail's variance under noise; its square over that; and that ratio's local mean."""
+
+    variance: Array
+    ratio: Array
+    energy: Array
+
+    def inflated(self, factor: Array) -> "Evidence":
+        return Evidence(self.variance * factor, self.ratio / factor, self.energy / factor)
+
+
+@compiled
+def weigh(ladder: Ladder, details: Array, variance: Array) -> Evidence:
+    ratio = details * details / variance
+    return Evidence(variance, ratio, namespace(ratio).maximum(nearby(ladder, ratio), 1e-9))
+
+
+def _running(pick: Callable[[Array, Array], Array], values: Array, upward: bool) -> Array:
+    """The running maximum or minimum down the levels, or up them."""
+    xp, way = namespace(values), -1 if upward else 1
+    return xp.stack(list(accumulate(xp.unstack(values, axis=1)[::way], pick))[::way], axis=1)
+
+
+@compiled
+def keeps(ladder: Ladder, evidence: Evidence, cycle: Array, scale: Array, tails: Array) -> Array:
+    """``scale`` is the variance of y about its line, and ``tails`` the noise's excess kurtosis."""
+    xp = namespace(scale)
+    sharp = xp.maximum(_sharp(ladder, evidence, tails), cycle)
+    sharp = _running(xp.maximum, sharp, upward=True)
+    level = level_numbers(ladder)
+    counted = ladder.freedom * floats(level > 0) * (1 - sharp * floats(level > FIRST_LOCAL))
+    gentle = xp.maximum(_gentle(ladder, evidence, counted, scale), floats(level == 0))
+    return xp.maximum(sharp, _running(xp.minimum, gentle, upward=False))
+
+
+def _sharp(ladder: Ladder, evidence: Evidence, tails: Array) -> Array:
+    xp, energy = namespace(tails), evidence.energy
+    threshold = _SHARP + _GROWTH * xp.log(xp.maximum(total(ladder.freedom), 1.0))
+    # A detail averages about 1 / passed knots, which divides their excess kurtosis.
+    threshold = threshold * (1 + _HEAVY_TAILS * tails[:, :, None] * ladder.passed)
+    above = coarser(energy, 0.0)
+    lead = above * above
+    threshold = threshold * (1 - _FOLLOWING * lead / (lead + 4 * threshold * threshold))
+    support = xp.maximum(above, coarser(above)) + 1e30 * floats(level_numbers(ladder) < FIRST_LOCAL)
+    wide, narrow = _AGREEMENT
+    energy = xp.minimum(energy, (wide + (narrow - wide) * ladder.passed) * support)
+    keep = xp.maximum(1 - (threshold / energy) ** 2, 0.0)
+    # That energy is mostly the neighbours'. A far noisier knot needs evidence of its own.
+    own = energy + 2 * evidence.ratio
+    return keep * own / (own + ladder.exposure)
+
+
+@compiled
+def cycles(ladder: Ladder, evidence: Evidence, doubt: Array) -> Array:
+    """``(rows, levels, 1)``: how far a level stays everywhere, since it holds a cycle.
+
+    Its typical log energy is then above the noise's, and also above a coarser level's, which
+    correlation never brings about. Few or uneven x, by their ``doubt``, show no cycle.
+    """
+    xp, count = namespace(doubt), total(ladder.freedom) + 1e-3
+    typical = total(ladder.freedom * xp.log(evidence.energy)) / count
+    ceiling = xp.maximum(typical, 0.0) + _CYCLE_MARGIN * (xp.sqrt(2 / count) + 1 / count)
+    peak = typical - _running(xp.minimum, ceiling, upward=False)
+    found = ramp(peak, 0.0, 0.2) * ramp(typical, 0.8, 1.0) * ramp(count, 4.0, 8.0)
+    # One level passes only part of a cycle at the fast end of its band, so the next may follow.
+    found = xp.maximum(found, coarser(found, 0.0) * ramp(typical, 0.3, 0.7))
+    return found * (1 - ramp(doubt[:, :, None], 1.0, 3.0))
+
+
+def _gentle(ladder: Ladder, evidence: Evidence, counted: Array, scale: Array) -> Array:
+    """Wiener factors for a signal of variance s × width⁴, as a cubic spline assumes.
+
+    log s is its posterior mean, given the ``counted`` degrees of freedom of each detail.
+    """
+    xp = namespace(scale)
+    gain = (ladder.width * ladder.width) ** 2 * (scale[:, :, None] / evidence.variance)
+    count = xp.sum(counted, axis=2)[:, None, :] + 1e-12
+    log_gain, ratio = (
+        xp.vecdot(counted, each)[:, None, :] / count for each in (xp.log(gain), evidence.ratio)
+    )
+    log_s = (floats(indices(37, scale)) - 12)[None, :, None]
+    spread = 1 + xp.exp(log_s) * xp.exp(log_gain)
+    cost = total(count * (xp.log(spread) + ratio / spread)) / 2
+    signal = gain * (_GENEROSITY * xp.exp(xp.sum(chances(cost) * log_s, axis=1, keepdims=True)))
+    return signal / (1 + signal)
+
+
+def blend(keep: Array, values: Array) -> Array:
+    """The curve is a weighted mean of the levels' fits. This is the same mean of ``values``."""
+    return summed(keep, values - coarser(values, 0.0))

@@ -1,0 +1,118 @@
+"""Proportions and counts: their range, their variance, and limits that respect both."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from xsmooth.errors import InputError, check_between, check_choice
+from xsmooth.execution.arrays import compiled, floats, to_host
+from xsmooth.inputs.point_set import Points, PointSet, Scaling, mean_response
+from xsmooth.numerics.soft import TINY
+from xsmooth_backends import Array, namespace
+
+FAMILIES = ("auto", "gaussian", "binomial", "poisson")
+#: y comes back from its standardised form to within this share of its scale.
+_ROUNDING = 1e-12
+
+
+class Family(NamedTuple):
+    """Columns ``(rows, 1)``; all but ``trial`` hold 0 or 1."""
+
+    #: Whether the mean is at least 0, and whether it is also at most 1.
+    bounded: Array
+    proportion: Array
+    #: Whether the variance follows the mean. Counts that were not declared show their own.
+    follows_mean: Array
+    #: What one trial or count weighs; 0 where unequal weights are only relative.
+    trial: Array
+    #: Whether a row stands for as many equal answers as it has trials.
+    tallied: Array
+    #: Whether y was found to be yes or no, with no family named.
+    recognised: Array
+
+    def variance(self, mean: Array, event: Array) -> Array:
+        """Of one trial or count. One ``event`` is added either way, so that it is never 0."""
+        mean = (self.clip(mean) + event) / (1 + 2 * event * self.proportion)
+        return mean * (1 - self.proportion * mean)
+
+    def clip(self, values: Array, margin: Array | float = 0.0) -> Array:
+        """Into the range; the corners are rounded off within ``margin`` of a bound."""
+        xp = namespace(values)
+
+        def lifted(inside: Array) -> Array:
+            inside = xp.maximum(inside, 0.0)
+            near = xp.minimum(inside / (margin + TINY), 1.0)
+            return inside * near * (2 - near)
+
+        values = xp.where(self.bounded > 0, lifted(values), values)
+        return xp.where(self.proportion > 0, xp.maximum(1 - lifted(1 - values), 0.0), values)
+
+    def limits(self, centre: Array, half_width: Array, variance: Array) -> tuple[Array, Array]:
+        """Wilson's limits: the means μ with (μ - centre)² ≤ c V(μ), where ``half_width``² is c
+        times one row's ``variance``. Undeclared counts get them only where they are higher."""
+        xp, mean = namespace(centre), self.clip(centre)
+        c = xp.minimum(half_width**2 / (variance + TINY), 1e100)
+        root = xp.sqrt(c * mean * (1 - self.proportion * mean) + c * c / 4)
+        upper = (mean + c / 2 + root) / (1 + c * self.proportion)
+        # The product of the roots gives the lower without cancellation.
+        lower = xp.minimum(mean * mean / ((1 + c * self.proportion) * upper + TINY), mean)
+        upper, follows = xp.maximum(self.clip(upper), mean), self.follows_mean > 0
+        plain = xp.where(self.bounded > 0, xp.maximum(mean + half_width, upper), mean + half_width)
+        return xp.where(follows, lower, self.clip(mean - half_width)), xp.where(
+            follows, upper, plain
+        )
+
+
+@compiled
+def in_range(family: Family, values: Array) -> Array:
+    return family.clip(values)
+
+
+def check_noise(family: str, correlation: float | str) -> None:
+    check_choice("family", family, FAMILIES)
+    if isinstance(correlation, str):
+        if correlation != "auto":
+            raise InputError(f"correlation must be 'auto' or a number; got {correlation!r}.")
+    else:
+        check_between("correlation", correlation, -1, 1)
+
+
+def family_of(data: PointSet, name: str, heaviest: Array | None = None) -> Family:
+    """The family of each data set: as named, or as its y shows. ``heaviest`` is `Sample`'s."""
+    family, faults = _recognise(data.points, data.scaling, heaviest, name=name)
+    if name in ("binomial", "poisson") and np.any(to_host(faults)):
+        wanted = "yes/no values or proportions from 0 to 1" if name == "binomial" else "y ≥ 0"
+        remedy = "Divide successes by trials, and pass the trials as weights" * (name == "binomial")
+        raise InputError(f"family={name!r} needs {wanted}. {remedy or 'Leave the family out'}.")
+    return family
+
+
+@compiled
+def _recognise(
+    points: Points, scaling: Scaling, heaviest: Array | None, *, name: str
+) -> tuple[Family, Array]:
+    """The family, and whether y leaves its range."""
+    xp, weights = namespace(points.x), points.weights
+    y = scaling.centre + scaling.scale * mean_response(points.sums, weights)
+    slack = _ROUNDING * (scaling.scale + xp.abs(scaling.centre))
+    if weights is not None:
+        y = xp.where(weights > 0, y, 0.0)
+
+    def everywhere(holds: Array) -> Array:
+        return floats(xp.all(holds, axis=1, keepdims=True))
+
+    positive, small = everywhere(y >= -slack), everywhere(y <= 1 + slack)
+    trial = xp.ones_like(positive)
+    if name == "binomial" and heaviest is not None:
+        trial = trial / heaviest
+    elif weights is not None:
+        trial = trial * everywhere((weights == 0) | (weights == 1))
+    whole = positive * everywhere(xp.abs(y - xp.round(y)) <= slack) * floats(slack < 1e-3)
+    if name == "auto":
+        yes_or_no = whole * small
+        return Family(whole, yes_or_no, yes_or_no, trial, 0 * trial, yes_or_no), positive < 0
+    bounded, proportion = (
+        0 * trial + float(each) for each in (name != "gaussian", name == "binomial")
+    )
+    family = Family(bounded, proportion, bounded, trial, proportion * whole, 0 * trial)
+    return family, (positive < bounded) | (small < proportion)
