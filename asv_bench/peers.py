@@ -121,6 +121,30 @@ def curve_race(title, curves, n, turns, own_x=True, h=0.0):
         race(title, contestants, accuracy, turns)
 
 
+def default_race(title, curves, n, ways, turns, own_x=True):
+    """The default curve with its interval. R fits at most 500 curves, and its time is scaled up."""
+    x, y = waves(curves, n, own_x)
+    repeats, some = (30 if y.size < 1000 else 1 + (curves == 1)), min(curves, 500)
+    truth = np.sin(2 * np.pi * np.linspace(x.min(axis=1), x.max(axis=1), 401, axis=1))[:some]
+
+    def mgcv(folder, way):
+        seconds = rscript(HERE / "mgcv.R", folder, n, some, min(len(x), some), way, repeats).stdout
+        return float(seconds) * curves / some, np.fromfile(folder / "fits").reshape(some, 401)
+
+    def ours():
+        fit = xs.smooth(x, y)
+        fit.interval()
+        return fit.values[:some]
+
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        x.tofile(folder / "x")
+        y.tofile(folder / "y")
+        contestants = {f"mgcv, {way}": ("Rscript", partial(mgcv, folder, way)) for way in ways}
+        contestants["xsmooth"] = "xsmooth", partial(timed, ours, repeats)
+        race(title, contestants, lambda fits, _: f"MSE {np.mean((fits - truth) ** 2):.3e}", turns)
+
+
 def study_race(turns):
     keys = ["function", "estimator", "criterion"]
     reference = pd.read_csv(REFERENCE / "study.csv", index_col=keys)
@@ -183,7 +207,19 @@ def knn_race(turns):
     race("10-fold CV of k = 1..50, n = 10,000, p = 5", contestants, accuracy, turns)
 
 
+GAMS = ["GCV.Cp", "REML"]
 RACES = {
+    "gam-small": partial(default_race, "The default, n = 200", 1, 200, GAMS),
+    "gam-shared-x": partial(
+        default_race,
+        "The default, 10,000 curves, one x",
+        10_000,
+        100,
+        [*GAMS, "reuse"],
+        own_x=False,
+    ),
+    "gam-own-x": partial(default_race, "The default, 10,000 curves, own x", 10_000, 100, GAMS),
+    "bam": partial(default_race, "The default, n = 1 million", 1, 10**6, ["bam"]),
     "study": study_race,
     "shared-x": partial(curve_race, "10,000 curves of 100 points, one x", 10_000, 100, own_x=False),
     "own-x": partial(curve_race, "10,000 curves of 100 points, each its own x", 10_000, 100),

@@ -38,7 +38,7 @@ class BatchedFit(_Tracked):
 
 
 class DefaultFit(_Tracked):
-    """One curve with the default bandwidth, and its interval."""
+    """One adaptive curve, and its interval."""
 
     param_names = ("backend", "n")
     params = (BACKENDS, [200, 10_000, 1_000_000])
@@ -47,6 +47,19 @@ class DefaultFit(_Tracked):
         return curves(1, n)
 
     def work(self, x, y, n):
+        return xs.smooth(x, y).interval()[0]
+
+
+class AdaptiveBatch(_Tracked):
+    """Adaptive curves of 100 points on one x, and their intervals."""
+
+    param_names = ("backend", "replications")
+    params = (BACKENDS, [10, 10_000])
+
+    def data(self, replications):
+        return curves(replications, 100)
+
+    def work(self, x, y, replications):
         return xs.smooth(x, y).interval()[0]
 
 

@@ -1,4 +1,4 @@
-"""The default bandwidth on awkward designs, against each sample's best bandwidth."""
+"""The rule "auto" on awkward designs, against each sample's best bandwidth."""
 
 import numpy as np
 
@@ -26,7 +26,7 @@ if __name__ == "__main__":
         x = draw(rng, (SAMPLES, n))
         truth = curve(x)
         y = truth + noise(x) * rng.normal(size=x.shape)
-        fit = xs.smooth(x, y)
+        fit = xs.smooth(x, y, bandwidth="auto")
         error = np.mean((fit.predict(x) - truth) ** 2, axis=1)
         fits = (xs.smooth(x, y, bandwidth=h, at=x).values for h in np.geomspace(0.02, 3, 40))
         best = np.min([np.mean((values - truth) ** 2, axis=1) for values in fits], axis=0)

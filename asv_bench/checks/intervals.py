@@ -1,4 +1,4 @@
-"""Coverage and width of the 95% intervals and bands, at the default bandwidth and n = 200."""
+"""Coverage and width of the 95% intervals and bands, at bandwidth="auto" and n = 200."""
 
 import numpy as np
 from visual_rule import GRID, OTHERS, PAPER
@@ -23,7 +23,7 @@ if __name__ == "__main__":
     for name, function in (PAPER | OTHERS).items():
         for kind, sigma in NOISES.items():
             y = function(X) + sigma * np.random.default_rng(2).normal(size=(REPLICATIONS, N))
-            fit, truth = xs.smooth(X, y, at=GRID), function(GRID)
+            fit, truth = xs.smooth(X, y, bandwidth="auto", at=GRID), function(GRID)
             (lower, upper), (floor, ceiling) = fit.interval(), fit.interval(simultaneous=True)
             pointwise = np.mean((lower <= truth) & (truth <= upper))
             whole = np.mean(np.all((floor <= truth) & (truth <= ceiling), axis=1))

@@ -24,6 +24,10 @@ def seconds(work):
     return min(times[1:])
 
 
+def peak_megabytes():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
 def one_curve(n, job):
     rng = np.random.default_rng(0)
     x = rng.uniform(size=n)
@@ -37,13 +41,17 @@ JOBS = {
 }
 
 if __name__ == "__main__":
+    walk = np.random.default_rng(0).normal(size=(2, 10**6))
+    spent = seconds(
+        partial(JOBS["default fit and interval"], np.arange(10**6), walk[0].cumsum() + walk[1])
+    )
+    print(f"A random walk of a million: {spent:.2f} s, {peak_megabytes():.0f} MB")
     figure = Figure(figsize=(10, 3.8), layout="constrained")
     by_size, by_replications = figure.subplots(1, 2)
     for name, job in JOBS.items():
         times = [one_curve(n, job) for n in SIZES]
         by_size.loglog(SIZES, times, marker="o", label=name)
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-        print(name, np.round(times, 4), f"peak so far {peak:.0f} MB", flush=True)
+        print(name, np.round(times, 4), f"peak so far {peak_megabytes():.0f} MB", flush=True)
     for name, colour in {"numpy": "C3", "jax": "C4"}.items():
         with xs.use_backend(name):
             times = [seconds(partial(xs.simulate, xs.paper_study(int(r)))) for r in REPLICATIONS]

@@ -1,11 +1,12 @@
 import numpy as np
+import pytest
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import xsmooth as xs
-from xsmooth.sklearn import KernelRegressor
+from xsmooth.sklearn import KernelRegressor, MethodRegressor
 
 
 @parametrize_with_checks([KernelRegressor()])
@@ -33,3 +34,9 @@ def test_several_predictors_add_up(rng):
     model = KernelRegressor().fit(X, truth + 0.2 * rng.normal(size=600))
     assert np.mean((model.predict(X) - truth) ** 2) < 0.003
     assert list(model.fits_) == [0, 1]
+
+
+def test_a_family_takes_one_predictor(rng):
+    model = MethodRegressor(xs.Adaptive(family="poisson"))
+    with pytest.raises(xs.InputError, match="takes one predictor"):
+        model.fit(rng.uniform(size=(50, 2)), rng.poisson(2, 50))

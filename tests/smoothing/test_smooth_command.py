@@ -140,3 +140,8 @@ def test_a_picture_promises_only_the_shading_that_it_has(smooth, frame):
         smooth(frame, "--x=dose", "--y=effect", "--plot=a.svg")
         smooth(frame[:10], "--x=day", "--y=effect", "--bandwidth=1h", "--plot=b.svg")
     assert ["Shaded" in Path(name).read_text() for name in ("a.svg", "b.svg")] == [True, False]
+
+
+def test_a_small_group_does_not_stop_a_second_derivative(smooth, frame):
+    printed = smooth(frame, "--x=dose", "--y=effect", "--by=site", "--derivative=2")
+    assert "few: Too few points to choose a bandwidth" in printed

@@ -181,7 +181,9 @@ def _fit_groups(columns: dict[str, "pd.Series"], fit: "partial[Any]") -> list["G
 def _small_group(group: "Group", fit: "partial[Any]") -> "Group":
     if fit.keywords["bandwidth"] in (ADAPTIVE, *RULES) and group.x.nunique() > 1:
         try:
-            widest = fit(bandwidth=group.x.max() - group.x.min())
+            degree = fit.keywords["degree"]
+            degree = max(fit.keywords["derivative"], 1) if degree is None else degree
+            widest = fit(bandwidth=group.x.max() - group.x.min(), degree=degree)
             remark = "Too few points to choose a bandwidth, so it is x's whole range."
             return group._replace(fit=widest, remark=remark)
         except TooFewPoints:

@@ -41,6 +41,11 @@ class _Regressor(RegressorMixin, BaseEstimator):
     def _backfit(self, X: np.ndarray, y: np.ndarray, method: Any) -> None:
         self._ends = np.stack([X.min(axis=0), X.max(axis=0)], axis=1)
         varying = np.flatnonzero(np.ptp(X, axis=0)).tolist()
+        if len(varying) > 1 and getattr(method, "family", None) in ("binomial", "poisson"):
+            raise InputError(
+                f"family={method.family!r} takes one predictor, since a sum of curves has no "
+                "bounds. Leave the family out."
+            )
         self.intercept_, self.bandwidth_ = float(np.mean(y)), np.full(X.shape[1], np.nan)
         # A lone curve is the method's own fit to y, even if the method does not follow a shift.
         if len(varying) == 1 and not isinstance(method, LocalPolynomial):

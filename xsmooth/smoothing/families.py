@@ -23,7 +23,7 @@ class Family(NamedTuple):
     proportion: Array
     #: Whether the variance follows the mean. Counts that were not declared show their own.
     follows_mean: Array
-    #: What one trial or count weighs; 0 where unequal weights are only relative.
+    #: What one trial or count weighs; 0 where that is not known.
     trial: Array
     #: Whether a row stands for as many equal answers as it has trials.
     tallied: Array
@@ -102,12 +102,12 @@ def _recognise(
         return floats(xp.all(holds, axis=1, keepdims=True))
 
     positive, small = everywhere(y >= -slack), everywhere(y <= 1 + slack)
-    trial = xp.ones_like(positive)
-    if name == "binomial" and heaviest is not None:
-        trial = trial / heaviest
-    elif weights is not None:
-        trial = trial * everywhere((weights == 0) | (weights == 1))
     whole = positive * everywhere(xp.abs(y - xp.round(y)) <= slack) * floats(slack < 1e-3)
+    equal = 1 + 0 * whole if weights is None else everywhere((weights == 0) | (weights == 1))
+    # Rates, and proportions without their trials, do not show how much they rest on.
+    trial = whole * equal
+    if name == "binomial" and heaviest is not None:
+        trial = xp.where((heaviest != 1) | (equal == 0), 1 / heaviest, trial)
     if name == "auto":
         yes_or_no = whole * small
         return Family(whole, yes_or_no, yes_or_no, trial, 0 * trial, yes_or_no), positive < 0

@@ -11,7 +11,6 @@ from xsmooth.inputs.observations import Observations
 from xsmooth.inputs.point_set import Points, Scaling, mean_response
 from xsmooth.printing import printable
 from xsmooth.smoothing.adaptive.fitted import AdaptiveCurves
-from xsmooth.smoothing.cycles import find_cycle
 from xsmooth.smoothing.dependence import NOTABLE
 from xsmooth.smoothing.methods import FittedPolynomial
 from xsmooth_backends import Array, namespace
@@ -45,7 +44,7 @@ def findings(
     if len(usable) == 1:
         return notes + _of_one(curves, curves is fitted, data.axis, index)
     correlation = np.zeros(len(usable))
-    correlation[rows] = curves.reported
+    correlation[rows] = curves.correlation
     correlated = usable & (np.abs(correlation) > NOTABLE)
     typical = np.median(correlation[correlated]) if correlated.any() else 0
     finding = f"errors are correlated (typically {typical:.1f}); the intervals allow for it"
@@ -67,20 +66,28 @@ def _of_one(curves: AdaptiveCurves, is_shown: bool, axis: Axis, index: Any) -> l
         return _residuals(points, data.scaling, curve, noise)
 
     residuals, deviations = (to_host(each)[0] for each in in_column_blocks(data.x, 1, of_block))
-    notes, correlation = [], curves.reported[0]
+    notes, correlation = [], curves.correlation[0]
     if part.knots.copies is not None and (copies := int(to_host(part.knots.copies)[0, 0])) > 1:
         notes.append(f"Every row occurs {copies} times; the interval counts each once.")
-    if part.condensed and not curves.is_told:
-        correlation = _of_rows(to_host(data.x)[0], residuals)
-    series = (to_host(each)[0] for each in (part.knots.x, part.knots.means, part.fit.values))
-    cycle = find_cycle(*series) if is_shown else None
+    turns, size = curves.turns[0] * is_shown, part.knots.x.shape[1]
+    if curves.averaged[0] and correlation > NOTABLE and is_shown:
+        notes.append(
+            f"Detail finer than about {5 * data.size / size:.0f} rows counts as noise; "
+            "bandwidth='cv' would follow it."
+        )
+        # A faint cycle of the cells may be the alias of a faster one of the rows.
+        turns *= np.std(to_host(part.fit.values)) > np.std(residuals) / 2
     if abs(correlation) > NOTABLE:
-        shown = f"{correlation:.1f}" if abs(correlation) < 0.9 else f"{min(correlation, 0.99):.2f}"
+        shown = f"{correlation:.1f}" if abs(correlation) < 0.95 else f"{min(correlation, 0.99):.2f}"
         notes.append(f"Errors are correlated ({shown}); the interval allows for it.")
-        notes += ["The curve follows the trend, and no cycle."] * (is_shown and cycle is None)
-    if cycle:
-        verb = "follows" if cycle.followed > 0.5 else "smooths over"
-        notes.append(f"The curve {verb} a cycle of about {_period(axis, cycle.period)}.")
+        notes += ["The curve follows the trend, and no cycle."] * (
+            is_shown and not turns and not curves.averaged[0]
+        )
+    if turns:
+        period = data.extent.width[0] / turns * (1 + 1 / size)
+        # A local quadratic passes half of a cycle that is 3.5 bandwidths long.
+        verb = "follows" if period > 3.5 * curves.bandwidth[0] else "smooths over"
+        notes.append(f"The curve {verb} a cycle of about {_period(axis, period)}.")
     if not to_host(curves.family.proportion)[0, 0]:
         names = [row if index is None else index[row] for row in _far_rows(deviations)]
         notes += [f"Row {printable(name)} is far from the rest." for name in names]
@@ -103,13 +110,6 @@ def _residuals(points: Points, scaling: Scaling, curve: Array, noise: Array) -> 
     residuals = mean_response(points.sums, weights) - (curve - scaling.centre) / scaling.scale
     residuals = residuals if weights is None else xp.where(weights > 0, residuals, 0.0)
     return residuals, xp.abs(residuals) / xp.sqrt(noise + 1e-12)
-
-
-def _of_rows(x: np.ndarray, residuals: np.ndarray) -> float:
-    """The correlation of neighbouring rows, where the fit saw only cells of them."""
-    order = np.argsort(x)
-    r, apart = residuals[order], np.diff(x[order]) > 0
-    return 1 - np.mean(np.diff(r)[apart] ** 2) / (2 * np.mean(r**2) + 1e-12)
 
 
 def _far_rows(deviations: np.ndarray) -> list[int]:

@@ -26,6 +26,7 @@ from xsmooth.smoothing.gaps import on_trend
 from xsmooth.smoothing.kernels import equivalent_kernel
 from xsmooth.smoothing.local_polynomial import LocalModel
 from xsmooth.smoothing.residuals import fit_at_data, residuals
+from xsmooth.smoothing.spacing import describe_gaps
 from xsmooth.status import Status
 from xsmooth_backends import Array, namespace
 
@@ -34,6 +35,7 @@ _NOISE_WINDOW = 1.5
 #: Where the local residuals have fewer degrees of freedom, the overall variance tops them up.
 _LEAST_FREEDOM = 5.0
 _FEW_POINTS = 5
+_HOLES = int(Status.OUT_OF_REACH | Status.GAP_BRIDGED)
 
 
 class Dependent(NamedTuple):
@@ -44,20 +46,24 @@ class Dependent(NamedTuple):
     used: np.ndarray
 
 
-def find_dependent(sample: Sample, family: Family, correlation: float | str) -> Dependent | None:
+def find_dependent(
+    sample: Sample, bandwidth: np.ndarray, family: Family, correlation: float | str
+) -> Dependent | None:
     data = sample.point_set
     certain, suspect = to_host(family.bounded)[:, 0] > 0, data.per_row(False)
     for some, part in sample.without_absent():
         tied, suspect[some] = screen(part.point_set, correlation)
-        # So few points may leave a fit no residuals.
-        certain[some] |= tied | (part.point_set.size < _FEW_POINTS)
+        # So few points, or so narrow a window, may leave a fit no residuals.
+        traces = bandwidth[some] < describe_gaps(part.point_set).median
+        certain[some] |= tied | traces | (part.point_set.size < _FEW_POINTS)
     certain = (certain | suspect * (correlation != "auto")) & (data.extent.width > 0)
     if not (certain | suspect).any():
         return None
     rows = np.flatnonzero(certain | suspect)
     rows = rows if len(rows) == data.rows else padded(rows, data.backend)
     curves = AdaptiveCurves(data.take(rows), take_rows(family, rows), correlation)
-    return Dependent(curves, rows, certain[rows] | (curves.wary_correlation > NOTABLE))
+    correlated = np.maximum(curves.wary_correlation, curves.correlation) > NOTABLE
+    return Dependent(curves, rows, certain[rows] | correlated)
 
 
 def confidence_limits(
@@ -78,7 +84,7 @@ def confidence_limits(
         # Such fits often get a window so wide that no single further power removes their bias.
         narrow = np.minimum(bandwidth, data.extent.width / 12)
     centre = on_trend(fit_polynomial(data, narrow, at, corrected), data, narrow, at)
-    if to_host(_has_holes(centre)):  # The fit itself reaches further beyond the data.
+    if to_host(_has_holes(centre)):  # The fit itself may reach further, across gaps or beyond.
         own = fit_polynomial(data, bandwidth, at, replace(model, variance=True))
         centre = _filled(centre, on_trend(own, data, bandwidth, at))
     noise = _noise(data, narrow, at, corrected, dependent)
@@ -89,12 +95,12 @@ def confidence_limits(
 
 @compiled
 def _has_holes(curve: Curve) -> Array:
-    return namespace(curve.values).any(curve.status == int(Status.OUT_OF_REACH))
+    return namespace(curve.values).any(curve.status & _HOLES != 0)
 
 
 @compiled
 def _filled(curve: Curve, other: Curve) -> Curve:
-    xp, hole = namespace(curve.values), curve.status == int(Status.OUT_OF_REACH)
+    xp, hole = namespace(curve.values), curve.status & _HOLES != 0
     return map_leaves(lambda own, spare: xp.where(hole, spare, own), curve, other)
 
 

@@ -100,7 +100,7 @@ class FittedPolynomial(_FittedSmoother):
 
     @cached_property
     def dependent(self) -> Dependent | None:
-        return find_dependent(self._sample, self.family, self._method.correlation)
+        return find_dependent(self._sample, self.bandwidth, self.family, self._method.correlation)
 
     def predict_with_status(self, at: Array) -> Curve:
         curve = super().predict_with_status(at)

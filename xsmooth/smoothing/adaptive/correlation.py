@@ -19,7 +19,8 @@ _FEW_KNOTS, _ENOUGH_KNOTS = 18, 32
 _UNEVEN = 4.0
 #: A fit's cut is not sharp, which leaves this times its square as an error in `lag_one`.
 _BLUR = 0.8
-#: The log odds against correlation if a fit takes all frequencies, and leaves no evidence.
+#: The log odds against correlation, times the share of frequencies that the fit has taken. Where
+#: it has taken most, what is left is its own error and no evidence.
 _BLIND = 3.0
 
 
@@ -61,12 +62,15 @@ def doubt(x: Array) -> Array:
     return _UNEVEN * xp.minimum(unevenness, 1.0) + 30 * few
 
 
-def lag_one(residuals: Array) -> Array:
-    """Their correlation with their neighbours. Those beyond three deviations fade out."""
+def lag_one(residuals: Array, least: Array | float = 0.0) -> Array:
+    """Their correlation with their neighbours. Those beyond three deviations fade out.
+
+    Where their sum of squares falls short of ``least``, the rest counts as independent.
+    """
     xp, squares = namespace(residuals), residuals * residuals
     r = residuals / xp.sqrt(1 + (squares / (9 * average(squares) + TINY)) ** 2)
     energy = total(r * r) - (r[:, :1] ** 2 + r[:, -1:] ** 2) / 2
-    return total(r[:, 1:] * r[:, :-1]) / (energy + TINY)
+    return total(r[:, 1:] * r[:, :-1]) / (xp.maximum(energy, least) + TINY)
 
 
 def posterior_mean(rho: Array, cut: Array, size: int, odds: Array) -> Array:
@@ -79,12 +83,7 @@ def posterior_mean(rho: Array, cut: Array, size: int, odds: Array) -> Array:
     # The log spectrum sums to 0, so its sum above the cut is minus that below: four midpoints.
     low = (floats(indices(4, rho)) + 0.5)[None, None, :] * (pi / 4 * cut[:, :, None])
     below = average(xp.log((1 + phi**2)[:, :, None] - 2 * phi[:, :, None] * xp.cos(low)))[:, :, 0]
-    cost = (
-        size
-        / (1 + size * (_BLUR * cut * cut) ** 2)
-        / 2
-        * ((1 - cut) * xp.log(1 + phi**2 - 2 * phi * rho) + cut * below)
-    )
-    return total(
-        phi * chances(cost + floats(phi > 0) * (odds + _BLIND * cut + log(_CANDIDATES - 1)))
-    )
+    counted = size / (1 + size * (_BLUR * cut * cut) ** 2)
+    cost = counted / 2 * ((1 - cut) * xp.log(1 + phi**2 - 2 * phi * rho) + cut * below)
+    odds = odds + _BLIND * cut + size * ramp(cut, 0.6, 0.9) + log(_CANDIDATES - 1)
+    return total(phi * chances(cost + floats(phi > 0) * odds))

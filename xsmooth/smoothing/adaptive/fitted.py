@@ -1,94 +1,26 @@
-"""The adaptive curves of a batch: fitted in groups of one shape, and evaluated anywhere."""
+"""The adaptive curves of a batch: what they found, and their values and limits anywhere."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from math import pi
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from xsmooth.execution.arrays import compiled, constant, to_host
-from xsmooth.execution.blocks import column, in_row_blocks, join_rows, padded, take_rows
+from xsmooth.execution.arrays import compiled, to_host
+from xsmooth.execution.blocks import column, in_row_blocks, join_rows, take_rows
 from xsmooth.inputs.point_set import PointSet, Scaling
 from xsmooth.method import Curve, FittedWithStatus
-from xsmooth.numerics.rows import average
-from xsmooth.smoothing.adaptive.correlation import mean_spectrum, of_means
-from xsmooth.smoothing.adaptive.estimate import Estimate, design_of, estimate
+from xsmooth.numerics.rows import average, total
+from xsmooth.smoothing.adaptive.correlation import mean_spectrum
+from xsmooth.smoothing.adaptive.estimate import Estimate
 from xsmooth.smoothing.adaptive.joining import Place, curve_at, error_at, locate
-from xsmooth.smoothing.adaptive.knots import KnotGroup, Knots, knot_groups
-from xsmooth.smoothing.adaptive.ladder import count_levels, with_matrices
+from xsmooth.smoothing.adaptive.knots import Knots
+from xsmooth.smoothing.adaptive.parts import Part, fit_parts
+from xsmooth.smoothing.condensing import neighbour_variance
 from xsmooth.smoothing.critical_values import critical_value, student
 from xsmooth.smoothing.families import Family
 from xsmooth.status import Status
 from xsmooth_backends import Array, namespace
-
-#: With up to this many knots, and from this many rows that share them, matrices beat windows.
-_MOST_FOR_MATRICES, _LEAST_FOR_MATRICES = 400, 16
-
-
-class Part(NamedTuple):
-    """Data sets whose ladders have one shape."""
-
-    rows: np.ndarray
-    knots: Knots
-    fit: Estimate
-    #: A column: the median gap between knots, as a share of their range.
-    gap: Array
-    #: Whether knots are cells of different x.
-    condensed: bool
-
-
-def fit_parts(
-    data: PointSet, family: Family, correlation: float | str, derivative: int
-) -> Iterator[Part]:
-    for group in knot_groups(data):
-        depths = count_levels(group.gap)
-        for levels in np.unique(depths).tolist():
-            own = group
-            if (depths != levels).any():
-                some = padded(np.flatnonzero(depths == levels), data.backend)
-                own = KnotGroup(*take_rows(group[:3], some), group.condensed)
-            fit = _fit_group(own, levels, data, family, correlation, derivative)
-            yield Part(own.rows, own.knots, fit, column(own.gap, data.x), own.condensed)
-
-
-def _fit_group(
-    group: KnotGroup,
-    levels: int,
-    data: PointSet,
-    family: Family,
-    correlation: float | str,
-    derivative: int,
-) -> Estimate:
-    knots = group.knots
-    shared = knots.counts is None and knots.x.shape[0] == knots.weights.shape[0] == 1
-    design, size = design_of(knots, levels) if shared else None, knots.x.shape[1]
-    if design and size <= _MOST_FOR_MATRICES and len(group.rows) >= _LEAST_FOR_MATRICES:
-        design = design._replace(ladder=with_matrices(design.ladder))
-
-    def fit_block(some: np.ndarray) -> Estimate:
-        own, given = take_rows(knots, some), None
-        if not isinstance(correlation, str):
-            given = constant(np.array([[float(correlation)]]), own.x)
-            given = _between_cells(given, own.counts) if group.condensed else given
-        response = take_rows((family, data.scaling), group.rows[some])
-        own = own if own.counts is None else _untallied(own, response[0])
-        return estimate(own, design or design_of(own, levels), *response, given, derivative)
-
-    # Without windows a row takes less memory, and larger blocks share the cores better.
-    width = levels * size // (2 if design and design.ladder.window is None else 1)
-    return in_row_blocks(data.backend, np.full(len(group.rows), width), fit_block)
-
-
-@compiled
-def _untallied(knots: Knots, family: Family) -> Knots:
-    xp = namespace(knots.x)
-    answers = xp.maximum(knots.weights / family.trial, knots.counts)
-    return knots._replace(counts=xp.where(family.tallied > 0, answers, knots.counts))
-
-
-@compiled
-def _between_cells(phi: Array, counts: Array) -> Array:
-    return of_means(phi, average(counts))
 
 
 class _Piece(NamedTuple):
@@ -120,13 +52,28 @@ class AdaptiveCurves(FittedWithStatus):
     ) -> None:
         self.data, self.family, self._derivative = data, family, derivative
         self._bounds = family if to_host(family.bounded).any() else None
-        self.is_told = not isinstance(correlation, str)
         self.parts = list(fit_parts(data, family, correlation, derivative))
         summaries = [to_host(_summary(part.knots.x, part.fit, part.gap)) for part in self.parts]
         summary = join_rows([part.rows for part in self.parts], summaries).T.copy()
-        self.bandwidth, self._gap, self.correlation, self.wary_correlation = summary[:4]
-        self._complexity = summary[4]
-        self.reported = data.per_row(correlation) if self.is_told else self.correlation
+        self.bandwidth, self._gap, self._complexity, self.wary_correlation = summary[:4]
+        #: Per row, on the host: how often a cycle comes round, and the rows' correlation.
+        self.turns, self.correlation = summary[4:]
+        #: Whether knots are cells of many distinct x, whose rows showed that correlation.
+        self.averaged = data.per_row(False)
+        if not isinstance(correlation, str):
+            self.correlation = data.per_row(correlation)
+            return
+        for part in self.parts:
+            if part.condensed and part.knots.counts is not None:
+                self._read_rows(part)
+
+    def _read_rows(self, part: Part) -> None:
+        """The correlation of neighbouring rows, where the fit saw only cells of distinct x."""
+        between, pairs = neighbour_variance(self.data.take(part.rows))
+        found = 1 - between / to_host(_residual_variance(part.knots, part.fit))
+        self.averaged[part.rows] = distinct = pairs > 0.9 * self.data.size
+        own = self.correlation[part.rows]
+        self.correlation[part.rows] = np.where(distinct, np.fmax(found, 0), own)
 
     def _each(self, at: Array, evaluate: Callable[[_Piece, np.ndarray], Any]) -> Any:
         def of_part(part: Part) -> Any:
@@ -184,8 +131,14 @@ def _length(x: Array) -> Array:
 def _summary(x: Array, fit: Estimate, gap: Array) -> Array:
     xp = namespace(x)
     lengths = xp.exp(average(xp.log(fit.bandwidth))) * _length(x), gap * _length(x)
-    columns = *lengths, fit.correlation, fit.wary_correlation, fit.complexity
+    columns = *lengths, fit.complexity, fit.wary_correlation, fit.turns, fit.correlation
     return xp.concat(xp.broadcast_arrays(*columns), axis=1)
+
+
+@compiled
+def _residual_variance(knots: Knots, fit: Estimate) -> Array:
+    squares = knots.scatter + knots.weights * (knots.means - fit.values) ** 2
+    return (total(squares) / total(knots.counts))[:, 0] + 1e-12
 
 
 @compiled

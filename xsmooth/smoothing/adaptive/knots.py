@@ -18,8 +18,8 @@ from xsmooth_backends import Array, namespace
 #: Above twice the first number of rows, narrow cells stand in for the distinct x: that many, or
 #: up to the second number where those would hide detail.
 FEW_CELLS, MOST_CELLS = 2**11, 2**15
-#: Fewer different rows than this could all be repeated equally often by chance.
-_LEAST_DIFFERENT_ROWS = 8
+#: With fewer different values of y than this, all rows could repeat equally often by chance.
+_LEAST_VALUES = 8
 #: Among more knots than this, copies show as an effect that a knot's rows share.
 _MOST_KNOTS_FOR_COPIES = 100
 
@@ -75,10 +75,10 @@ def _cells(data: PointSet) -> Iterator[tuple[np.ndarray, Condensed]]:
     if data.size <= 2 * FEW_CELLS:
         yield rows, cut_into(data, data.size)
         return
-    coarse = cut_into(data, FEW_CELLS)
-    finer = hide_detail(coarse, data)
+    # Only cells of several rows show whether y varies within them.
+    finer = hide_detail(cut_into(data, min(FEW_CELLS, data.size // 16 * 2)), data)
     if not finer.all():
-        yield rows[~finer], coarse.take(rows[~finer])
+        yield rows[~finer], cut_into(data, FEW_CELLS).take(rows[~finer])
     if finer.any():
         yield rows[finer], cut_into(data.take(rows[finer]), min(MOST_CELLS, data.size))
 
@@ -128,7 +128,9 @@ def _one_copy(knots: Knots, points: Points) -> Knots:
     repeats = add_in_rows(kinds, take_in_rows(present, order), size)
     least = xp.min(xp.where(repeats > 0, repeats, xp.inf), axis=1, keepdims=True)
     copied = xp.all(repeats % least == 0, axis=1, keepdims=True)
-    copies = xp.where(copied & (total(floats(repeats > 0)) >= _LEAST_DIFFERENT_ROWS), least, 1.0)
+    ordered = sort_rows(y)
+    values = total(floats(ordered[:, 1:] - ordered[:, :-1] > 1e-12)) + 1
+    copies = xp.where(copied & (values >= _LEAST_VALUES), least, 1.0)
     sums = {
         name: getattr(knots, name) / copies for name in ("weights", "squares", "counts", "scatter")
     }

@@ -13,6 +13,8 @@ from xsmooth_backends import Array, namespace
 
 #: Between these numbers of knots, neighbouring means come to differ by noise more than by signal.
 _FEW_KNOTS, _ENOUGH_KNOTS = 9, 16
+#: With enough knots, the scatter within one counts for at most these degrees of freedom.
+_MOST_WITHIN = 2.0
 #: A variance of standardised y below this is rounding.
 NO_NOISE = 1e-20
 #: The log variance is a polynomial of this degree, whose j-th term has a prior variance of 1/j³.
@@ -82,9 +84,10 @@ def replicates(knots: Knots) -> Replicates:
     # Weighted rows may be tallies, whose means are far steadier than their scatter suggests.
     unequal = ramp(average(1 - weights**2 / (counts * knots.squares)), 0.0, 0.01)
     own, unit = 1 - xp.maximum(shared, unequal * enough * ramp(-z, 1.0, 3.0)), average(precision)
-    return Replicates(
-        precision / unit, trust * float(size > 2), own * knots.scatter / unit, own * (counts - 1)
-    )
+    # However many rows a knot has, their scatter must not drown what the knots' means show.
+    own = own / xp.maximum(enough * (counts - 1) / _MOST_WITHIN, 1.0)
+    scatter, trust = own * knots.scatter / unit, trust * float(size > 2)
+    return Replicates(precision / unit, trust, scatter, own * (counts - 1))
 
 
 class Basis(NamedTuple):
@@ -175,26 +178,33 @@ def _shrinkage(coefficients: Array, error: Array) -> Array:
 
 
 @compiled
-def without_lone_outliers(y: Array, variance: Array, ties: Replicates) -> Array:
-    """y, with a knot that stands far beyond both neighbours put level with the nearer.
+def without_lone_outliers(y: Array, line: Array, variance: Array, ties: Replicates) -> Array:
+    """y less its line, with any knot far beyond both neighbours put level with the nearer.
 
-    A true peak has steep flanks, so they add to the room.
+    It must stand out from the line and without it, or a level stretch across a gap would.
     """
+    xp, rest = namespace(y), y - line
+    if y.shape[1] < 4:
+        return rest
+    room = _LONE * xp.sqrt(variance / ties.precision)
+    (tilted, first), (level, second) = _standing_out(rest, room), _standing_out(y, room)
+    excess = clamp(tilted, xp.minimum(level, 0.0), xp.maximum(level, 0.0))
+    return rest - ties.trust * excess * ramp(xp.minimum(first, second), 0.75, 1.25)
+
+
+def _standing_out(y: Array, room: Array) -> tuple[Array, Array]:
+    """The excess over both neighbours, and its share of the room. A true peak has steep flanks, so
+    they add to the room."""
     xp, size = namespace(y), y.shape[1]
-    if size < 4:
-        return y
     left = xp.concat([y[:, 1:2], y[:, :-1]], axis=1)
     right = xp.concat([y[:, 1:], y[:, -2:-1]], axis=1)
     excess = y - clamp(y, xp.minimum(left, right), xp.maximum(left, right))
     steps, none = xp.abs(y[:, 1:] - y[:, :-1]), xp.zeros_like(y[:, :1])
-    flanks = xp.concat([none, none, steps[:, :-1]], axis=1) + xp.concat(
-        [steps[:, 1:], none, none], axis=1
-    )
+    before, after = [none, none, steps[:, :-1]], [steps[:, 1:], none, none]
+    flanks, knot = xp.concat(before, axis=1) + xp.concat(after, axis=1), indices(size, y)
     # An end has one flank, which may well be steepening toward it.
-    knot = indices(size, y)
     flanks = flanks * (0.5 + 3.5 * floats((knot == 0) | (knot == size - 1)))
-    room = _LONE * xp.sqrt(variance / ties.precision) + flanks
-    return y - ties.trust * excess * ramp(xp.abs(excess) / room, 0.75, 1.25)
+    return excess, xp.abs(excess) / (room + flanks)
 
 
 def tail_weight(residuals: Array) -> Array:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from xsmooth.execution.arrays import compiled, floats, indices
 from xsmooth.numerics.rows import summed, total
-from xsmooth.numerics.soft import chances, ramp
+from xsmooth.numerics.soft import chances
 from xsmooth.smoothing.adaptive.ladder import (
     FIRST_LOCAL,
     Ladder,
@@ -27,8 +27,6 @@ _AGREEMENT = 2.0, 0.5
 _FOLLOWING = 0.6
 #: The threshold rises by this much for each unit of excess kurtosis in a detail.
 _HEAVY_TAILS = 0.3
-#: A cycle's level exceeds a coarser one by this many standard errors; about ten pairs are tried.
-_CYCLE_MARGIN = 2.75
 #: The likelihood is fitted where nothing is sharp, and so underrates that variance by about this.
 _GENEROSITY = 4.0
 
@@ -58,7 +56,8 @@ def _running(pick: Callable[[Array, Array], Array], values: Array, upward: bool)
 
 @compiled
 def keeps(ladder: Ladder, evidence: Evidence, cycle: Array, scale: Array, tails: Array) -> Array:
-    """``scale`` is the variance of y about its line, and ``tails`` the noise's excess kurtosis."""
+    """``cycle`` is the least that stays, ``scale`` the variance of y about its line, and ``tails``
+    the noise's excess kurtosis."""
     xp = namespace(scale)
     sharp = xp.maximum(_sharp(ladder, evidence, tails), cycle)
     sharp = _running(xp.maximum, sharp, upward=True)
@@ -83,23 +82,6 @@ def _sharp(ladder: Ladder, evidence: Evidence, tails: Array) -> Array:
     # That energy is mostly the neighbours'. A far noisier knot needs evidence of its own.
     own = energy + 2 * evidence.ratio
     return keep * own / (own + ladder.exposure)
-
-
-@compiled
-def cycles(ladder: Ladder, evidence: Evidence, doubt: Array) -> Array:
-    """``(rows, levels, 1)``: how far a level stays everywhere, since it holds a cycle.
-
-    Its typical log energy is then above the noise's, and also above a coarser level's, which
-    correlation never brings about. Few or uneven x, by their ``doubt``, show no cycle.
-    """
-    xp, count = namespace(doubt), total(ladder.freedom) + 1e-3
-    typical = total(ladder.freedom * xp.log(evidence.energy)) / count
-    ceiling = xp.maximum(typical, 0.0) + _CYCLE_MARGIN * (xp.sqrt(2 / count) + 1 / count)
-    peak = typical - _running(xp.minimum, ceiling, upward=False)
-    found = ramp(peak, 0.0, 0.2) * ramp(typical, 0.8, 1.0) * ramp(count, 4.0, 8.0)
-    # One level passes only part of a cycle at the fast end of its band, so the next may follow.
-    found = xp.maximum(found, coarser(found, 0.0) * ramp(typical, 0.3, 0.7))
-    return found * (1 - ramp(doubt[:, :, None], 1.0, 3.0))
 
 
 def _gentle(ladder: Ladder, evidence: Evidence, counted: Array, scale: Array) -> Array:

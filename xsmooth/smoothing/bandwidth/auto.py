@@ -7,6 +7,7 @@ import numpy as np
 from xsmooth.execution.blocks import padded
 from xsmooth.inputs.point_set import PointSet
 from xsmooth.smoothing.adaptive.fitted import AdaptiveCurves
+from xsmooth.smoothing.adaptive.knots import MOST_CELLS
 from xsmooth.smoothing.bandwidth.checked import checked_choice
 from xsmooth.smoothing.bandwidth.piloted import least_risk
 from xsmooth.smoothing.bandwidth.plug_in import plug_in
@@ -50,7 +51,9 @@ class Auto(Rule):
         if (suspect & ~piloted).any():
             rows = padded(np.flatnonzero(suspect & ~piloted), data.backend)
             part = data.take(rows)
-            piloted[rows] = AdaptiveCurves(part, family_of(part, "gaussian")).correlation > NOTABLE
+            found = AdaptiveCurves(part, family_of(part, "gaussian"))
+            cyclic = (found.turns > 0) & (data.size <= MOST_CELLS)
+            piloted[rows] = (found.correlation > NOTABLE) | cyclic
         return piloted
 
     def explain(self, model: LocalModel, weighted: bool) -> str:
@@ -62,4 +65,4 @@ class Auto(Rule):
             else "the Ruppert-Sheather-Wand plug-in, unless it fails or AICc and cross-validation "
             "both reject it"
         )
-        return f"{plain}; with tied x or correlated errors, the least estimated error"
+        return f"{plain}; with ties, correlated errors or a cycle, the least estimated error"

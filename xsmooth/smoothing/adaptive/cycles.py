@@ -1,0 +1,66 @@
+"""Cycles: bands of the spectrum that stand above both their sides, as correlation never does."""
+
+from math import pi
+from typing import NamedTuple
+
+from xsmooth.execution.arrays import clamp, compiled, floats, indices
+from xsmooth.numerics.rows import take_in_rows, total
+from xsmooth.numerics.soft import TINY, ramp
+from xsmooth.smoothing.adaptive.ladder import Ladder, coarser
+from xsmooth_backends import Array, namespace
+
+#: A band reaches this share of its frequency either way, which holds a cycle as irregular as the
+#: sunspots'; and at least the taper's own 1.5 turns.
+_BAND, _LEAST_BAND = 0.18, 1.5
+#: Slower cycles are found as any other curve is. With fewer knots a turn, only tracing follows one.
+_LEAST_TURNS, _LEAST_KNOTS = 2.7, 4.6
+#: A few swings are followed, but not yet called a cycle.
+_LEAST_NAMED = 4.5
+#: At this many times its sides, a band holds more than the noise that following it lets in. Chance
+#: raises a narrow band further: by the second number over its reach.
+_WORTH_FOLLOWING, _CHANCE = 4.0, 9.0
+
+
+class Cycles(NamedTuple):
+    #: ``(rows, levels, 1)``: how far each level stays everywhere, so that the cycles pass.
+    keep: Array
+    #: A column: how often the strongest comes round; 0 if there is none.
+    turns: Array
+
+
+@compiled
+def find_cycles(residuals: Array, ladder: Ladder, doubt: Array) -> Cycles:
+    """For standardised residuals of a stiff fit. Few or uneven x, by their ``doubt``, have none."""
+    xp, size = namespace(residuals), residuals.shape[1]
+    taper = xp.sin((floats(indices(size, residuals)) + 0.5) * (pi / size)) ** 2
+    power = xp.abs(xp.fft.rfft(taper * residuals, n=2 * size)) ** 2
+    turns = floats(indices(size + 1, residuals))[None, :] / 2
+    reach = xp.maximum(_BAND * turns, _LEAST_BAND)
+
+    def sums(values: Array, *middles: int) -> list[Array]:
+        """The mean of ``values`` in each frequency's band, moved by that many reaches."""
+        running = xp.cumulative_sum(values, axis=1, include_initial=True)
+        means = []
+        for middle in middles:
+            ends = (2 * (turns + (middle + side) * reach) + 0.501 for side in (-1, 1))
+            low, high = (xp.astype(clamp(end, 0.0, size + 1.0), xp.int64) for end in ends)
+            inside = take_in_rows(running, high) - take_in_rows(running, low)
+            means.append(inside / xp.maximum(floats(high - low), 1.0))
+        return means
+
+    below, band, above = sums(power, -2, 0, 2)
+    height = band / (xp.maximum(below, above) + 1e-6 * total(power) / size + 1e-12)
+    centre = sums(power * turns, 0)[0] / (band + TINY)
+    strength = ramp(height / (_WORTH_FOLLOWING + _CHANCE / reach), 0.8, 1.2)
+    strength = (
+        strength * ramp(centre, _LEAST_TURNS, _LEAST_TURNS + 0.2) * (1 - ramp(doubt, 1.0, 3.0))
+    )
+    # A level is needed where the one above loses much of a cycle: its gain is 0.93 at 1 radian a
+    # bandwidth, and 0.75 at 1.4. One that is narrower than the knots' spacing would trace them.
+    lost = ramp(2 * pi * centre[:, None, :] * coarser(ladder.bandwidth), 1.1, 1.5)
+    followed = strength * ramp(size / (centre + TINY), _LEAST_KNOTS - 0.2, _LEAST_KNOTS)
+    keep = xp.max(lost * followed[:, None, :], axis=2, keepdims=True)
+    named = floats((strength > 0.5) & (centre > _LEAST_NAMED))
+    best = xp.argmax(band * named, axis=1, keepdims=True)
+    turns = take_in_rows(centre * named, best)
+    return Cycles(keep * ramp(size * ladder.bandwidth, 0.6, 0.9), turns)
