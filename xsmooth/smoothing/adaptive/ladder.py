@@ -197,7 +197,7 @@ def details(ladder: Ladder, y: Array) -> Array:
 @compiled
 def variances(ladder: Ladder, noise: Array) -> tuple[Array, Array]:
     """Those of fₖ and of dₖ, for independent knots of variance ``noise / precision``."""
-    fits, shared = _filtered(ladder, noise[:, None, :], *ladder.filters[2:])
+    fits, shared = _filtered(ladder, noise[:, None, :], ladder.filters.square, ladder.filters.cross)
     differences = namespace(noise).maximum(fits + coarser(fits, 0.0) - 2 * shared, 0.0)
     return fits, differences + _LEAST_DETAIL * fits
 
