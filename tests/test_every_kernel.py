@@ -37,7 +37,8 @@ def smoothing(rng, to_device):
     x = rng.normal(size=140_000)
     y = np.sin(x) + rng.normal(size=x.size)
     yield xs.smooth(x, y, bandwidth="auto").values
-    yield xs.smooth(x, y, correlation=0.5).values
+    for correlation in 0.5, "auto":
+        yield xs.smooth(x[:5000], y[:5000], correlation=correlation).values
 
 
 def adaptive(rng, to_device):
@@ -49,6 +50,11 @@ def adaptive(rng, to_device):
     for options in {}, {"bandwidth": "auto", "family": "binomial"}:
         fit = xs.smooth(x.round(1), rng.uniform(size=60) < x, **options)
         yield from (fit.interval()[1], len(fit.notes))
+    # Data sets of several shapes, of which only some have ties.
+    x = np.vstack([x, x, x**2, x.round(1), x.round(1), x.round(1)])
+    y = np.sin(6 * x) + rng.normal(0, 0.2, x.shape)
+    for bandwidth in "adaptive", "auto":
+        yield xs.smooth(x, y, bandwidth=bandwidth).interval()[0]
 
 
 def criteria(rng, to_device):

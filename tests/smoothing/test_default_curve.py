@@ -3,13 +3,17 @@
 import numpy as np
 import pandas as pd
 import pytest
-import rdatasets
 from scipy.signal import lfilter
 
 import xsmooth as xs
 from xsmooth import Status
 
 BOTH = pytest.mark.parametrize("bandwidth", ["adaptive", "auto"])
+
+
+def r_data(package, name):
+    """A host without a network may lack these."""
+    return pytest.importorskip("rdatasets").data(package, name)
 
 
 def turns(curve):
@@ -45,7 +49,7 @@ def ar1(rng, phi, shape):
 
 @BOTH
 def test_tied_x_with_effects_of_their_own(bandwidth):
-    cars = rdatasets.data("ggplot2", "mpg")
+    cars = r_data("ggplot2", "mpg")
     fit = xs.smooth(cars.displ, cars.hwy, bandwidth=bandwidth)
     assert turns(fit.values) == 1
     assert np.isfinite(width(fit)).all()
@@ -114,7 +118,7 @@ def test_intervals_allow_for_what_tied_rows_share(rng, bandwidth):
     [("LakeHuron", "and no cycle"), ("AirPassengers", "follows a cycle of about 1 in x")],
 )
 def test_a_time_series_is_not_traced(name, finding):
-    series = rdatasets.data("datasets", name)
+    series = r_data("datasets", name)
     fit = xs.smooth(series.time, series.value, at=series.time)
     assert np.std(series.value - fit.values) > 0.5 * np.std(np.diff(series.value, 2)) / 6**0.5
     assert np.isfinite(width(fit)).all()
@@ -122,7 +126,7 @@ def test_a_time_series_is_not_traced(name, finding):
 
 
 def test_a_cycle_is_told_in_months():
-    passengers = rdatasets.data("datasets", "AirPassengers").value.to_numpy()
+    passengers = r_data("datasets", "AirPassengers").value.to_numpy()
     fit = xs.smooth(pd.date_range("1949", periods=144, freq="MS"), passengers)
     assert "The curve follows a cycle of about 12 months." in fit.notes
 
@@ -168,7 +172,7 @@ def test_coverage_among_many_zeros(rng, bandwidth, family):
 
 
 def test_one_row_at_the_end_does_not_lift_a_proportion():
-    people = rdatasets.data("carData", "TitanicSurvival").dropna()
+    people = r_data("carData", "TitanicSurvival").dropna()
     fit = xs.smooth(people.age, people.survived == "yes", at=[80])
     assert fit.values[0] < 0.6
     assert width(fit)[0] > 0.4
@@ -201,7 +205,7 @@ def test_tallies_with_their_counts_as_weights(rng, form):
 
 @pytest.mark.parametrize("family", ["auto", "binomial"])
 def test_rates_with_very_unequal_weights(family):
-    births = rdatasets.data("boot", "downs.bc")
+    births = r_data("boot", "downs.bc")
     rate = births.r / births.m
     fit = xs.smooth(births.age, rate, weights=births.m, family=family)
     assert np.all(np.diff(fit.predict(np.arange(30, 45.5, 0.5))) > 0)
@@ -212,7 +216,7 @@ def test_rates_with_very_unequal_weights(family):
 
 
 def test_noise_that_grows_into_a_sparse_tail(rng):
-    income = rdatasets.data("quantreg", "engel").income.to_numpy()
+    income = r_data("quantreg", "engel").income.to_numpy()
     at = np.array([2000, income.max()])
     y = 1.72 * income**0.856 * (1 + 0.137 * rng.normal(size=(300, len(income))))
     coverage = covered(xs.smooth(income, y, at=at), 1.72 * at**0.856).mean(axis=0)
@@ -257,7 +261,7 @@ def test_a_plot_resolves_a_long_cycle(rng, bandwidth):
 
 
 def test_x_that_spans_decades():
-    records = rdatasets.data("DAAG", "worldRecords")
+    records = r_data("DAAG", "worldRecords")
     fit = xs.smooth(records.Distance, records.Time, at=[0.1])
     assert -1 < fit.values[0] < 1
     assert covered(fit, fit.values).all()
@@ -325,7 +329,7 @@ def test_a_noise_free_curve_has_nothing_to_remark():
 
 
 def test_proportions_that_level_off():
-    girls = rdatasets.data("MASS", "menarche")
+    girls = r_data("MASS", "menarche")
     options = {"weights": girls.Total, "family": "binomial", "at": [10, 16]}
     fit = xs.smooth(girls.Age, girls.Menarche / girls.Total, **options)
     assert fit.interval()[1][0] < 0.05
