@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy import integrate, linalg, stats
+from scipy import integrate, linalg, optimize, stats
 
 import xsmooth as xs
 from plain_adaptive import hat_matrix, plain_keeps
@@ -94,3 +94,25 @@ def test_limits_are_wilsons_and_their_poisson_twin(yes):
     found = binomial._replace(proportion=0 * one).limits(p, z / np.sqrt(20), one)
     roots = np.roots([1, -(2 * yes + z * z), yes**2])
     np.testing.assert_allclose(np.ravel(found), np.sort(roots) / 20, atol=1e-12)
+
+
+def test_the_band_follows_the_tube_formula(rng):
+    x = np.linspace(0, 1, 1000)
+    fit = xs.smooth(x, np.sin(24 * np.pi * x) + rng.normal(size=1000), at=[0.5], correlation=0)
+    # The interval's weights lie between those of the curve's level and the next.
+    level = round(2 + np.log2(1 / 3 / fit.bandwidth))
+    ratios = []
+    for each in level, level + 1:
+        hat = hat_matrix(x, np.ones(1000), each)
+        hat /= np.linalg.norm(hat, axis=1, keepdims=True)
+        length = np.linalg.norm(np.diff(hat, axis=0), axis=1).sum()
+        z = optimize.brentq(
+            lambda z, length=length: (
+                2 * stats.norm.sf(z) + length / np.pi * np.exp(-z * z / 2) - 0.05
+            ),
+            1,
+            9,
+        )
+        ratios.append(z / stats.norm.ppf(0.975))
+    found = np.ptp(fit.interval(simultaneous=True)) / np.ptp(fit.interval())
+    assert ratios[0] < found < ratios[1] * 1.02
