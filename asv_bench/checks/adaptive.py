@@ -7,27 +7,19 @@ import sys
 
 import numpy as np
 from scipy.signal import lfilter
+from visual_rule import PAPER, bump
 
 import xsmooth as xs
 
-
-def bell(x, centre, width):
-    return np.exp(-(((x - centre) / width) ** 2) / 2)
-
-
 # Six are smooth and six sharp. All but the last are continuous.
-CURVES = {
-    "m1": lambda x: np.sin(2 * np.pi * x),
-    "m2": lambda x: np.sin(4 * np.pi * x),
-    "m3": lambda x: x * (1 - x),
-    "m4": lambda x: bell(x, 0.5, 0.1) / (0.1 * np.sqrt(2 * np.pi)),
+CURVES = PAPER | {
     "line": lambda x: 2 * x,
     "growth": lambda x: np.exp(2 * x) / 3,
     "bump": lambda x: x + 2 * np.exp(-256 * (x - 0.5) ** 2),
     "step": lambda x: np.tanh(30 * (x - 0.4)),
     "doppler": lambda x: 3 * np.sqrt(x * (1 - x)) * np.sin(2.1 * np.pi / (x + 0.15)),
     "decay": lambda x: 2 * np.exp(-25 * x),
-    "two peaks": lambda x: bell(x, 0.25, 0.1) + 1.5 * bell(x, 0.75, 0.02),
+    "two peaks": lambda x: bump(x, 0.25, 0.1) + 1.5 * bump(x, 0.75, 0.02),
     "jump": lambda x: np.sin(3 * x) + (x > 0.6),
 }
 # The design, n, and the noise: its correlation, or "unequal".
@@ -92,7 +84,7 @@ def main(samples):
         print(f"| {name} | " + " | ".join(f"{100 * each:.0f}" for each in held) + " |")
 
     estimators = {"adaptive": xs.Adaptive(), "rsw": xs.LocalPolynomial(bandwidth="rsw")}
-    study = xs.Study(functions=list(CURVES)[:4], estimators=estimators, replications=5 * samples)
+    study = xs.Study(functions=list(PAPER), estimators=estimators, replications=5 * samples)
     table = xs.simulate(study).summary.query("criterion == 'eve'")
     eve = table.pivot(index="function", columns="estimator", values="mean")
     ratios = (eve["adaptive"] / eve["rsw"]).to_numpy()

@@ -13,6 +13,7 @@ from xsmooth.errors import InputError, check_between, check_integer
 from xsmooth.execution.arrays import compiled, to_host
 from xsmooth.inputs.placement import host_floats, placed
 from xsmooth.inputs.shapes import batch_of, shared_rows
+from xsmooth.numerics.rows import with_ends
 from xsmooth_backends import Array, namespace
 
 _KERNEL_ROUGHNESS = 1 / (2 * sqrt(pi))
@@ -88,7 +89,7 @@ def _derivatives(grid: Array, truth: Array) -> tuple[Array, Array]:
     steps = grid[:, 1:] - grid[:, :-1]
     chords = (truth[:, 1:] - truth[:, :-1]) / steps
     inner = 2 * (chords[:, 1:] - chords[:, :-1]) / (steps[:, 1:] + steps[:, :-1])
-    curvature = xp.concat([inner[:, :1], inner, inner[:, -1:]], axis=1)
+    curvature = with_ends(inner)
     at_starts = chords - curvature[:, :-1] * steps / 2
     at_end = chords[:, -1:] + curvature[:, -1:] * steps[:, -1:] / 2
     return xp.concat([at_starts, at_end], axis=1), curvature

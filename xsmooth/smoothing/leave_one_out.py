@@ -5,7 +5,7 @@ import numpy as np
 from xsmooth.execution.arrays import compiled
 from xsmooth.execution.blocks import column
 from xsmooth.inputs.point_set import PointSet
-from xsmooth.numerics.rows import sort_by_x, take_in_rows
+from xsmooth.numerics.rows import sort_by_x, take_in_rows, with_ends
 from xsmooth.smoothing.curves import fit_polynomial
 from xsmooth.smoothing.local_polynomial import LocalModel
 from xsmooth.smoothing.residuals import fit_at_data
@@ -31,7 +31,7 @@ def _without_each(
     x: Array, y: Array, order: Array, fitted: Array, leverage: Array, gap: Array, *, most: float
 ) -> Array:
     xp = namespace(x)
-    framed = xp.concat([x[:, :1], x, x[:, -1:]], axis=1)
+    framed = with_ends(x)
     holds = (leverage < most) & (framed[:, 2:] - framed[:, :-2] <= gap)
     values = xp.where(holds, y - (y - fitted) / (1 - leverage), xp.nan)
     return take_in_rows(values, xp.argsort(order, axis=1))

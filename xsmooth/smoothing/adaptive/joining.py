@@ -23,11 +23,8 @@ class Place(NamedTuple):
     share: Array
     beyond: Array
 
-    def ends(self, values: Array) -> tuple[Array, Array]:
-        return take_in_rows(values, self.knot), take_in_rows(values, self.knot + 1)
-
     def line(self, values: Array) -> Array:
-        left, right = self.ends(values)
+        left, right = take_in_rows(values, self.knot), take_in_rows(values, self.knot + 1)
         return left + self.share * (right - left)
 
 

@@ -100,12 +100,8 @@ def _merge(points: Points, contents: Contents, knot: Array, *, size: int, tied: 
         return Knots(points.x, contents.means, weights, squares)
     add = partial(add_in_rows, knot, size=size)
     starts = xp.cumulative_sum(add(ones), axis=1, include_initial=True)[:, :-1]
-    knots = Knots(
-        take_in_rows(points.x, xp.astype(starts, xp.int64)),
-        add(points.sums) / add(weights),
-        add(weights),
-        add(squares),
-    )
+    x, mass = take_in_rows(points.x, xp.astype(starts, xp.int64)), add(weights)
+    knots = Knots(x, add(points.sums) / mass, mass, add(squares))
     if not tied:
         return knots
     deviations = contents.means - take_in_rows(knots.means, knot)

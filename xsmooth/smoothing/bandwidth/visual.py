@@ -18,6 +18,7 @@ from xsmooth.execution.arrays import compiled, floats, indices, to_host
 from xsmooth.execution.blocks import take_rows
 from xsmooth.inputs.point_set import Points, PointSet
 from xsmooth.method import Curve
+from xsmooth.numerics.rows import with_ends
 from xsmooth.smoothing.bandwidth.piloted import bias_and_variance
 from xsmooth.smoothing.bandwidth.rule import Bandwidths, Rule
 from xsmooth.smoothing.bandwidth.scores import pilot_criterion, residual_score
@@ -102,7 +103,7 @@ def _width_without_gaps(grid: Array, status: Array) -> tuple[Array, Array]:
     runs = (grid[:, 1:] - grid[:, :-1]) * (seen[:, 1:] * seen[:, :-1] + 1e-14)
     across = xp.cumulative_sum(runs, axis=1, include_initial=True)
     across = across / across[:, -1:] + 1e-12 * floats(indices(grid.shape[1], grid))
-    extended = xp.concat([across[:, :1], across, across[:, -1:]], axis=1)
+    extended = with_ends(across)
     return across, (extended[:, 2:] - extended[:, :-2]) / 2
 
 
