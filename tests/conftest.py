@@ -41,3 +41,14 @@ def shared_data():
         return path
 
     return find
+
+
+@pytest.fixture
+def saved(tmp_path):
+    """Writes text to a file, and returns its path."""
+
+    def save(text, name="table.csv", encoding="utf-8"):
+        (tmp_path / name).write_bytes(text.encode(encoding))
+        return tmp_path / name
+
+    return save

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from xsmooth.atomic import replacing
 from xsmooth.cli.common import BackendOption, chosen_backend, console
 from xsmooth.cli.study_output import SchedulerOption, WorkersOption, progress_bar, show
-from xsmooth.cli.table_options import DecimalOption, SheetOption
+from xsmooth.cli.table_options import DecimalOption, EncodingOption, MissingOption, SheetOption
 from xsmooth.errors import InputError, located
 from xsmooth.reports import paper_tables
 from xsmooth.reports.tables import TextTable
@@ -42,6 +42,8 @@ def reproduce(
     scheduler: SchedulerOption = None,
     backend: BackendOption = None,
     decimal: DecimalOption = None,
+    missing: MissingOption = None,
+    encoding: EncodingOption = None,
     sheet: SheetOption = None,
 ) -> None:
     """Redo Chung's comparison of kernel smoothers, beside the published values."""
@@ -50,7 +52,13 @@ def reproduce(
     with chosen_backend(backend):
         study = paper.paper_study(replications, seed=seed)
         run = Run(study, workers=workers, scheduler=scheduler, saved=True)
-        real_data = _earnings(earnings, decimal, sheet) if earnings else {}
+        real_data = (
+            _earnings(
+                earnings, decimal=decimal, missing=missing or (), encoding=encoding, sheet=sheet
+            )
+            if earnings
+            else {}
+        )
         with claimed(out, OUTPUTS + _FIGURES) as folder:
             with progress_bar() as progress:
                 result = run.finish(folder, progress)
@@ -97,12 +105,12 @@ def _remove_earnings(out: Path) -> None:
         console.print("Removed the earlier Table 1 and Figure 1; --earnings makes them again.")
 
 
-def _earnings(path: Path, decimal: str | None, sheet: str | None) -> dict[str, TextTable | Picture]:
+def _earnings(path: Path, **options: Any) -> dict[str, TextTable | Picture]:
     from xsmooth.files.table import read_table
     from xsmooth.reports.paper_figures import earnings_figure
 
     with located(f"--earnings {path}"):
-        selection = read_table(path, decimal=decimal, sheet=sheet).select(["age", "logwage"])
+        selection = read_table(path, **options).select(["age", "logwage"])
         for column in selection.columns:
             if column.dtype.kind != "f":
                 raise InputError(f"column {column.name!r} must hold numbers.")

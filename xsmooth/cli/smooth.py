@@ -9,7 +9,15 @@ import typer
 
 from xsmooth.cli.common import BackendOption, chosen_backend, console
 from xsmooth.cli.outputs import check_outputs, save_figure
-from xsmooth.cli.table_options import DatesOption, DecimalOption, SheetOption
+from xsmooth.cli.table_options import (
+    DatesOption,
+    DecimalOption,
+    EncodingOption,
+    MissingOption,
+    SheetOption,
+    TableArgument,
+    TimesOption,
+)
 from xsmooth.errors import InputError, check_between
 from xsmooth.inputs.observations import TooFewPoints
 from xsmooth.printing import printable
@@ -33,7 +41,7 @@ def _column(name: str, purpose: str) -> Any:
 
 
 def smooth(
-    file: Annotated[Path, typer.Argument(help="A CSV, TSV or .xlsx table.")],
+    file: TableArgument,
     x: Annotated[str, _column("--x", "The predictor: numbers, dates or times.")],
     y: Annotated[str, _column("--y", "The response.")],
     by: Annotated[str | None, _column("--by", "Fit one curve for each of its values.")] = None,
@@ -68,6 +76,9 @@ def smooth(
     ] = False,
     decimal: DecimalOption = None,
     dates: DatesOption = None,
+    times: TimesOption = None,
+    missing: MissingOption = None,
+    encoding: EncodingOption = None,
     sheet: SheetOption = None,
     backend: BackendOption = None,
 ) -> None:
@@ -82,7 +93,15 @@ def smooth(
     coverage = level if estimator in (None, "local-polynomial") else None
     if band and coverage is None:
         raise InputError(f"--band needs intervals, and --estimator {estimator} has none.")
-    table = read_table(file, decimal=decimal, dates=dates, sheet=sheet)
+    table = read_table(
+        file,
+        decimal=decimal,
+        dates=dates,
+        times=times,
+        missing=missing or (),
+        encoding=encoding,
+        sheet=sheet,
+    )
     names = {"--x": x, "--y": y, "--weights": weights, "--by": by}
     names = {option: table.find(name) for option, name in names.items() if name is not None}
     if len(set(names.values())) < len(names):
@@ -92,7 +111,7 @@ def smooth(
     if columns["--y"].dtype.kind == "O":
         answers = columns["--y"].str.lower().map({"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0})
         columns["--y"] = answers if answers.notna().all() else columns["--y"]
-    _check_types(columns)
+    _check_types(columns, selection.notes)
     if bandwidth is None and (degree, kernel, method, estimator) != (None,) * 4:
         bandwidth = "auto"
     fit = partial(
@@ -138,14 +157,14 @@ def _natural_order(label: str) -> list[int | str]:
     return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d{1,18})", label))]
 
 
-def _check_types(columns: dict[str, "pd.Series"]) -> None:
+def _check_types(columns: dict[str, "pd.Series"], notes: tuple[str, ...]) -> None:
     for option, kinds in {"--x": "fMm", "--y": "f", "--weights": "f"}.items():
         if option in columns and columns[option].dtype.kind not in kinds:
             column = columns[option]
             raise InputError(
                 f"{option} needs numbers{', dates or times' * (option == '--x')}, but column "
                 f"{column.name!r} holds {str(column.iloc[0])!r} in row {column.index[0]}. "
-                "Choose another column."
+                + " ".join(["Choose another column.", *notes])
             )
 
 

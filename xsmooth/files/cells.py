@@ -6,8 +6,9 @@ import unicodedata
 _ERRORS = "#n/a #div/0! #value! #ref! #name? #num! #null! #nv #wert! #zahl!"
 #: Missing in any column, in lower case.
 MISSING = frozenset(["", "na", "n/a", "n.a.", "<na>", "nan", "nat", "null", *_ERRORS.split()])
-#: Missing among numbers and dates. Among text, "none" or "-" may well be a category.
-MISSING_FIGURE = MISSING | {"none", "nil", "missing", "-", "--", "–", "—", ".", "..", "?", "-nan"}
+_MISSING_FIGURE = MISSING | {"none", "nil", "missing", "-nan"}
+_PUNCTUATION = re.compile(r"(?:[^\w∞]|_)+")
+_INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 
 _FIGURE = re.compile(r"[-+−$€£(]?[.,]?\d[\d.,:/'’ \u00a0\u202fTZeE+-]*[%€)]?")
 
@@ -27,6 +28,13 @@ def is_figure(cell: str) -> bool:
     return _FIGURE.fullmatch(cell.strip()) is not None
 
 
+def is_gap(cell: str) -> bool:
+    """Whether it is missing among figures. Among text, "none" or "-" may well be a category."""
+    if cell[-1:].isdigit():
+        return False
+    return cell.lower() in _MISSING_FIGURE or _PUNCTUATION.fullmatch(cell) is not None
+
+
 def plain(cell: str) -> str:
     """A figure with ordinary digits, spaces, apostrophes and minus signs."""
     if cell.isascii() or not is_figure(cell.replace("．", ".").replace("，", ",")):
@@ -35,5 +43,5 @@ def plain(cell: str) -> str:
 
 
 def tidy(cell: str) -> str:
-    """Text without outer spaces, and with accents stored one way."""
-    return unicodedata.normalize("NFC", cell.strip())
+    """Text that looks the same becomes the same: in its spaces, and in how accents are stored."""
+    return unicodedata.normalize("NFC", " ".join(cell.translate(_INVISIBLE).split()))

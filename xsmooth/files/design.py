@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from xsmooth.errors import InputError
-from xsmooth.files.columns import StrayCellError
+from xsmooth.files.reading import StrayCellError
 from xsmooth.files.table import Table
 
 #: Text with more distinct values than this is more likely names or notes than categories.
@@ -20,6 +20,8 @@ class ModelTable:
 
     predictors: pd.DataFrame
     response: pd.Series
+    #: The labels of rows that are held out together, if a column holds any.
+    groups: pd.Series | None
     #: Whether the response is a class.
     categorical: bool
     #: The file's columns behind ``predictors``.
@@ -45,13 +47,18 @@ def design(
     ignore: Sequence[str],
     classify: bool | None,
     as_text: Sequence[str] = (),
+    group: str | None = None,
 ) -> ModelTable:
     """Predict ``y`` from ``x``, or from every other named column that is not in ``ignore``.
 
-    The columns ``as_text`` hold categories, even if they look like numbers.
+    The columns ``as_text`` hold categories, even if they look like numbers. The column ``group``
+    is no predictor, since a group that is held out is always a new one.
     """
     y = table.find(y)
-    unwanted = {table.find(name) for name in ignore}
+    grouping = [] if group is None else [table.find(group)]
+    unwanted = {table.find(name) for name in ignore} | {*grouping}
+    if grouping and grouping[0] in [y, *map(table.find, x)]:
+        raise InputError(f"{grouping[0]!r} is the group, so it cannot also be --x or --y.")
     if y in map(table.find, x):
         raise InputError(f"{y!r} is the response, so it cannot also be a predictor.")
     chosen = [table.find(name) for name in x] or [name for name in table.header if name]
@@ -59,13 +66,15 @@ def design(
     if not used:
         raise InputError(f"There is no column to predict {y!r} from.")
     try:
-        selection = table.select([y, *used], as_text=[*as_text, *[y] * bool(classify)])
+        as_text = [*as_text, *grouping, *[y] * bool(classify)]
+        selection = table.select([y, *used, *grouping], as_text=as_text)
     except StrayCellError as error:
         raise InputError(f"{error} If it holds categories, name it with --categorical.") from None
     notes = list(selection.notes)
     if not x and (unnamed := table.unnamed()):
         notes.append(f"Not used, for want of a name: column {', '.join(map(str, unnamed))}.")
     response, *columns = selection.columns
+    groups = columns.pop() if grouping else None
     categorical = _is_categorical(response, classify, notes)
     parts, references, units = [], [], {}
     for column in columns:
@@ -74,7 +83,9 @@ def design(
         if column.dtype.kind == "f":
             parts.append(column)
             continue
-        levels = _levels(column, "Leave it out with --ignore, or name the predictors with --x.")
+        levels = _levels(
+            column, "Leave it out with --ignore, or if it names subjects, give it as --group."
+        )
         # With a column for every level, all pairs of levels are equally far apart for k-NN.
         coded = levels[1:] + levels[:1] * (len(levels) != 2)
         parts += [
@@ -90,14 +101,23 @@ def design(
         raise InputError(f"Coding text gives a second column {repeated[0]!r}. Rename the first.")
     indicators = tuple(name for name in predictors if name not in used)
     return ModelTable(
-        predictors, response, categorical, used, tuple(references), indicators, units, tuple(notes)
+        predictors,
+        response,
+        groups,
+        categorical,
+        used,
+        tuple(references),
+        indicators,
+        units,
+        tuple(notes),
     )
 
 
 def _is_categorical(response: pd.Series, classify: bool | None, notes: list[str]) -> bool:
     name = response.name
     if response.dtype.kind in "mM":
-        raise InputError(f"The response {name!r} holds dates or times. Convert it to numbers.")
+        problem = f"The response {name!r} holds dates or times. Convert it to numbers."
+        raise InputError(" ".join([problem, *notes]))
     if response.dtype.kind != "f":
         if classify is False:
             raise InputError(f"The response {name!r} is text, so --regress does not apply.")

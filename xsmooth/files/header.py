@@ -3,7 +3,7 @@
 from statistics import median_low
 
 from xsmooth.errors import InputError
-from xsmooth.files.cells import MISSING_FIGURE, is_figure
+from xsmooth.files.cells import is_figure, is_gap
 
 _ROWS_JUDGED = 3
 
@@ -23,7 +23,7 @@ def header_position(rows: list[list[str]]) -> int:
     found = None
     for position in full:
         below = [rows[i] for i in filled if i > position][:_ROWS_JUDGED]
-        if any(map(is_figure, rows[position])) or not _stands_on_figures(rows[position], below):
+        if not heads(rows[position], below):
             continue
         if found is None or _are_details(rows[found:position], rows[position], below):
             found = position
@@ -35,6 +35,16 @@ def header_position(rows: list[list[str]]) -> int:
             "Add a row of names above it."
         )
     return full[0]
+
+
+def heads(row: list[str], below: list[list[str]]) -> bool:
+    """Whether ``row`` could name the columns of the rows ``below`` it.
+
+    Some names may be figures, such as years. One word and a figure is a detail of the export.
+    """
+    figures = sum(map(is_figure, row))
+    words = sum(map(_is_present, row)) - figures
+    return (words > 1 or not figures) and _stands_on_figures(row, below[:_ROWS_JUDGED])
 
 
 def _are_details(above: list[list[str]], row: list[str], below: list[list[str]]) -> bool:
@@ -54,12 +64,12 @@ def _is_filled(cell: str) -> bool:
 
 
 def _is_present(cell: str) -> bool:
-    return cell.strip().lower() not in MISSING_FIGURE
+    return not is_gap(cell.strip())
 
 
 def _stands_on_figures(row: list[str], below: list[list[str]]) -> bool:
     for column, name in enumerate(row):
         cells = [each[column] for each in below if column < len(each) and _is_present(each[column])]
-        if _is_present(name) and cells and all(map(is_figure, cells)):
+        if _is_present(name) and not is_figure(name) and cells and all(map(is_figure, cells)):
             return True
     return False

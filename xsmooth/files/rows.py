@@ -1,98 +1,110 @@
-"""A CSV, TSV or Excel file as a stream of rows of text."""
+"""A text, Excel or Parquet file as a stream of rows of text."""
 
-import csv
 import datetime
+import gzip
+import io
+import re
 import warnings
 import zipfile
-from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
+from decimal import Decimal
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from xsmooth.errors import InputError, check_choice
-from xsmooth.files.cells import is_figure
+import pandas as pd
 
-#: For a workbook, this applies to its unpacked contents.
+from xsmooth.errors import InputError, check_choice
+from xsmooth.files.separators import separator_of, split
+
+#: For a workbook or a compressed file, this applies to its unpacked contents.
 MOST_BYTES = 500_000_000
+MOST_CELLS = 100_000_000
 #: The separator and the header are judged from this many rows.
 OPENING_ROWS = 200
-# On a tie the first wins: commas also occur inside numbers.
-_SEPARATORS = "\t;|,"
+_WORKBOOKS = (".xlsx", ".xlsm")
 
 
 class Rows(NamedTuple):
     cells: Iterator[list[str]]
-    #: None for a workbook.
+    #: None unless the file is text.
     separator: str | None
     #: What a reader of the result should know about how the file was read.
     notes: tuple[str, ...] = ()
+    #: Whether the first row is known to hold the names.
+    named: bool = False
 
 
-@contextmanager
-def open_rows(path: Path, sheet: str | None) -> Iterator[Rows]:
+def open_rows(path: Path, sheet: str | None, encoding: str | None) -> AbstractContextManager[Rows]:
     if path.is_dir() or not path.exists():
         raise InputError(f"There is no file {str(path)!r}. Check the path.")
     _check_size(path, path.stat().st_size)
     suffix = path.suffix.lower()
-    if suffix in {".xls", ".xlsb", ".ods", ".numbers", ".gz", ".zip", ".parquet"}:
+    if suffix in {".xls", ".xlsb", ".ods", ".numbers", ".zip", ".bz2", ".xz"}:
         raise InputError(f"{suffix} files cannot be read. Save {path.name!r} as .xlsx or CSV.")
-    if suffix in {".xlsx", ".xlsm"}:
-        with _workbook_rows(path, sheet) as rows:
-            yield rows
-        return
+    if suffix in _WORKBOOKS:
+        return _workbook_rows(path, sheet)
     if sheet is not None:
-        raise InputError(f"{path.name!r} is a text file and has no sheets. Leave out --sheet.")
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            opening = list(islice(file, OPENING_ROWS))
-            separator = _separator(opening)
-            yield Rows(_split(chain(opening, file), separator), separator)
-    except UnicodeDecodeError as error:
+        raise InputError(f"{path.name!r} is no workbook and has no sheets. Leave out --sheet.")
+    return _parquet_rows(path) if suffix == ".parquet" else _text_rows(path, encoding or "UTF-8")
+
+
+def check_cells(count: int) -> None:
+    if count > MOST_CELLS:
         raise InputError(
-            f"{path.name!r} is not UTF-8 text. Save it with the encoding UTF-8 "
-            '(in Excel, "CSV UTF-8"), or as .xlsx.'
-        ) from error
+            f"The table has over {MOST_CELLS:,} cells, which is the limit. "
+            "Keep only the columns that you need."
+        )
 
 
 def _check_size(path: Path, size: int) -> None:
     if size > MOST_BYTES:
         raise InputError(
-            f"{path.name!r} holds {size / 1e6:,.0f} MB, and the limit is {MOST_BYTES / 1e6:,.0f} "
-            "MB. Keep only the columns that you need, or pass arrays to xsmooth in Python."
+            f"{path.name!r} is too large: the limit is {MOST_BYTES / 1e6:,.0f} MB, unpacked. "
+            "Keep only the columns that you need, or pass arrays to xsmooth in Python."
         )
 
 
-def _separator(lines: list[str]) -> str:
-    """Of the separators that split most lines, the one that sets free the most figures."""
-
-    def figures(separator: str) -> int:
-        try:
-            rows = [r for r in csv.reader(lines, delimiter=separator, skipinitialspace=True) if r]
-        except csv.Error:
-            return -1
-        lower = rows[len(rows) // 2 :]
-        if not lower or Counter(map(len, lower)).most_common(1)[0][0] < 2:
-            return -1
-        return sum(is_figure(cell) for row in lower for cell in row)
-
-    scores = {separator: figures(separator) for separator in _SEPARATORS}
-    return max(scores, key=scores.__getitem__) if max(scores.values()) >= 0 else ","
-
-
-def _split(lines: Iterator[str], separator: str) -> Iterator[list[str]]:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    line = 0
+@contextmanager
+def _text_rows(path: Path, encoding: str) -> Iterator[Rows]:
+    if packed := path.suffix.lower() == ".gz":
+        with _damage_reported(path, "gzip file"), gzip.open(path) as unpacked:
+            _check_size(path, unpacked.seek(MOST_BYTES + 1))
+    opener: Any = gzip.open if packed else open
     try:
-        for row in reader:
-            line = reader.line_num
-            yield row
-    except csv.Error as error:
+        io.TextIOWrapper(io.BytesIO(), encoding)
+    except LookupError:
+        raise InputError(f"--encoding {encoding} is not known. Try cp1252 or utf-16.") from None
+    try:
+        with opener(path, "rt", encoding=encoding, newline="") as file:
+            opening = [line.removeprefix("\ufeff") for line in islice(file, OPENING_ROWS)]
+            separator = separator_of(opening)
+            note = "The columns were told apart by the spaces between them."
+            yield Rows(split(opening, file, separator), separator, (note,) * (separator == " "))
+    except UnicodeError as error:
         raise InputError(
-            f"Line {line + 1:,} cannot be split into cells ({error}). Look there for a "
-            "quotation mark that is not closed, or save the file again as CSV."
+            f"{path.name!r} is not {encoding} text. Name its encoding with --encoding: from Excel, "
+            'usually cp1252 for "CSV" and utf-16 for "Unicode Text".'
         ) from error
+
+
+@contextmanager
+def _parquet_rows(path: Path) -> Iterator[Rows]:
+    try:
+        from pyarrow.parquet import read_metadata
+    except ImportError:
+        raise InputError("Parquet files need pyarrow. Run: pip install pyarrow") from None
+    with _damage_reported(path, "Parquet file"):
+        about = read_metadata(path)
+        check_cells(about.num_rows * about.num_columns)
+        _check_size(
+            path, sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups))
+        )
+        frame = pd.read_parquet(path, dtype_backend="numpy_nullable")
+    frame = frame.reset_index(allow_duplicates=True) if any(frame.index.names) else frame
+    rows = chain([frame.columns], frame.itertuples(index=False, name=None))
+    yield Rows(([_as_text(value) for value in row] for row in rows), None, named=True)
 
 
 @contextmanager
@@ -119,22 +131,29 @@ def _workbook_rows(path: Path, sheet: str | None) -> Iterator[Rows]:
 
 
 @contextmanager
-def _damage_reported(path: Path) -> Iterator[None]:
+def _damage_reported(path: Path, kind: str = "Excel workbook") -> Iterator[None]:
     try:
         yield
     except (InputError, MemoryError, PermissionError):
         raise
-    except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
+    except Exception as error:  # The libraries pass on whatever their own readers raise.
         raise InputError(
-            f"{path.name!r} is not a readable Excel workbook ({error}). It may be damaged or "
-            "protected by a password; save it again as .xlsx or CSV."
+            f"{path.name!r} is not a readable {kind} ({error}). It may be damaged or protected by "
+            "a password; save it again as .xlsx or CSV."
         ) from error
 
 
 def _values(path: Path, sheet: Any) -> Iterator[list[str]]:
     with _damage_reported(path):
-        for row in sheet.iter_rows(values_only=True):
-            yield [_as_text(value) for value in row]
+        for row in sheet.iter_rows():
+            yield [_as_shown(cell) for cell in row]
+
+
+def _as_shown(cell: Any) -> str:
+    """A percentage is stored as a fraction, unless its sign is only quoted text."""
+    if type(cell.value) in (int, float) and "%" in re.sub(r'"[^"]*"|\\.', "", cell.number_format):
+        return f"{_as_text(float(Decimal(str(cell.value)).scaleb(2)))}%"
+    return _as_text(cell.value)
 
 
 def _has_table(path: Path, sheet: Any) -> bool:
@@ -147,4 +166,4 @@ def _as_text(value: object) -> str:
         return f"{'-' * (value.days < 0)}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
     if isinstance(value, float) and str(value)[-4:-3] == "." and "e" not in str(value):
         return f"{value}0"  # unlike 1.234, 1.2340 cannot be taken for thousands
-    return "" if value is None else str(value)
+    return "" if value is None or value is pd.NA else str(value)

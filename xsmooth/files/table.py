@@ -1,9 +1,7 @@
-"""The one reader of users' tables: CSV, TSV and Excel, as people save them."""
+"""The one reader of users' tables: text, Excel and Parquet, as people save them."""
 
-import re
-from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 
@@ -12,19 +10,16 @@ import pandas as pd
 
 from xsmooth.errors import InputError, check_choice, suggestion
 from xsmooth.files.cells import tidy
-from xsmooth.files.columns import Notation, typed, usual_decimal
+from xsmooth.files.columns import typed
+from xsmooth.files.date_spellings import ORDERS
 from xsmooth.files.header import header_position
-from xsmooth.files.labels import labels
-from xsmooth.files.rows import OPENING_ROWS, Rows, open_rows
+from xsmooth.files.numbers import Numbers, check_marks_agree
+from xsmooth.files.reading import Reading
+from xsmooth.files.rows import OPENING_ROWS, Rows, check_cells, open_rows
+from xsmooth.files.summaries import refuse_by_value, refuse_by_word
 
-MOST_CELLS = 100_000_000
 DECIMAL_MARKS = {"point": ".", "comma": ","}
-DATE_ORDERS = ("day-first", "month-first")
 _CELLS_AT_ONCE = 100_000
-_SUMMARY = re.compile(
-    r"(?:(?:grand|sub)?[ -]*totals?|sum|mean|average|summe|gesamt)\s*(?:\(.*\))?[:*]*",
-    re.IGNORECASE,
-)
 _TEXT = np.dtypes.StringDType()
 
 
@@ -50,7 +45,7 @@ class Table:
     _cells: np.ndarray
     _row_numbers: np.ndarray
     _above: list[list[str]]
-    _notation: Notation
+    _reading: Reading
     _notes: tuple[str, ...]
 
     def find(self, name: str) -> str:
@@ -83,14 +78,20 @@ class Table:
         Those also in ``as_text``, such as group labels, stay text.
         """
         kept_as_text = {self.find(name) for name in as_text}
-        columns, notes = [], list(self._notes)
+        reading, columns, numeric, markers = replace(self._reading, notes=[]), [], [], set()
         for name in map(self.find, names):
             texts = self._cells[:, self.header.index(name)].astype(object)
             cells = pd.Series(texts, self._row_numbers, dtype=object, name=name)
-            is_text = name in kept_as_text
-            columns.append(labels(cells, notes) if is_text else typed(cells, self._notation, notes))
-            if columns[-1].empty:
+            column = typed(cells, reading, name in kept_as_text)
+            if isinstance(column, Numbers):
+                numeric.append(column)
+                column = column.values
+            if column.empty:
                 raise InputError(f"Column {name!r} has no values. Fill it in, or do without it.")
+            columns.append(column)
+            markers |= set(cells.drop(column.index))
+        check_marks_agree(numeric)
+        refuse_by_value(self._cells, self._row_numbers, numeric)
         present = [np.isin(self._row_numbers, column.index) for column in columns]
         complete = np.logical_and.reduce(present)
         gaps = ", ".join(
@@ -98,6 +99,8 @@ class Table:
             for column, has in zip(columns, present, strict=True)
             if not has.all()
         )
+        if marked := sorted(markers - {""})[:5]:
+            gaps += f"; read as missing: {', '.join(map(repr, marked))}"
         if not complete.any():
             raise InputError(f"Every row has a missing value ({gaps}). Use fewer columns.")
         left_out = int(np.sum(~complete))
@@ -105,7 +108,7 @@ class Table:
         return Selection(
             tuple(column[complete[has]] for column, has in zip(columns, present, strict=True)),
             left_out,
-            (*dict.fromkeys(notes), *[note] * (left_out > 0)),
+            (*self._notes, *dict.fromkeys(reading.notes), *[note] * (left_out > 0)),
         )
 
 
@@ -114,13 +117,17 @@ def read_table(
     *,
     decimal: str | None = None,
     dates: str | None = None,
+    times: str | None = None,
+    missing: str | float | Iterable[str | float] = (),
+    encoding: str | None = None,
     sheet: str | None = None,
 ) -> Table:
-    """Read a UTF-8 text table or an ``.xlsx`` workbook of up to 500 MB and 100 million cells.
+    """Read a text table, a workbook or a Parquet file, of up to 500 MB and 100 million cells.
 
-    The separator and the header row are found from the file. ``decimal`` ("point" or "comma")
-    and ``dates`` ("day-first" or "month-first") are needed only where the file could mean either;
-    commands offer all three options through `xsmooth.cli.table_options`.
+    The separator and the header row are found from the file, and text is UTF-8 unless ``encoding``
+    names another. ``decimal`` ("point" or "comma"), ``dates`` ("day-first", "month-first",
+    "year-first" or "none") and ``times`` ("hours" or "minutes") are needed only where a column
+    could mean several things. ``missing`` lists codes that stand for missing values.
 
     >>> from importlib.resources import files
     >>> table = read_table(files("xsmooth.datasets") / "blood-pressure.csv")
@@ -129,24 +136,27 @@ def read_table(
     ('age', 30, 220.0)
     """
     mark = decimal and DECIMAL_MARKS[check_choice("--decimal", decimal, DECIMAL_MARKS)]
-    order = dates and check_choice("--dates", dates, DATE_ORDERS)
-    with open_rows(Path(path), sheet) as rows:
+    dates = dates and check_choice("--dates", dates, [*ORDERS, "none"])
+    times = times and check_choice("--times", times, ["hours", "minutes"])
+    codes = tuple(map(str, [missing] if isinstance(missing, str | float | int) else missing))
+    with open_rows(Path(path), sheet, encoding) as rows:
         opening = list(islice(rows.cells, OPENING_ROWS))
-        position = header_position(opening)
+        position = 0 if rows.named else header_position(opening)
         header = tuple(map(tidy, opening[position]))
         body = rows._replace(cells=chain(opening[position + 1 :], rows.cells))
         blocks = list(_blocks(body, len(header), first_number=position + 2))
     if not sum(len(numbers) for numbers, _ in blocks):
         raise InputError(f"The file has column names in row {position + 1}, but no data below.")
     numbers, cells = (np.concatenate(each) for each in zip(*blocks, strict=True))
-    _refuse_summary_row(cells, numbers)
-    usual = usual_decimal(cells[:1000].ravel()[:_CELLS_AT_ONCE].tolist())
-    notation = Notation(mark, usual, rows.separator in {",", None}, order)
-    return Table(header, cells, numbers, opening[:position], notation, rows.notes)
+    refuse_by_word(cells, numbers)
+    reading = Reading(
+        mark, dates, times, codes, point_is_decimal=rows.separator in {",", " ", None}
+    )
+    return Table(header, cells, numbers, opening[:position], reading, rows.notes)
 
 
 def _key(name: str) -> str:
-    return " ".join(tidy(name).casefold().split())
+    return tidy(name).casefold().removeprefix("# ")  # as NumPy writes a header
 
 
 def _blocks(rows: Rows, width: int, first_number: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -157,14 +167,15 @@ def _blocks(rows: Rows, width: int, first_number: int) -> Iterator[tuple[np.ndar
         number += len(block)
         block = [row for row in block if any(row)]
         cells_read += len(block) * width
-        if cells_read > MOST_CELLS:
-            raise InputError(
-                f"The table has over {MOST_CELLS:,} cells, which is the limit. "
-                "Keep only the columns that you need."
-            )
+        check_cells(cells_read)
         for i, row in enumerate(block):
             if len(row) == width:
                 continue
+            if rows.separator == " ":  # An empty cell cannot be seen, and shifts the rest.
+                raise InputError(
+                    f"Row {numbers[i]:,} has {len(row)} cells between its spaces, but the header "
+                    f"has {width}. Write NA in empty cells, and quote cells that hold a space."
+                )
             # In a workbook, a note beside the table shifts nothing.
             if rows.separator and any(map(str.strip, row[width:])):
                 raise InputError(
@@ -175,16 +186,3 @@ def _blocks(rows: Rows, width: int, first_number: int) -> Iterator[tuple[np.ndar
         cells = np.strings.strip(np.array(block, dtype=_TEXT).reshape(-1, width))
         filled = np.any(cells != "", axis=1)
         yield np.array(numbers, dtype=np.int64)[filled], cells[filled]
-
-
-def _refuse_summary_row(cells: np.ndarray, numbers: np.ndarray) -> None:
-    """A total would pass for one wild observation. A label that recurs is a category."""
-    leading = cells[np.arange(len(cells)), np.argmax(cells != "", axis=1)].tolist()
-    counts = Counter(filter(_SUMMARY.fullmatch, leading))
-    for label in (label for label, count in counts.items() if count == 1):
-        row = leading.index(label)
-        if np.sum(cells[:, np.argmax(cells[row] != "")] == label) == 1:
-            raise InputError(
-                f"Row {numbers[row]:,} starts with {label!r}, so it looks like a summary of other "
-                "rows. Delete it; if it is an observation, give it another label."
-            )

@@ -1,0 +1,100 @@
+"""Rows that sum up the others. Each would pass for one more observation, often a wild one."""
+
+import re
+from collections import Counter
+from math import comb, prod
+
+import numpy as np
+
+from xsmooth.errors import InputError
+from xsmooth.files.cells import is_figure
+from xsmooth.files.numbers import Numbers
+
+_WORD = re.compile(
+    r"(?:(?:grand|sub)?[ -]*totals?|sum|mean|average|summe|gesamt)\s*(?:\(.*\))?[:*]*",
+    re.IGNORECASE,
+)
+#: These may begin a name, so the row's values must bear them out.
+_HINT = re.compile(r"\b(?:total|sum\b|mean\b|median|average|overall|gesamt|mittel)", re.IGNORECASE)
+#: A total may be followed by a mean, a median and the like.
+_LAST_ROWS = 5
+_LEAST_OTHERS = 4
+_LEAST_LIKELY = 1e-3
+
+
+def refuse_by_word(cells: np.ndarray, row_numbers: np.ndarray) -> None:
+    """A label that recurs is a category."""
+    leading = cells[np.arange(len(cells)), np.argmax(cells != "", axis=1)].tolist()
+    counts = Counter(filter(_WORD.fullmatch, leading))
+    for label in (label for label, count in counts.items() if count == 1):
+        row = leading.index(label)
+        if np.sum(cells[:, np.argmax(cells[row] != "")] == label) == 1:
+            raise InputError(
+                f"Row {row_numbers[row]:,} starts with {label!r}, so it looks like a summary of "
+                "other rows. Delete it; if it is an observation, give it another label."
+            )
+
+
+def refuse_by_value(cells: np.ndarray, row_numbers: np.ndarray, columns: list[Numbers]) -> None:
+    """Look at the first row and the last few that have numbers in these ``columns``."""
+    rows = sorted({row for each in columns for row in each.values.index[[0, -1]]})
+    last = sorted({row for each in columns for row in each.values.index[-_LAST_ROWS:]})
+    for row in [*last[-_LAST_ROWS:], *rows[:1]]:
+        own = [each for each in columns if row in each.values.index]
+        found = [match for each in own if (match := _match(each, row, row == rows[0]))]
+        if not found or 2 * len(found) < len(own):
+            continue
+        label, chance = _label(cells, int(np.searchsorted(row_numbers, row)))
+        # Without a label, only sums in every column are out of the ordinary.
+        if label is None and sum("sum" in what for what, _ in found) < len(own):
+            continue
+        chance *= not _HINT.search(label or "")
+        chance *= 1 if row == last[-1] else _LAST_ROWS  # The others are several tries.
+        if chance * comb(len(own), len(found)) * prod(p for _, p in found) < _LEAST_LIKELY:
+            raise InputError(
+                f"Row {row:,}{f' ({label[:60]!r})' if label else ''} looks like a summary of the "
+                f"other rows: it holds {' and '.join(what for what, _ in found)}. Delete it; if it "
+                "is an observation, move it to the middle of the table."
+            )
+
+
+def _match(column: Numbers, row: int, first: bool) -> tuple[str, float] | None:
+    """What the value is of those above it (or below a first row), and how likely that is."""
+    values, position = column.values.to_numpy(), column.values.index.get_loc(row)
+    value, others = values[position], values[1:] if first else values[:position]
+    if len(others) < _LEAST_OTHERS or not np.ptp(others) or np.abs(values).max() > 1e300:
+        return None
+    # Spreadsheets drop a last 0, so the row above may show the rounding better.
+    step = min(map(_last_place, column.written[max(position - 1, 0) : position + 2]))
+    step = max(step, 1e-12 * abs(value))
+    low, middle, high = np.quantile(others, [0.25, 0.5, 0.75])
+    total = others.sum()
+    for name, statistic, window in [
+        ("sum", total, step * len(others) ** 0.5),  # Its terms were rounded too.
+        ("sum", total / 2, step * len(others) ** 0.5),  # With subtotals, each counts twice.
+        ("mean", others.mean(), step),
+        ("median", middle, step),
+    ]:
+        if abs(value - statistic) <= 0.5001 * window:
+            # A median is often one of the others, which is no sign that values recur.
+            near = np.sum(np.abs(others - value) <= window / 2) - (name == "median")
+            spread = max(2 * (high - low), abs(value - middle), window)
+            beyond = 1 if others.min() <= value <= others.max() else len(others)
+            chance = max(window / spread / beyond, near / len(others))
+            return f"the {name} of {column.values.name!r}", float(chance)
+    return None
+
+
+def _last_place(number: str) -> float:
+    digits, _, exponent = number.lower().partition("e")
+    return float(f"1e{int(exponent or 0) - len(digits.partition('.')[2])}")
+
+
+def _label(cells: np.ndarray, position: int) -> tuple[str | None, float]:
+    """The row's first word that no other row has, and the share of rows that have such a one."""
+    for column, cell in enumerate(cells[position].tolist()):
+        if cell and not is_figure(cell) and np.sum(cells[:, column] == cell) == 1:
+            counts = Counter(cells[:, column].tolist())
+            lone = sum(count == 1 and not is_figure(text) for text, count in counts.items())
+            return cell, lone / len(cells)
+    return None, 1.0
