@@ -93,6 +93,42 @@ def test_a_categorical_response_is_classified(compare, frame):
     assert "A line does not apply" in compare(frame, "--y", "site", "--classify")
 
 
+def test_subjects_are_held_out_together_and_are_no_predictor(compare, rng):
+    who = np.arange(40).repeat(6)
+    frame = pd.DataFrame(rng.normal(size=(40, 3))[who], columns=["a", "b", "y"])
+    frame += rng.normal(0, 0.01, frame.shape)
+    assert "Verdict: no winner" in compare(frame, "--y=y")
+    frame["subject"] = who
+    printed = compare(frame, "--y=y", "--group=Subject", "--plot=p.png")
+    assert "from 'a', 'b', on 240 rows" in printed
+    assert "The 40 groups were held out whole" in printed
+    assert "k-NN predicts better" not in printed
+    assert "cannot also be" in compare(frame, "--y=y", "--x=subject", "--group=subject")
+
+
+def test_a_doubled_table_gives_the_same_figures(compare, frame):
+    single, doubled = (compare(each, "--y=effect") for each in (frame, pd.concat([frame] * 2)))
+    assert "60 of 120 rows repeat" in doubled
+    figures = single[single.index("Mean squared") : single.index("The rows were")]
+    assert figures in doubled
+
+
+def test_a_rare_class_changes_the_loss_unless_one_is_named(compare, frame):
+    frame["ill"] = frame["dose"] > frame["dose"].quantile(0.9)
+    printed = compare(frame, "--y=ill", "--x=dose", "--plot=p.png")
+    assert "Balanced error, by" in printed
+    assert "'True' is rare (10% of rows)" in printed
+    assert "Share misclassified" in compare(frame, "--y=ill", "--x=dose", "--loss=zero-one")
+
+
+def test_the_options_for_reading_reach_the_file(compare, saved):
+    rows = "".join(f"{i}:30;{i * i % 7}\n" for i in range(1, 13))
+    path = saved(f"Zeit;Größe\n{rows}0:10;-99\n", encoding="cp1252")
+    options = "--y=Größe", "--encoding=cp1252", "--times=minutes"
+    assert "--missing -99" in compare(path, *options)
+    assert "on 12 rows" in compare(path, *options, "--missing", "-99")
+
+
 def test_noise_gives_no_winner(compare, rng):
     printed = compare(pd.DataFrame(rng.normal(size=(80, 2)), columns=["a", "b"]), "--y", "b")
     assert "Verdict: too close to call" in printed

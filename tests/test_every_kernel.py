@@ -77,6 +77,8 @@ def models(rng, to_device):
     methods = [xs.Linear(), xs.Baseline(), xs.Neighbors(3, standardize=True), xs.Neighbors(29)]
     yield xs.cross_validate(X, y, dict(enumerate(methods)), folds="loo")[2].mean
     yield xs.cross_validate(X[:, 0], y, {"LL": xs.LocalPolynomial(1, 2.0)}, folds="loo")["LL"].mean
+    groups, tuned = np.arange(30) // 4, {"k": xs.Neighbors("auto")}
+    yield xs.cross_validate(X, y > 0, tuned, groups=groups, folds=2, loss="balanced")["k"].mean
 
 
 def studies(rng, to_device):

@@ -43,6 +43,13 @@ def test_rounding_decides_nothing():
     assert str(scores.verdict("1", "9")) == "too close to call: 1 and 9 have the same error."
 
 
+def test_two_ways_to_the_same_means_are_a_tie(rng):
+    methods = {"line": xs.Linear(), "near": xs.Neighbors(5)}
+    for _ in range(20):
+        scores = xs.cross_validate(*rng.integers(0, 2, (2, 200)), methods, repeats=2)
+        assert scores.verdict("line", "near").p_value == 1
+
+
 def winners(rng, samples, slope, bend):
     """The settings of asv_bench/checks/verdict.py, which judges 500 samples of each."""
     X = rng.uniform(-1, 1, (samples, 200, 3))

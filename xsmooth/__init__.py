@@ -14,6 +14,7 @@ from xsmooth.criteria.measures import (
 )
 from xsmooth.errors import InputError
 from xsmooth.files.study_file import read_study
+from xsmooth.inputs.numpy_code import on_numpy
 from xsmooth.inputs.sample import Sample
 from xsmooth.method import Fitted, Method
 from xsmooth.models.decomposition import bias_variance
@@ -68,6 +69,7 @@ __all__ = [
     "linear_regression",
     "local_polynomial",
     "mise",
+    "on_numpy",
     "open_result",
     "paper_study",
     "per_replication",

@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import xsmooth as xs
-from xsmooth.sklearn import KernelRegressor, MethodRegressor
+from xsmooth.sklearn import KernelRegressor, MethodRegressor, backfitting
 
 
 @parametrize_with_checks([KernelRegressor()])
@@ -40,3 +41,20 @@ def test_a_family_takes_one_predictor(rng):
     model = MethodRegressor(xs.Adaptive(family="poisson"))
     with pytest.raises(xs.InputError, match="takes one predictor"):
         model.fit(rng.uniform(size=(50, 2)), rng.poisson(2, 50))
+
+
+@pytest.mark.parametrize(
+    ("shape", "gap"), [(np.positive, 0.1), (np.positive, 0.001), (np.square, 0.1)]
+)
+def test_backfitting_converges_where_predictors_nearly_determine_each_other(rng, shape, gap):
+    a, e, noise = rng.uniform(-2, 2, 400), *rng.normal(size=(2, 400))
+    X, y = np.column_stack([a, shape(a) + gap * e]), e + 0.1 * noise
+    model = KernelRegressor().fit(X[:300], y[:300])
+    assert min(model.score(X[:300], y[:300]), model.score(X[300:], y[300:])) > 0.98
+
+
+def test_backfitting_that_does_not_converge_says_so(rng, monkeypatch):
+    monkeypatch.setattr(backfitting, "_MOST_SWEEPS", 1)
+    X = rng.uniform(size=(200, 2))
+    with pytest.warns(ConvergenceWarning, match="still changing"):
+        KernelRegressor().fit(X, np.sin(30 * X).sum(axis=1))

@@ -9,9 +9,18 @@ from rich.console import Console
 from xsmooth.cli.common import BackendOption, chosen_backend, console
 from xsmooth.cli.outputs import check_outputs, save_figure
 from xsmooth.cli.study_output import show
-from xsmooth.cli.table_options import DatesOption, DecimalOption, SheetOption
+from xsmooth.cli.table_options import (
+    DatesOption,
+    DecimalOption,
+    EncodingOption,
+    MissingOption,
+    SheetOption,
+    TableArgument,
+    TimesOption,
+)
 from xsmooth.errors import InputError, check_choice
 from xsmooth.models.linear_regression import linear_regression
+from xsmooth.models.losses import CLASS_LOSSES, LOSSES
 from xsmooth.printing import printable
 from xsmooth.selection import comparison as selection
 
@@ -19,7 +28,7 @@ MOST_ROWS = 1_000_000
 
 
 def compare(
-    file: Annotated[Path, typer.Argument(help="A CSV, TSV or .xlsx table.")],
+    file: TableArgument,
     y: Annotated[str, typer.Option("--y", help="The column to predict.", metavar="COLUMN")],
     more_x: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="COLUMN")] = None,
     x: Annotated[
@@ -28,6 +37,10 @@ def compare(
     ] = None,
     ignore: Annotated[
         list[str] | None, typer.Option(help="A column to leave out; repeatable.", metavar="COLUMN")
+    ] = None,
+    group: Annotated[
+        str | None,
+        typer.Option(help="Subjects, whose rows are held out together.", metavar="COLUMN"),
     ] = None,
     categorical: Annotated[
         list[str] | None,
@@ -53,7 +66,9 @@ def compare(
     repeats: Annotated[
         int | None, typer.Option(help="Draws of the folds. Default: 5, or 1 above 2,000 rows.")
     ] = None,
-    loss: Annotated[str | None, typer.Option(help="squared (the default) or absolute.")] = None,
+    loss: Annotated[
+        str | None, typer.Option(help="squared or absolute; for classes, zero-one or balanced.")
+    ] = None,
     seed: Annotated[int, typer.Option(help="Decides the folds.")] = 0,
     out: Annotated[
         Path | None, typer.Option(help="Write the errors of every k to this CSV.")
@@ -63,6 +78,9 @@ def compare(
     ] = None,
     decimal: DecimalOption = None,
     dates: DatesOption = None,
+    times: TimesOption = None,
+    missing: MissingOption = None,
+    encoding: EncodingOption = None,
     sheet: SheetOption = None,
     backend: BackendOption = None,
 ) -> None:
@@ -78,41 +96,60 @@ def compare(
         )
     check_outputs(file, out, plot)
     with chosen_backend(backend):
-        table = read_table(file, decimal=decimal, dates=dates, sheet=sheet)
+        table = read_table(
+            file,
+            decimal=decimal,
+            dates=dates,
+            times=times,
+            missing=missing or (),
+            encoding=encoding,
+            sheet=sheet,
+        )
         named = [*(x or []), *(more_x or [])]
-        data = design(table, y, named, ignore or [], classify, categorical or [])
+        data = design(table, y, named, ignore or [], classify, categorical or [], group)
         n = len(data.response)
         if n > MOST_ROWS:
             raise InputError(
                 f"compare takes up to {MOST_ROWS:,} rows; got {n:,}. Give it a sample."
             )
-        losses = ["zero-one"] if data.categorical else ["squared", "absolute"]
-        loss = check_choice(f"--loss, for {data.response.name!r},", loss or losses[0], losses)
+        losses = [each for each in LOSSES if (each in CLASS_LOSSES) == data.categorical]
+        check_choice(f"--loss, for {data.response.name!r},", loss or losses[0], losses)
         for sentence in text.introduction(data.response, data.used, data.notes, data.categorical):
             console.print(sentence, soft_wrap=True)
         with Console(stderr=True).status("Cross-validating"):
             comparison = selection.compare(
                 data.predictors,
                 data.response,
+                groups=data.groups,
                 degree=degree,
                 max_k=max_k,
                 folds=int(folds) if folds and folds.isdecimal() else folds,
                 repeats=repeats,
-                loss=loss,
+                loss=loss or losses[0],
+                rare=0 if loss else selection.RARE,
                 seed=seed,
             )
         show(text.error_table(comparison, degree))
+        predictors, response = (
+            each.iloc[comparison.rows] for each in (data.predictors, data.response)
+        )
         line = None
         if not data.categorical:
-            line = linear_regression(data.predictors, data.response, degree=degree)
-            show(text.coefficient_table(line, data.response.index, data.redundant(degree)))
+            line = linear_regression(predictors, response, degree=degree)
+            show(
+                text.coefficient_table(
+                    line, response.index, data.redundant(degree), data.groups is not None
+                )
+            )
         console.print(f"\n{text.verdict_text(comparison)}", style="bold", soft_wrap=True)
+        for note in comparison.verdict.notes:
+            console.print(note, soft_wrap=True)
         if out:
             write_csv(out, comparison.scores.to_pandas().drop(columns="beyond_reach").reset_index())
             console.print(f"Wrote {printable(out)}", soft_wrap=True)
         if plot:
             from xsmooth.reports.comparison_figure import comparison_figure
 
-            figure = comparison_figure(comparison, data.predictors, data.response, line, data.units)
+            figure = comparison_figure(comparison, predictors, response, line, data.units)
             save_figure(plot, figure)
             console.print(f"Wrote {printable(plot)}", soft_wrap=True)

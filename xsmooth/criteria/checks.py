@@ -1,18 +1,23 @@
 """Checks that the error criteria share."""
 
+from math import prod
 from typing import Any
 
 import numpy as np
 
 from xsmooth.errors import InputError
 from xsmooth.execution.arrays import to_host
+from xsmooth.inputs.labels import paired
 from xsmooth.inputs.placement import Placement, check_finite
 from xsmooth_backends import Array
 
 
 def aligned(place: Placement, least: int, **named: Any) -> list[Array]:
     """The arguments as finite float64 arrays whose last axes have one length."""
-    arrays = {name: place.floats(name, values) for name, values in named.items()}
+    arrays = {
+        name: place.floats(name, values)
+        for name, values in zip(named, paired(**named), strict=True)
+    }
     if len({array.shape[-1:] for array in arrays.values()}) > 1:
         raise InputError(
             f"{' and '.join(arrays)} must have the same number of points on their last axis; "
@@ -26,6 +31,18 @@ def aligned(place: Placement, least: int, **named: Any) -> list[Array]:
             )
         check_finite(name, array)
     return list(arrays.values())
+
+
+def observations(place: Placement, **named: Any) -> list[Array]:
+    """`aligned`, for data. A column of them would pass for a batch of single points."""
+    arrays = aligned(place, 1, **named)
+    for name, array in zip(named, arrays, strict=True):
+        if array.shape[-1] == 1 < prod(array.shape):
+            raise InputError(
+                f"{name} has the shape {tuple(array.shape)}, but observations go along the last "
+                "axis. Flatten a column with .ravel()."
+            )
+    return arrays
 
 
 def check_grid(grid: Array, most: int | None = None) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from xsmooth.criteria import window
-from xsmooth.criteria.checks import aligned, check_grid
+from xsmooth.criteria.checks import aligned, check_grid, observations
 from xsmooth.criteria.pointwise import PointwiseError, from_power_sums, power_sums
 from xsmooth.criteria.target import Target, check_not_flat
 from xsmooth.errors import InputError, check_choice
@@ -149,7 +149,7 @@ def sse(y: Any, fitted: Any) -> Array:
     5.0
     """
     with placed(y, fitted) as place:
-        y, fitted = aligned(place, 1, y=y, fitted=fitted)
+        y, fitted = observations(place, y=y, fitted=fitted)
         batch_of(y=y, fitted=fitted)
         return place.scalar_or_array(place.backend.xp.sum((y - fitted) ** 2, axis=-1))
 
@@ -165,7 +165,7 @@ def sve(x: Any, y: Any, grid: Any, estimate: Any, *, graph: str = "points") -> A
     check_choice("graph", graph, window.GRAPHS)
     with placed(x, y, grid, estimate) as place:
         xp = place.backend.xp
-        x, y = aligned(place, 1, x=x, y=y)
+        x, y = observations(place, x=x, y=y)
         grid, estimate = aligned(place, 2, grid=grid, estimate=estimate)
         batch = batch_of(x=x, y=y, grid=grid, estimate=estimate)
         check_grid(grid, window.MOST_POINTS)

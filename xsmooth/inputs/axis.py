@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from xsmooth.errors import InputError
-from xsmooth.inputs.placement import Placement, host_array, on_device
+from xsmooth.inputs.placement import Placement, host_array, on_device, unmasked
 from xsmooth_backends import Array
 
 _DAY = np.timedelta64(1, "D")
@@ -21,7 +21,7 @@ def as_times(values: Any) -> np.ndarray | None:
     if on_device(values):
         return None
     try:
-        array = np.asarray(values)
+        array = np.asarray(unmasked(values))
     except ValueError:
         return None
     if array.dtype.kind in "Mm":
@@ -46,6 +46,22 @@ def as_times(values: Any) -> np.ndarray | None:
     except (TypeError, ValueError) as error:
         raise InputError(f"Dates or times are mixed with other values: {error}") from error
     return times.to_numpy().reshape(array.shape)
+
+
+def _zone_of(name: str, values: Any) -> Any:
+    """The time zone of dates, UTC if they have several, or None if they have none."""
+    dtype = getattr(values, "dtype", None)
+    if zone := getattr(dtype, "tz", None) or getattr(dtype, "time_zone", None):  # pandas, Polars
+        return zone
+    array = np.asarray(unmasked(values))
+    if array.dtype != object:
+        return None
+    import pandas as pd
+
+    zones = [getattr(each, "tzinfo", None) for each in array[pd.notna(array)]]
+    if None in zones and any(zones):
+        raise InputError(f"{name} mixes dates with and without a time zone. Give all of them one.")
+    return datetime.UTC if len(set(map(str, zones))) > 1 else next(iter(zones), None)
 
 
 def as_duration(value: Any) -> Any:
@@ -75,7 +91,8 @@ class Axis:
 
     def positions(self, place: Placement, name: str, values: Any) -> Array:
         if self.origin and host_array(values).dtype.kind in "iu":
-            return place.floats(name, (host_array(values) - self.origin).astype(np.int64))
+            offsets = (host_array(values) - self.origin).astype(np.int64)
+            return place.floats(name, np.ma.array(offsets, mask=np.ma.getmask(values)))
         numbers = place.floats(name, values)
         return numbers - float(self.origin) if self.origin else numbers
 
@@ -96,11 +113,21 @@ class Axis:
 class TimeAxis(Axis):
     """Dates or durations, counted in days from ``origin``, whose unit results also have."""
 
+    #: Of the caller's dates; ``origin`` is then in UTC.
+    zone: Any = None
+
     def positions(self, place: Placement, name: str, values: Any) -> Array:
         times = as_times(values)
         if times is None or times.dtype.kind != self.origin.dtype.kind:
             kind = "dates" if self.origin.dtype.kind == "M" else "durations or times of day"
             raise InputError(f"x holds {kind}, so {name} must too.")
+        if (_zone_of(name, values) is None) != (self.zone is None):
+            has = "have no time zone" if self.zone is None else f"are in the time zone {self.zone}"
+            raise InputError(
+                f"x's dates {has}, so those of {name} must "
+                f"{'have none either' if self.zone is None else 'have a zone too'}. "
+                "In pandas, tz_localize sets or removes one."
+            )
         # Whole seconds apart from the rest, since a far date in nanoseconds would overflow.
         seconds = f"{times.dtype.kind}8[s]"
         whole, start = times.astype(seconds), self.origin.astype(seconds)
@@ -110,7 +137,13 @@ class TimeAxis(Axis):
         return place.floats(name, (whole - start) / _DAY + rest / _DAY)
 
     def labels(self, place: Placement, positions: Array) -> Any:
-        return self.origin + self.length_labels(place, place.backend.to_host(positions))
+        times = self.origin + self.length_labels(place, place.backend.to_host(positions))
+        if self.zone is None:
+            return times
+        import pandas as pd
+
+        zoned = pd.DatetimeIndex(np.ravel(times), tz="UTC").tz_convert(self.zone)
+        return zoned if np.ndim(times) == 1 else np.asarray(zoned).reshape(np.shape(times))[()]
 
     def lengths(self, place: Placement, bandwidth: Any) -> np.ndarray:
         duration = as_duration(bandwidth)
@@ -135,9 +168,9 @@ def axis_of(x: Any) -> Axis:
         # Differences in nanoseconds overflow at 292 years.
         brief = np.ptp(present.astype(f"{times.dtype.kind}8[s]")) < 36_500 * _DAY
         unit = "ns" if brief and np.datetime_data(times.dtype)[0] == "ns" else "us"
-        return TimeAxis(present.min().astype(f"{times.dtype.kind}8[{unit}]"))
+        return TimeAxis(present.min().astype(f"{times.dtype.kind}8[{unit}]"), _zone_of("x", x))
     if str(getattr(x, "dtype", "")).endswith("int64") and prod(x.shape):
-        least = host_array(x).min()
+        least = (x.compressed() if np.ma.is_masked(x) and x.count() else host_array(x)).min()
         if abs(int(least)) > 2**53:
             return Axis(least)
     return Axis()

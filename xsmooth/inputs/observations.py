@@ -9,7 +9,8 @@ import numpy as np
 from xsmooth.errors import InputError, check_choice
 from xsmooth.execution.arrays import broadcast, compiled, copied, floats, indices, to_host
 from xsmooth.inputs.axis import Axis
-from xsmooth.inputs.placement import Placement, check_aligned, check_finite, is_finite
+from xsmooth.inputs.labels import paired
+from xsmooth.inputs.placement import Placement, check_finite, is_finite
 from xsmooth.inputs.sample import Sample
 from xsmooth.inputs.shapes import Shape, common_batch, shared_rows
 from xsmooth.numerics.rows import take_in_rows
@@ -65,7 +66,7 @@ def observe(
 ) -> Observations:
     """Check the data, which need ``fewest`` points; ``bandwidths`` may widen their batch."""
     check_choice("nan_policy", nan_policy, ("raise", "omit"))
-    check_aligned(x=x, y=y, weights=weights)
+    x, y, weights = paired(x=x, y=y, weights=weights)
     arrays = {"x": axis.positions(place, "x", x), "y": place.floats("y", y)}
     if weights is not None:
         arrays["weights"] = place.floats("weights", weights)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,11 +12,23 @@ from xsmooth.execution.arrays import compiled, to_host
 from xsmooth_backends import Array, Backend, current_backend, namespace, owner_of
 
 
+def unmasked(values: Any) -> Any:
+    """``values`` with NaN or NaT for whatever is masked, also inside lists."""
+    if isinstance(values, list | tuple):
+        kinds = set(map(type, values))
+        nested = any(issubclass(kind, list | tuple | np.ma.MaskedArray) for kind in kinds)
+        return [unmasked(each) for each in values] if nested else values
+    if not isinstance(values, np.ma.MaskedArray) or not np.ma.is_masked(values):
+        return values
+    if values.dtype.kind in "Mm":
+        return values.filled(values.dtype.type("NaT", np.datetime_data(values.dtype)))
+    return np.ma.filled(values.astype(float if values.dtype.kind in "biuf" else object), np.nan)
+
+
 def host_floats(name: str, values: Any) -> np.ndarray:
     """Lists, pandas objects and NumPy arrays as float64; missing and masked values become NaN."""
     try:
-        if np.ma.isMaskedArray(values):
-            values = np.ma.filled(values.astype(np.float64), np.nan)
+        values = unmasked(values)
         array = np.asarray(values)
         if array.dtype == object and hasattr(values, "to_numpy"):
             array = values.to_numpy(na_value=np.nan)
@@ -64,15 +75,14 @@ class Placement:
         return xp.astype(values, xp.float64, copy=False)
 
     def result(self, array: Array) -> Array:
-        """A device or host array in the caller's form."""
+        """A copy of a device or host array in the caller's form, which the caller may change."""
         if self.device_dtype is None:
-            host = to_host(array)
-            return host if host.flags.writeable else host.copy()
+            return to_host(array).copy()
         xp = self.backend.xp
         if not on_device(array):
             array = self.backend.to_device(array)
         floating = xp.isdtype(array.dtype, "real floating")
-        return xp.astype(array, self.device_dtype, copy=False) if floating else array
+        return xp.astype(array, self.device_dtype if floating else array.dtype, copy=True)
 
     def scalar_or_array(self, array: Array) -> Array:
         """Like `result`, with a lone NumPy number as a scalar."""
@@ -109,19 +119,3 @@ def check_finite(name: str, array: Array, remedy: str = "Remove or replace them.
         f"{name} has {len(places):,} missing or infinite value{'s' * (len(places) > 1)}, "
         f"at index {listed}{', ...' * (len(places) > 5)}. {remedy}"
     )
-
-
-def check_aligned(**inputs: Any) -> None:
-    """pandas users expect labels to pair rows, and here positions do. Refuse where they differ."""
-    labels = [(name, each.index) for name, each in inputs.items() if hasattr(each, "iloc")]
-    for (first, expected), (name, index) in pairwise(labels):
-        if (
-            len(index) == len(expected)
-            and not index.equals(expected)
-            and index.isin(expected).any()
-        ):
-            raise InputError(
-                f"{first} and {name} have the same index labels in different places. Align them "
-                f"with {first}.align({name}, join='inner', axis=0), or pair them by position with "
-                ".to_numpy()."
-            )

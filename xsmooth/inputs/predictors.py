@@ -6,8 +6,9 @@ from typing import Any, Self
 import numpy as np
 
 from xsmooth.errors import InputError
-from xsmooth.execution.arrays import copied, to_host
-from xsmooth.inputs.placement import Placement, check_aligned, check_finite, host_array, placed
+from xsmooth.execution.arrays import constant, copied, to_host
+from xsmooth.inputs.labels import label_numbers, responses_for
+from xsmooth.inputs.placement import Placement, check_finite, placed
 from xsmooth.inputs.sample import Sample
 from xsmooth.inputs.shapes import common_batch, every_row, shared_rows
 from xsmooth_backends import Array, namespace
@@ -41,9 +42,17 @@ class Dataset:
     def classes(self) -> int:
         return 0 if self.labels is None else len(self.labels)
 
-    def sample(self, loss: str = "squared") -> Sample:
+    def sample(self, loss: str | None = None) -> Sample:
         y = namespace(self.responses).reshape(self.responses, (-1, self.n))
-        return Sample(self.predictors, y, None, self.classes, "zero-one" if self.classes else loss)
+        loss = loss or ("zero-one" if self.classes else "squared")
+        return Sample(self.predictors, y, None, self.classes, loss)
+
+    def take(self, rows: np.ndarray) -> Self:
+        xp, index = namespace(self.predictors), constant(rows, self.predictors)
+        predictors = xp.take(self.predictors, index, axis=1)
+        return replace(
+            self, predictors=predictors, responses=xp.take(self.responses, index, axis=2)
+        )
 
     def result(self, array: Array, axes: int = 2) -> Array:
         """As the caller's ``(*batch, ...)``. The first ``axes`` run over the data sets."""
@@ -91,9 +100,8 @@ class Dataset:
 def dataset(place: Placement, X: Any, y: Any, *, classify: bool = False) -> Dataset:
     """Check ``X (..., n, p)`` and ``y (..., n)``. Call it within the backend's scope."""
     xp = place.backend.xp
-    # A data frame of responses has its observations along the columns.
-    check_aligned(X=X, y=y if getattr(y, "ndim", 1) == 1 else None)
     predictors = _matrix(place, "X", X)
+    y = responses_for(X, predictors.shape[-2], y)
     labels = None
     if classify:
         labels, y = _class_numbers(y)
@@ -133,17 +141,10 @@ def _matrix(place: Placement, name: str, values: Any) -> Array:
 
 
 def _class_numbers(y: Any) -> tuple[np.ndarray, np.ndarray]:
-    values = host_array(y)
-    try:
-        labels, numbers = np.unique(values, return_inverse=True)
-        missing = np.ma.is_masked(y) or any(each is None or each != each for each in labels)
-    except TypeError:  # None or NaN among text, or text among numbers
-        missing = True
-    if missing or (isinstance(y, list) and any(each != each for each in y)):
-        raise InputError("y must hold class labels of one type, none of them missing.")
+    labels, numbers = label_numbers("y", y)
     if len(labels) > MOST_CLASSES:
         raise InputError(
             f"y has {len(labels):,} distinct labels, and the limit is {MOST_CLASSES:,} classes. "
             "If y is a quantity, use regression."
         )
-    return labels, numbers.reshape(values.shape)
+    return labels, numbers

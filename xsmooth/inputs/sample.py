@@ -34,6 +34,8 @@ class Sample:
     loss: str = "squared"
     #: ``(1 or rows, 1)``: what a weight of 1 was as the caller gave it; None for no weights.
     heaviest: Array | None = None
+    #: On the host, with a row for each of x: numbers that are equal for points of one subject.
+    groups: np.ndarray | None = None
     _point_set: PointSet | None = field(default=None, init=False, repr=False)
 
     @property
@@ -47,8 +49,8 @@ class Sample:
     def with_own_x(self) -> "Sample":
         """A copy that has a row of x and of weights for each row of y."""
         repeated = partial(repeat_rows, count=self.y.shape[0])
-        x, y, weights = map_leaves(repeated, (self.x, self.y, self.weights))
-        return replace(self, x=x, y=y, weights=weights)
+        x, y, weights, groups = map_leaves(repeated, (self.x, self.y, self.weights, self.groups))
+        return replace(self, x=x, y=y, weights=weights, groups=groups)
 
     def without_absent(self) -> list[tuple[np.ndarray, "Sample"]]:
         """Groups of rows that have equally many points, each with a sample of just those."""

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from xsmooth.errors import InputError, check_between
+from xsmooth.execution.arrays import copied
+from xsmooth.inputs.numpy_code import call_own
 from xsmooth.inputs.placement import Placement, check_finite, placed
 from xsmooth.inputs.predictors import dataset
 from xsmooth.models.methods import Linear, Neighbors
@@ -69,7 +71,7 @@ def _evaluate(place: Placement, truth: Callable[[Array], Array], name: str, poin
     points = place.floats(name, points)
     check_finite(name, points)
     points = xp.reshape(points, (1,)) if points.ndim == 0 else points
-    values = place.floats(f"truth({name})", truth(points))
+    values = place.floats(f"truth({name})", call_own("truth", truth, copied(points)))
     shape = tuple(points.shape if points.ndim == 1 else points.shape[:-1])
     if values.shape not in {shape, (), (*shape, 1)}:
         raise InputError(

@@ -16,10 +16,10 @@ class NeighborsFit(Model):
 
     def _describe(self) -> None:
         k, batch = self._fitted.k, self._data.batch
-        self.k = k.reshape(batch) if self._method.k == "auto" and batch else int(k.flat[0])
+        self.k = k.reshape(batch).copy() if self._method.k == "auto" and batch else int(k.flat[0])
 
     def _fit_apart(self, data: Dataset) -> FittedNeighbors:
-        k = np.broadcast_to(self.k, data.batch).reshape(-1, 1)
+        k = np.broadcast_to(self._fitted.k.reshape(self._data.batch), data.batch).reshape(-1, 1)
         return FittedNeighbors(self._method, data.sample(), k)
 
     def __repr__(self) -> str:
@@ -39,7 +39,7 @@ class NeighborsVote(NeighborsFit):
 
     @property
     def classes(self) -> Any:
-        return self._data.labels
+        return np.array(self._data.labels)
 
     def probabilities(self, X: Any) -> Array:
         """Each class's share of the vote, as ``(..., m, classes)``."""

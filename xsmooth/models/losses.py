@@ -1,18 +1,28 @@
-"""Losses, and the class labels that the 0-1 loss compares."""
+"""Losses, and the class labels that some of them compare."""
 
 from xsmooth.execution.arrays import compiled, floats, indices
+from xsmooth.numerics.rows import add_in_rows, take_in_rows, total
 from xsmooth_backends import Array, namespace
 
-LOSSES = ("squared", "absolute", "zero-one")
+CLASS_LOSSES = ("zero-one", "balanced")
+LOSSES = ("squared", "absolute", *CLASS_LOSSES)
 # Votes are sums of shared weights, so equal ones can differ by rounding.
 _TIED_VOTES = 1e-12
 
 
 @compiled
-def losses(predicted: Array, observed: Array, *, loss: str) -> Array:
-    """The loss of ``predicted (..., m, candidates)`` against ``observed (..., m)``."""
+def losses(predicted: Array, observed: Array, *, loss: str, classes: int) -> Array:
+    """The loss of ``predicted (..., m, candidates)`` against ``observed (..., m)``.
+
+    The balanced loss weighs each miss so that every class of the m has an equal part in the mean.
+    """
     xp = namespace(predicted)
     error = predicted - observed[..., None]
+    if loss == "balanced":
+        codes = xp.astype(xp.reshape(observed, (-1, observed.shape[-1])), xp.int64)
+        sizes = add_in_rows(codes, xp.ones_like(floats(codes)), classes)
+        weights = codes.shape[1] / (total(floats(sizes > 0)) * take_in_rows(sizes, codes))
+        return floats(error != 0) * xp.reshape(weights, (*observed.shape, 1))
     if loss == "zero-one":
         return floats(error != 0)
     return error**2 if loss == "squared" else xp.abs(error)

@@ -100,11 +100,12 @@ class FittedLine(FittedTable):
 
 @dataclass(frozen=True)
 class Neighbors(Method):
-    """The mean, or under the 0-1 loss the vote, of the ``k`` nearest observations.
+    """The mean, or for classes the vote, of the ``k`` nearest observations.
 
-    With ``k="auto"``, each fit chooses k by leave-one-out on its own training data, up to
-    ``max_k`` (by default 2√n, but from 50 to 320). ``standardize`` divides each predictor by
-    its standard deviation in those data.
+    With ``k="auto"``, each fit chooses k by leave-one-out on its own training data, or by holding
+    out its groups, up to ``max_k`` (by default 2√n, but from 50 to 320). ``standardize`` divides
+    each predictor by its standard deviation in those data. Under the balanced loss, a class's
+    votes are divided by its size.
 
     >>> Neighbors(k=5)
     Neighbors(k=5, standardize=False, max_k=None)
@@ -162,7 +163,11 @@ class _Indexed(FittedTable):
     def __init__(self, method: Neighbors | EveryK, sample: Sample) -> None:
         super().__init__(method, sample)
         self.near = Neighborhood(
-            self.predictors, self.responses, standardize=method.standardize, classes=sample.classes
+            self.predictors,
+            self.responses,
+            standardize=method.standardize,
+            classes=sample.classes,
+            loss=sample.loss,
         )
 
 
@@ -178,7 +183,7 @@ class FittedNeighbors(_Indexed):
     def __init__(self, method: Neighbors, sample: Sample, k: Any = None) -> None:
         super().__init__(method, sample)
         if k is None:
-            k = self.near.best_k(sample.loss, method.max_k) if method.k == "auto" else method.k
+            k = self.near.best_k(method.max_k, sample.groups) if method.k == "auto" else method.k
         #: ``(sets, c)``
         self.k = np.full(self.responses.shape[:2], k)
 
@@ -196,7 +201,7 @@ class FittedNeighbors(_Indexed):
 
 @dataclass(frozen=True)
 class Baseline(Method):
-    """Ignores the predictors: the mean, or under the 0-1 loss the most common class.
+    """Ignores the predictors: the mean, or the most common class.
 
     >>> Baseline()
     Baseline()
@@ -215,7 +220,7 @@ class _FittedBaseline(FittedTable):
     def leave_one_out(self) -> Array | None:
         # With every observation at one place, all the others tie for the nearest.
         nowhere = namespace(self.predictors).zeros_like(self.predictors[..., :1])
-        return Neighbors(1).fit(replace(self.sample, x=nowhere)).leave_one_out()
+        return Neighbors(1).fit(replace(self.sample, x=nowhere, loss="zero-one")).leave_one_out()
 
 
 @compiled

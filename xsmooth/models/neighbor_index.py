@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xsmooth.execution.arrays import compiled, constant, indices, to_host
+from xsmooth.execution.arrays import compiled, constant, floats, indices, to_host
 from xsmooth.models.losses import indicators
 from xsmooth.models.scaling import EPSILON, center_and_scale
 from xsmooth.numerics.rows import add_in_rows, flat_index, smallest_in_rows, take_in_rows
@@ -37,12 +37,20 @@ class Index:
     """``predictors (sets, n, p)`` and ``responses (sets, c, n)``, ready for searches.
 
     With ``classes``, the responses are class numbers, and each becomes that many 0-1 responses.
+    Rows that are not ``present (sets, n)`` are no one's neighbours.
     """
 
-    def __init__(self, predictors: Array, responses: Array, standardize: bool, classes: int):
+    def __init__(
+        self,
+        predictors: Array,
+        responses: Array,
+        standardize: bool,
+        classes: int,
+        present: Array | None = None,
+    ) -> None:
         self.backend = backend = backend_of(predictors)
         self.points, self._places, self.order, distinct = _merge(
-            predictors, responses, standardize=standardize, classes=classes
+            predictors, responses, present, standardize=standardize, classes=classes
         )
         counts = to_host(distinct).tolist()
         self.distinct = max(counts)
@@ -81,7 +89,7 @@ def take_points(locations: Array, index: Array) -> Array:
 
 @compiled
 def _merge(
-    predictors: Array, responses: Array, *, standardize: bool, classes: int
+    predictors: Array, responses: Array, present: Array | None, *, standardize: bool, classes: int
 ) -> tuple[Sites, Array, Array, Array]:
     xp = namespace(predictors)
     sets, n, p = predictors.shape
@@ -90,6 +98,7 @@ def _merge(
     # come between them, they stay apart and still count as tied.
     oblique = constant(np.cos(np.arange(1.0, p + 1) ** 1.5), scale)
     along = xp.sum((predictors - center) * scale * oblique, axis=-1)
+    along = along if present is None else xp.where(present, along, xp.inf)
     # Equal points follow their response, so that nothing depends on the order of the rows.
     order = xp.argsort(responses[:, 0, :], axis=-1)
     order = take_in_rows(order, xp.argsort(take_in_rows(along, order), axis=-1))
@@ -101,6 +110,9 @@ def _merge(
     locations = take_points(ordered, last)
 
     responses = indicators(responses, classes) if classes else responses
+    if present is not None:
+        counts = add_in_rows(group, take_in_rows(floats(present), order), n)
+        responses = responses * floats(present)[:, None, :]
     columns = xp.reshape(xp.permute_dims(responses, (1, 0, 2)), (-1, sets * n))
     columns = take_in_rows(columns, xp.reshape(flat_index(order, n), (1, -1)))
     sums = add_in_rows(xp.reshape(flat_index(group, n), (1, -1)), columns, sets * n)
@@ -113,7 +125,7 @@ def _merge(
         scale = xp.where(scale == xp.inf, 1.0, scale)
     # Unlike the mean, the middle point is not dragged away from the others by an outlier.
     points = Sites(locations, counts, sums, ordered[:, n // 2 : n // 2 + 1, :], scale)
-    return points, _placed(locations, points), order, group[:, -1] + 1
+    return points, _placed(locations, points), order, xp.count_nonzero(counts, axis=1)
 
 
 @compiled

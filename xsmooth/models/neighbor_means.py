@@ -5,7 +5,7 @@ from typing import NamedTuple
 from xsmooth.execution.arrays import compiled
 from xsmooth.models.losses import indicators, winners
 from xsmooth.models.neighbor_index import Sites, take_points
-from xsmooth.numerics.rows import add_in_rows, flat_index, search_in_rows, take_in_rows
+from xsmooth.numerics.rows import add_in_rows, flat_index, search_in_rows, take_in_rows, total
 from xsmooth_backends import Array, namespace
 
 #: Distances that differ by less than this share are tied. Rounding alone moves them by far less.
@@ -40,9 +40,12 @@ def neighbor_means(
     ks: Array,
     *,
     classes: int,
-    vote: bool,
+    vote: str | None,
 ) -> tuple[Means, Array]:
-    """The means for increasing ``ks``, and whether the candidates held every neighbour needed."""
+    """The means for increasing ``ks``, and whether the candidates held every neighbour needed.
+
+    ``vote`` names the loss for which the classes' shares become one class.
+    """
     xp = namespace(candidates)
     sets, m, width = candidates.shape
     rows, distances, counts = _nearest_first(points, queries, candidates)
@@ -50,6 +53,7 @@ def neighbor_means(
     totals = xp.cumulative_sum(
         take_in_rows(points.sums, rows[None, ...]), axis=-1, include_initial=True
     )
+    own = None
     if queries.own is not None:  # it lies in the first group of ties, at distance 0
         own = indicators(queries.own.mT, classes) if classes else queries.own.mT
         own = xp.reshape(xp.permute_dims(own, (1, 0, 2)), (-1, sets * m, 1))
@@ -64,6 +68,11 @@ def neighbor_means(
         take_in_rows(totals, flat_index(i, width + 1)[None, ...]) for i in (start, stop)
     )
     values = xp.reshape((inner + share * (outer - inner)) / ks, (-1, sets, m, ks.shape[0]))
+    if vote == "balanced":  # a class counts by its share of the neighbours over its share of all
+        n = points.counts.shape[1]
+        sizes = total(xp.reshape(points.sums, (-1, sets, 1, n)))
+        sizes = sizes if own is None else sizes - xp.reshape(own, (-1, sets, m, 1))
+        values = values * (n / xp.maximum(sizes, 1.0))
     values = xp.permute_dims(values, (1, 0, 2, 3))
     squared = xp.reshape((nearer + share * (ks - nearer)) / ks**2, (sets, m, -1))
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from xsmooth.execution.arrays import compiled, constant, to_host
-from xsmooth.execution.blocks import power_of_two, spans
+from xsmooth.execution.blocks import map_leaves, power_of_two, spans
 from xsmooth.models.losses import losses
 from xsmooth.models.neighbor_index import Index, take_points
 from xsmooth.models.neighbor_means import Means, Queries, neighbor_means
@@ -17,6 +17,8 @@ from xsmooth_backends import Array, namespace
 
 #: Choosing k scores at most this many observations, each against all the others.
 MOST_SCORED = 5_000
+#: With groups, k is chosen by holding out this many folds of them in turn.
+GROUP_FOLDS = 10
 
 
 def candidate_ks(n: int, most: int | None = None) -> list[int]:
@@ -33,10 +35,16 @@ class Neighborhood:
     """A training set. With ``classes``, its responses are class numbers and neighbours vote."""
 
     def __init__(
-        self, predictors: Array, responses: Array, *, standardize: bool = False, classes: int = 0
+        self,
+        predictors: Array,
+        responses: Array,
+        *,
+        standardize: bool = False,
+        classes: int = 0,
+        loss: str = "squared",
     ) -> None:
         self._predictors, self._responses = predictors, responses
-        self._standardize, self._classes = standardize, classes
+        self._standardize, self._classes, self._loss = standardize, classes, loss
         #: ``(sets, c)``
         self.shape = responses.shape[:2]
         self._index = Index(predictors, responses, standardize, classes)
@@ -54,21 +62,50 @@ class Neighborhood:
         means = self._search(queries._replace(stretch=stretch), ks)
         return namespace(stretch).where(reliable[:, None, :, None], means.values, np.nan)
 
-    def best_k(self, loss: str, most: int | None = None) -> np.ndarray:
-        """For each response, ``(sets, c)``, the k with the least leave-one-out loss."""
+    def best_k(self, most: int | None = None, groups: np.ndarray | None = None) -> np.ndarray:
+        """For each response, ``(sets, c)``, the k with the least leave-one-out loss.
+
+        With ``groups (sets, n)``, no row is predicted from its own group.
+        """
         n = self._responses.shape[2]
         if n < 3:
             return np.ones(self.shape, dtype=np.int64)
         ks = np.array(candidate_ks(n, most))
-        queries = Queries(self._predictors, self._responses.mT)
+        queries, rows = Queries(self._predictors, self._responses.mT), None
         if n > MOST_SCORED:  # evenly along the index's order, which is not the order of the rows
             evenly = np.linspace(0, n - 1, MOST_SCORED).astype(np.int64)
-            queries = _subsample(queries, self._index.order, constant(evenly, self._predictors))
-        values = self._search(queries, ks.tolist()).values
-        errors = to_host(_mean_losses(values, queries.own, loss=loss))
+            rows = to_host(self._index.order)[:, evenly]
+            queries = _subsample(queries, constant(rows, self._predictors))
+        if groups is None or not np.ptp(groups, axis=1).all():
+            values = self._search(queries, ks.tolist()).values
+        else:
+            folds = np.stack([np.unique(g, return_inverse=True)[1] % GROUP_FOLDS for g in groups])
+            ks = ks[ks <= n - max(np.bincount(each).max() for each in folds)]
+            own = folds if rows is None else np.take_along_axis(folds, rows, axis=1)
+            values = self._from_other_folds(queries.at, own, folds, ks.tolist())
+        errors = to_host(_mean_losses(values, queries.own, loss=self._loss, classes=self._classes))
         # Of equally good k, the largest has the least variance.
         good = errors <= errors.min(axis=-1, keepdims=True) * (1 + 1e-9)
         return ks[::-1][np.argmax(good[..., ::-1], axis=-1)]
+
+    def _from_other_folds(
+        self, at: Array, own: np.ndarray, folds: np.ndarray, ks: Sequence[int]
+    ) -> Array:
+        """Predictions at ``at``, each without the rows whose ``folds`` equal its ``own``."""
+        training = self._predictors, self._responses, self._standardize, self._classes
+        parts, places, done = [], np.zeros_like(own), 0
+        for fold in np.unique(own):
+            held = own == fold
+            # The fold's rows come first; others fill up, so that all sets have equally many.
+            count = int(held.sum(axis=1).max())
+            count = power_of_two(count) if self._index.backend.compiles else count
+            rows = np.argsort(~held, axis=1, kind="stable")[:, :count]
+            index = Index(*training, constant(folds != fold, at))
+            queries = _subsample(Queries(at), constant(rows, at))
+            parts.append(self._search(queries, ks, index=index).values)
+            places = np.where(held, done + np.cumsum(held, axis=1) - 1, places)
+            done += rows.shape[1]
+        return _in_place(parts, constant(places, at))
 
     def predict(self, at: Array, k: np.ndarray, *, shares: bool = False) -> Array:
         """Predictions ``(sets, c, m)`` with each response's own ``k (sets, c)``.
@@ -82,10 +119,12 @@ class Neighborhood:
         values = self._search(Queries(at), ks.tolist(), shares).values
         return _pick(values, constant(position.reshape(k.shape), values))
 
-    def _search(self, queries: Queries, ks: Sequence[int], shares: bool = False) -> Means:
-        index, backend = self._index, self._index.backend
+    def _search(
+        self, queries: Queries, ks: Sequence[int], shares: bool = False, index: Index | None = None
+    ) -> Means:
+        index, backend = index or self._index, self._index.backend
         wanted = backend.to_device(np.array(ks, dtype=np.float64))
-        vote = bool(self._classes) and not shares
+        vote = self._loss if self._classes and not shares else None
 
         def blocks(rows: np.ndarray, width: int) -> list[np.ndarray]:
             cost = queries.at.shape[0] * index.cost(min(width, index.distinct))
@@ -135,14 +174,21 @@ def _pick(values: Array, position: Array) -> Array:
 
 
 @compiled
-def _subsample(queries: Queries, order: Array, ranks: Array) -> Queries:
-    rows = namespace(order).take(order, ranks, axis=1)
-    return Queries(take_points(queries.at, rows), take_points(queries.own, rows))
+def _subsample(queries: Queries, rows: Array) -> Queries:
+    return map_leaves(lambda each: take_points(each, rows), queries)
 
 
 @compiled
-def _mean_losses(values: Array, own: Array, *, loss: str) -> Array:
-    return namespace(values).mean(losses(values, own.mT, loss=loss), axis=2)
+def _in_place(parts: list[Array], places: Array) -> Array:
+    xp = namespace(places)
+    values = xp.concat(parts, axis=2)
+    shape = (*values.shape[:2], places.shape[1], values.shape[3])
+    return xp.take_along_axis(values, xp.broadcast_to(places[:, None, :, None], shape), axis=2)
+
+
+@compiled
+def _mean_losses(values: Array, own: Array, *, loss: str, classes: int) -> Array:
+    return namespace(values).mean(losses(values, own.mT, loss=loss, classes=classes), axis=2)
 
 
 @compiled

@@ -25,7 +25,7 @@ def comparison_figure(
     line: LinearFit | None,
     units: dict[str, str],
 ) -> Figure:
-    """``line`` is the linear model on all rows, or None for a categorical response."""
+    """The data are the comparison's ``rows``. ``line`` is their linear model; None for classes."""
     # A column name with dollar signs is not a formula.
     with rc_context(
         {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
@@ -76,7 +76,7 @@ def _curves(axes: Any, k: int, x: pd.Series, y: pd.Series, line: LinearFit) -> N
 def _held_out(axes: Any, comparison: Comparison, y: pd.Series) -> None:
     rows, style = _dots(len(y))
     for name in (LINEAR, TUNED):
-        predictions = comparison.scores[name].predictions[0, rows]
+        predictions = comparison.scores[name].predictions[0, comparison.rows[rows]]
         axes.scatter(predictions, y.iloc[rows], color=_COLOURS[name], label=name, **style)
     axes.axline((y.mean(), y.mean()), slope=1, color="black", linewidth=0.8)
     axes.set(title="The fits", xlabel="prediction while held out", ylabel=_label(y.name))
@@ -86,7 +86,7 @@ def _held_out(axes: Any, comparison: Comparison, y: pd.Series) -> None:
 def _confusion(axes: Any, comparison: Comparison, y: pd.Series) -> None:
     classes = np.unique(y)
     counts = np.zeros((len(classes), len(classes)), dtype=np.int64)
-    predicted = comparison.scores[TUNED].predictions[0]
+    predicted = comparison.scores[TUNED].predictions[0, comparison.rows]
     np.add.at(counts, (np.searchsorted(classes, y), np.searchsorted(classes, predicted)), 1)
     axes.imshow(counts, cmap="Oranges", vmin=0, vmax=1.4 * counts.max(), aspect="auto")
     if len(classes) <= 12:

@@ -1,11 +1,13 @@
 """A comparison of models as a table and sentences."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from xsmooth.models.linear_regression import LinearFit
+from xsmooth.models.losses import CLASS_LOSSES
 from xsmooth.printing import printable
 from xsmooth.reports.tables import TextTable
 from xsmooth.selection.comparison import BASELINE, LINEAR, TUNED, Comparison, fixed
@@ -14,6 +16,7 @@ ERRORS = {
     "squared": "mean squared error",
     "absolute": "mean absolute error",
     "zero-one": "share misclassified",
+    "balanced": "balanced error",
 }
 _MOST_LISTED = 8
 _MOST_COEFFICIENTS = 30
@@ -40,7 +43,7 @@ def introduction(
 
 def error_table(comparison: Comparison, degree: int) -> TextTable:
     scores, best, rule = comparison.scores, comparison.best_k, comparison.rule_k
-    classes = scores.loss == "zero-one"
+    classes = scores.loss in CLASS_LOSSES
     shown = [
         (LINEAR, "linear" + f", powers up to {degree}" * (degree > 1)),
         (TUNED, "k-NN, k chosen inside each fold"),
@@ -54,8 +57,7 @@ def error_table(comparison: Comparison, degree: int) -> TextTable:
         if (each := scores.get(name))
     ]
     note = f"Best k: {best}; the √n rule gives {rule}. "
-    smallest_fold = scores.folds.shape[1] - np.bincount(scores.folds[0]).max()
-    if best == comparison.ks[-1] < smallest_fold:
+    if best == comparison.ks[-1] and comparison.room_for_k:
         note += "No larger k was tried; raise --max-k. "
     note += "The best k's error is optimistic, so the verdict uses the k chosen inside each fold."
     title = f"{ERRORS[scores.loss].capitalize()}, by {scores.scheme}"
@@ -63,13 +65,15 @@ def error_table(comparison: Comparison, degree: int) -> TextTable:
     return TextTable(title=title, header=header, rows=rows, numeric=range(1, 4), note=note)
 
 
-def coefficient_table(line: LinearFit, rows: pd.Index, redundant: Collection[str]) -> TextTable:
+def coefficient_table(
+    line: LinearFit, rows: pd.Index, redundant: Collection[str], grouped: bool
+) -> TextTable:
     """``rows`` numbers the observations; ``redundant`` terms are collinear by construction."""
     terms = zip(line.terms, line.coefficients, line.std_errors, line.aliased, strict=True)
     kept = [("intercept", line.intercept, line.intercept_std_error)]
     kept += [(name, value, error) for name, value, error, aliased in terms if not aliased]
     shown = [[printable(name), f"{value:.6g}", f"{error:.3g}"] for name, value, error in kept]
-    notes = []
+    notes = ["These standard errors ignore the groups, and may be too small."] * grouped
     if len(shown) > _MOST_COEFFICIENTS:
         notes.append(f"{len(shown) - _MOST_COEFFICIENTS:,} more terms are not shown.")
     if collinear := [repr(name) for name in line.collinear if name not in redundant]:
@@ -89,7 +93,8 @@ def coefficient_table(line: LinearFit, rows: pd.Index, redundant: Collection[str
 
 
 def verdict_text(comparison: Comparison) -> str:
-    scores, text = comparison.scores, f"Verdict: {comparison.verdict}"
+    """The verdict without its notes."""
+    scores, text = comparison.scores, f"Verdict: {replace(comparison.verdict, notes=())}"
     if LINEAR not in scores:
         return text
     if all(scores.verdict(name, BASELINE).winner != name for name in (LINEAR, TUNED)):

@@ -1,26 +1,31 @@
 """``compare``: does a global or a local model predict this table better?"""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from xsmooth.errors import InputError, check_choice
+from xsmooth.errors import InputError, check_between, check_choice, located
 from xsmooth.execution.arrays import constant, to_host
 from xsmooth.inputs.placement import placed
 from xsmooth.inputs.predictors import Dataset, dataset
 from xsmooth.inputs.sample import Sample
 from xsmooth.method import Fitted, Method
-from xsmooth.models.losses import LOSSES
+from xsmooth.models.losses import CLASS_LOSSES, LOSSES
 from xsmooth.models.methods import Baseline, Linear, Neighbors
 from xsmooth.models.neighbors import candidate_ks
+from xsmooth.selection.caveats import long_tails, rare_class
+from xsmooth.selection.clusters import tight_clusters
 from xsmooth.selection.cross_validation import score_methods
-from xsmooth.selection.folds import assign_folds, check_fold_labels
+from xsmooth.selection.folds import Units, assign_folds, check_row_labels, fold_sizes
 from xsmooth.selection.scores import Scores
 from xsmooth.selection.verdict import Verdict
 
 LINEAR, TUNED, BASELINE = "linear", "k-NN", "baseline"
-LEAST_ROWS = 5
+LEAST_UNITS = 5
+#: Beside a class five times its size, a class seldom wins a plain vote.
+RARE = 0.2
 #: Up to this many rows, the luck of the folds matters enough to draw them five times.
 REPEATED_UP_TO = 2_000
 
@@ -58,6 +63,10 @@ class Comparison:
     best_k: int
     #: √n, rounded.
     rule_k: int
+    #: Whether a k above the last of ``ks`` could have been tried.
+    room_for_k: bool
+    #: The positions of the rows that were used: all but the copies.
+    rows: np.ndarray
 
     def __repr__(self) -> str:
         return f"Verdict: {self.verdict}\nBest k: {self.best_k}; the √n rule gives {self.rule_k}."
@@ -67,57 +76,110 @@ def compare(
     X: Any,
     y: Any,
     *,
+    groups: Any = None,
     degree: int = 1,
     max_k: int | None = None,
-    folds: int | str | None = None,
+    folds: Any = None,
     repeats: int | None = None,
     loss: str = "squared",
+    rare: float = RARE,
     seed: int = 0,
 ) -> Comparison:
     """Set linear regression against k-NN on one data set, ``X (n, p)`` and ``y (n,)``.
 
     k-NN standardises the predictors and chooses k inside each training fold, and the test allows
     for the overlap of folds. By default there are 10, drawn five times for up to 2,000 rows; they
-    do not depend on the order of the rows. With ``loss="zero-one"``, y holds classes, and k-NN is
-    set against the most common class.
+    do not depend on the order of the rows.
+
+    Rows with one label in ``groups (n,)``, such as a subject's, are held out together. Without
+    groups, copies of a row count once, and a winner must also win on any tight clusters of rows.
+
+    With ``loss="zero-one"``, y holds classes, and k-NN is set against the most common class. That
+    loss cannot see a class with under ``rare`` times the rows of the most common, so then
+    ``"balanced"`` takes its place; ``rare=0`` prevents that.
 
     >>> x = np.linspace(0, 6, 100)
     >>> compare(x, np.sin(x) + np.random.default_rng(0).normal(0, 0.2, 100)).verdict.winner
     'k-NN'
     """
     check_choice("loss", loss, LOSSES)
-    check_fold_labels(X, y, folds)
+    if rare != 0:
+        check_between("rare", rare, 0, 1)
+    check_row_labels(X, y, folds, groups)
     with placed(X, y) as place:
-        data = dataset(place, X, y, classify=loss == "zero-one")
-        _check(data)
-        n = data.n
-        folds = min(10, n) if folds is None else folds
-        if repeats is None:
-            repeats = 5 if isinstance(folds, int) and folds < n <= REPEATED_UP_TO else 1
-        assigned = assign_folds(n, folds, repeats, seed)
-        assigned = assigned if np.ndim(folds) else assigned[:, _ranks(data)]
-        trained_on = n - int(np.bincount(assigned[0]).max())
+        data = dataset(place, X, y, classify=loss in CLASS_LOSSES)
+        if data.batch:
+            raise InputError(f"compare takes one data set; got a batch of shape {data.batch}.")
+        _check_response(data)
+        units = Units.of(data, groups)
+        notes = rare_class(units.data, rare) if loss == "zero-one" else []
+        contest = partial(_contest, degree=degree, loss="balanced" if notes else loss, seed=seed)
+        result = contest(units, max_k, folds, repeats)
+        verdict, notes = result.verdict, [*notes, units.assumption]
+        if verdict.winner and groups is None and not np.ndim(folds):
+            clusters = tight_clusters(to_host(units.data.predictors)[0])
+            if clusters is not None:
+                with located("With tight clusters of rows held out whole"):
+                    second = contest(replace(units, numbers=clusters), None, None, None).verdict
+                winner = verdict.winner if second.winner == verdict.winner else None
+                verdict = replace(verdict, winner=winner, by_clusters=second)
+                notes.append(_about_clusters(clusters.max() + 1, agree=winner is not None))
+        notes += long_tails(units.data)
+    return replace(result, verdict=replace(verdict, notes=tuple(notes)))
 
-        tuned = Neighbors("auto", standardize=True, max_k=max_k)
-        tuned.check(trained_on, data.p, "the smallest training fold")
-        ks = candidate_ks(n, max_k)
-        largest, rule_k = min(ks[-1], trained_on), round(n**0.5)
-        ks = sorted(k for k in {*ks, rule_k} if k <= largest)
-        methods: dict[str, Method] = {} if data.classes else {LINEAR: Linear(degree)}
-        methods |= {TUNED: replace(tuned, max_k=ks[-1]), BASELINE: _baseline(data)}
-        methods |= {fixed(k): Neighbors(k, standardize=True) for k in ks}
-        scores = score_methods(data, methods, assigned, loss)
+
+def _contest(
+    units: Units,
+    max_k: int | None,
+    folds: Any,
+    repeats: int | None,
+    *,
+    degree: int,
+    loss: str,
+    seed: int,
+) -> Comparison:
+    data, n, count = units.data, units.data.n, units.count
+    if count < LEAST_UNITS:
+        raise InputError(f"A comparison needs at least {LEAST_UNITS} {units.noun}; got {count}.")
+    if 2 * (largest := int(np.bincount(units.numbers).max())) > n:
+        raise InputError(
+            f"One group has {largest:,} of the {n:,} rows, so the rest could not stand in for it "
+            "when it is held out. Compare within that group, or without it."
+        )
+    units = replace(units, numbers=_ranks(units))
+    folds = min(10, count) if folds is None else folds
+    if repeats is None:
+        repeats = 5 if isinstance(folds, int) and folds < count and n <= REPEATED_UP_TO else 1
+    assigned = assign_folds(units, folds, repeats, seed, loss)
+    trained_on = n - int(fold_sizes(assigned).max())
+
+    tuned = Neighbors("auto", standardize=True, max_k=max_k)
+    tuned.check(trained_on, data.p, "the smallest training fold")
+    ks = candidate_ks(n, max_k)
+    largest, rule_k = min(ks[-1], trained_on), round(n**0.5)
+    ks = sorted(k for k in {*ks, rule_k} if k <= largest)
+    methods: dict[str, Method] = {} if data.classes else {LINEAR: Linear(degree)}
+    methods |= {TUNED: replace(tuned, max_k=ks[-1]), BASELINE: _baseline(data)}
+    methods |= {fixed(k): Neighbors(k, standardize=True) for k in ks}
+    scores = score_methods(units, methods, assigned, loss)
     errors = np.array([to_host(scores[fixed(k)].mean) for k in ks])
     best_k = ks[np.flatnonzero(errors <= errors.min() * (1 + 1e-9))[-1]]
     verdict = scores.verdict(BASELINE if data.classes else LINEAR, TUNED)
-    return Comparison(scores, verdict, tuple(ks), best_k, rule_k)
+    rows = np.unique(units.places, return_index=True)[1]
+    return Comparison(scores, verdict, tuple(ks), best_k, rule_k, ks[-1] < trained_on, rows)
 
 
-def _check(data: Dataset) -> None:
-    if data.batch:
-        raise InputError(f"compare takes one data set; got a batch of shape {data.batch}.")
-    if data.n < LEAST_ROWS:
-        raise InputError(f"A comparison needs at least {LEAST_ROWS} complete rows; got {data.n}.")
+def _about_clusters(count: int, *, agree: bool) -> str:
+    found = f"But they lie in {count:,} tight clusters, as repeated measures do."
+    if agree:
+        return f"{found} With those held out whole, the winner is the same."
+    return (
+        f"{found} If those are subjects, name them with groups= or --group. If new rows will fall "
+        "in the same clusters, the result for single rows stands."
+    )
+
+
+def _check_response(data: Dataset) -> None:
     responses = to_host(data.responses)
     if responses.min() == responses.max():
         raise InputError(
@@ -136,8 +198,10 @@ def _baseline(data: Dataset) -> Baseline:
     return _Always(float(np.bincount(to_host(data.responses).ravel().astype(np.int64)).argmax()))
 
 
-def _ranks(data: Dataset) -> np.ndarray:
-    """Each row's place once sorted by response, and then by predictors in order of name."""
-    order = np.argsort([str(name).casefold() for name in data.columns or range(data.p)])
-    keys = [*to_host(data.predictors)[0].T[order[::-1]], to_host(data.responses)[0, 0]]
-    return np.argsort(np.lexsort(keys))
+def _ranks(units: Units) -> np.ndarray:
+    """The units numbered as they appear once rows are sorted by response, then by predictors."""
+    data = units.data
+    by_name = np.argsort([str(name).casefold() for name in data.columns or range(data.p)])
+    keys = [*to_host(data.predictors)[0].T[by_name[::-1]], to_host(data.responses)[0, 0]]
+    first = np.unique(units.numbers[np.lexsort([units.numbers, *keys])], return_index=True)[1]
+    return np.argsort(np.argsort(first))[units.numbers]

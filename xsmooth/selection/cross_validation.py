@@ -1,6 +1,7 @@
 """``cross_validate``."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,12 @@ from xsmooth.fitting import check_predicts_y
 from xsmooth.inputs.placement import placed
 from xsmooth.inputs.predictors import Dataset, dataset
 from xsmooth.method import Method
-from xsmooth.models.losses import LOSSES, losses
+from xsmooth.models.losses import CLASS_LOSSES, LOSSES, losses
 from xsmooth.models.methods import EveryK, Neighbors
 from xsmooth.models.scaling import EPSILON
-from xsmooth.selection.folds import assign_folds, check_fold_labels
+from xsmooth.selection.folds import Units, assign_folds, check_row_labels, fold_sizes
 from xsmooth.selection.held_out import Contestant, held_out
-from xsmooth.selection.scores import Score, Scores
+from xsmooth.selection.scores import Score, Scores, evened
 
 
 def cross_validate(
@@ -25,6 +26,7 @@ def cross_validate(
     methods: Mapping[str, Method],
     *,
     folds: Any = 10,
+    groups: Any = None,
     repeats: int = 1,
     loss: str = "squared",
     seed: int = 0,
@@ -33,15 +35,18 @@ def cross_validate(
 
     Args:
         X: ``(..., n, p)``, or 1-D for one predictor, which smoothers need.
-        y: ``(..., n)``; class labels under the 0-1 loss.
+        y: ``(..., n)``; class labels under the 0-1 or the balanced loss.
         methods: By name. Any scaling, k or bandwidth that a method learns, it learns inside each
             fold. All fixed k share one neighbour search.
         folds: How many random folds; ``"loo"`` for leave-one-out; or each row's fold, ``(n,)``.
             Leave-one-out is in closed form for `Linear`, `Baseline`, a fixed k, and a
             `LocalPolynomial` with a fixed bandwidth and ``method="auto"``. Other methods are
             fitted n times, for n up to 5,000; ``k="auto"``, which searches anew each time, 500.
+        groups: ``(n,)`` labels, such as subjects. Each group is held out whole, also where k is
+            chosen. Without them, rows that repeat more often than chance explains count once.
         repeats: How often to draw the random folds.
-        loss: ``"squared"``, ``"absolute"`` or ``"zero-one"``.
+        loss: ``"squared"``, ``"absolute"``, ``"zero-one"``, or ``"balanced"``: the mean over the
+            classes of the share missed.
 
     >>> import xsmooth as xs
     >>> from xsmooth.datasets import blood_pressure
@@ -51,32 +56,33 @@ def cross_validate(
                training           CV    std error
     linear      279.781      303.613      202.536
     5-NN        266.347      411.123      221.159
+    The rows were taken as independent.
     """
     check_choice("loss", loss, LOSSES)
     if not isinstance(methods, Mapping) or not methods:
         raise InputError(
             f"methods must map names to methods, as {{'linear': Linear()}} does; got {methods!r}."
         )
-    check_fold_labels(X, y, folds)
+    check_row_labels(X, y, folds, groups)
     with placed(X, y) as place:
-        data = dataset(place, X, y, classify=loss == "zero-one")
-        return score_methods(data, methods, assign_folds(data.n, folds, repeats, seed), loss)
+        units = Units.of(dataset(place, X, y, classify=loss in CLASS_LOSSES), groups)
+        return score_methods(units, methods, assign_folds(units, folds, repeats, seed, loss), loss)
 
 
 def score_methods(
-    data: Dataset, methods: Mapping[str, Method], folds: np.ndarray, loss: str
+    units: Units, methods: Mapping[str, Method], folds: np.ndarray, loss: str
 ) -> Scores:
-    sizes = np.bincount(folds[0])
+    data, sizes = units.data, fold_sizes(folds)
     for name, method in methods.items():
         _check(name, method, data, data.n - int(sizes.max()))
     contestants = _contestants(methods)
     for each in contestants:
-        if sizes.size < data.n or not each.method.may_have_closed_form():
-            each.check_refits(sizes.size, data.n)
-    found = dict(pair for each in contestants for pair in _scores(each, data, loss, folds).items())
+        if sizes.shape[1] < data.n or not each.method.may_have_closed_form():
+            each.check_refits(sizes.shape[1], data.n)
+    found = dict(pair for each in contestants for pair in _scores(each, units, loss, folds).items())
     rounding = 64 * EPSILON * np.abs(to_host(data.responses)).max()
     resolution = float(rounding**2 if loss == "squared" else rounding)
-    return Scores({name: found[name] for name in methods}, folds, loss, resolution)
+    return Scores({name: found[name] for name in methods}, units, folds, loss, resolution)
 
 
 def _check(name: str, method: Method, data: Dataset, trained_on: int) -> None:
@@ -84,8 +90,8 @@ def _check(name: str, method: Method, data: Dataset, trained_on: int) -> None:
         check_predicts_y(method)
     if data.classes and not method.classifies:
         raise InputError(
-            f"{name!r} predicts a quantity, which is hardly ever exactly a class, so the 0-1 loss "
-            "does not apply. Use Neighbors or Baseline, or another loss."
+            f"{name!r} predicts a quantity, which is hardly ever exactly a class, so a loss for "
+            "classes does not apply. Use Neighbors or Baseline, or another loss."
         )
     if data.p > 1 and not method.several_predictors:
         raise InputError(f"{name!r} takes one predictor, but X has {data.p}. Give X one column.")
@@ -109,30 +115,34 @@ def _contestants(methods: Mapping[str, Method]) -> list[Contestant]:
     return found
 
 
-def _scores(
-    contestant: Contestant, data: Dataset, loss: str, folds: np.ndarray
-) -> dict[str, Score]:
+def _scores(contestant: Contestant, units: Units, loss: str, folds: np.ndarray) -> dict[str, Score]:
+    data, sizes = units.data, fold_sizes(folds)
     whole = data.sample(loss)
+    if units.grouped:
+        whole.groups = np.broadcast_to(units.numbers, data.predictors.shape[:2])
+    loss_of = partial(losses, loss=loss, classes=data.classes)
     fitted, training, _ = contestant.fit_and_predict(whole, whole.x)
-    training = to_host(losses(training, whole.y, loss=loss)).mean(axis=1)
-    closed_form = fitted.leave_one_out() if folds.max() + 1 == data.n else None
-    predictions, beyond_reach = held_out(contestant, data, loss, folds, closed_form)
+    training = to_host(loss_of(training, whole.y)).mean(axis=1)
+    closed_form = fitted.leave_one_out() if sizes.shape[1] == data.n else None
+    predictions, beyond_reach = held_out(contestant, data, whole, folds, closed_form)
     observed = to_host(data.responses)[:, :, None]
-    sizes = np.bincount(folds[0])
-    by_fold = np.argsort(folds, axis=1, kind="stable")[None, None]
+    by_fold = np.argsort(folds, axis=1, kind="stable").ravel()
+    by_fold += np.arange(len(folds)).repeat(data.n) * data.n
     scores = {}
     for name, column in contestant.columns.items():
         with np.errstate(over="ignore", invalid="ignore"):
-            each = losses(predictions[..., column, None], observed, loss=loss)[..., 0]
-            ordered = np.take_along_axis(each, by_fold, axis=-1)
-            fold_errors = np.add.reduceat(ordered, np.cumsum(sizes) - sizes, axis=-1) / sizes
-            variance = fold_errors.var(axis=-1, ddof=1).mean(axis=-1) / sizes.size
+            each = loss_of(predictions[..., column, None], observed)
+            each = each.reshape(*observed.shape[:2], -1)[..., by_fold]
+            totals = np.add.reduceat(each, np.cumsum(sizes) - sizes.ravel(), axis=-1)
+            fold_errors = totals.reshape(*each.shape[:2], *sizes.shape) / sizes
+            even = evened(fold_errors, sizes) if units.grouped else fold_errors
+            variance = even.var(axis=-1, ddof=1).mean(axis=-1) / sizes.shape[1]
         scores[name] = Score(
-            mean=data.result(each.mean(axis=(2, 3))),
+            mean=data.result(each.mean(axis=2)),
             std_error=data.result(np.sqrt(variance)),
             training_error=data.result(training[:, column], axes=1),
             beyond_reach=data.result(beyond_reach),
             fold_errors=data.result(fold_errors),
-            predictions=data.labelled(predictions[..., column]),
+            predictions=data.labelled(predictions[..., column][..., units.places]),
         )
     return scores

@@ -14,6 +14,7 @@ from xsmooth.inputs.predictors import Dataset
 from xsmooth.inputs.sample import Sample
 from xsmooth.inputs.shapes import repeat_rows
 from xsmooth.method import Fitted, Method
+from xsmooth.selection.folds import fold_sizes
 from xsmooth_backends import Array, namespace
 
 
@@ -58,31 +59,31 @@ class HeldOut(NamedTuple):
 
 
 def held_out(
-    contestant: Contestant, data: Dataset, loss: str, folds: np.ndarray, closed_form: Array | None
+    contestant: Contestant, data: Dataset, whole: Sample, folds: np.ndarray, closed_form: Array
 ) -> HeldOut:
     """Predictions for ``folds (repeats, n)``. Folds of one size are fitted as one batch."""
-    backend, whole = data.place.backend, data.sample(loss)
+    backend, sizes = data.place.backend, fold_sizes(folds)
     sets, columns, n = data.responses.shape
-    sizes = np.bincount(folds[0])
+    pending = np.full(sizes.shape, closed_form is None)
     if closed_form is None:
         predictions = np.empty((sets, columns, len(folds), n, max(contestant.columns.values()) + 1))
-        pending = np.arange(sizes.size)
     else:
         predictions = np.array(to_host(closed_form)).reshape(sets, columns, 1, n, -1)
-        pending = folds[0, np.isnan(predictions).any(axis=(0, 1, 2, 4))]
-    contestant.check_refits(pending.size, n)
+        pending[0, folds[0]] = np.isnan(predictions).any(axis=(0, 1, 2, 4))
+    contestant.check_refits(int(pending[0].sum()), n)
     beyond_reach = np.zeros((sets, columns), dtype=np.int64)
     per_fold = sets * n * max(data.p, columns * max(data.classes, 1))
 
     for size in np.unique(sizes[pending]):
-        alike = pending[sizes[pending] == size]
-        repeat, fold = np.repeat(np.arange(len(folds)), alike.size), np.tile(alike, len(folds))
+        repeat, fold = np.nonzero(pending & (sizes == size))
         for span in spans(fold.size, backend.batch_size // per_fold):
             held = folds[repeat[span]] == fold[span, None]
             test, train = (np.nonzero(each)[1].reshape(len(held), -1) for each in (held, ~held))
             rows = map(backend.to_device, (train, test))
             x, y, at = _split(data.predictors, data.responses, *rows)
-            values, beyond = contestant.fit_and_predict(replace(whole, x=x, y=y), at)[1:]
+            groups = None if whole.groups is None else np.concatenate(whole.groups[:, train])
+            sample = replace(whole, x=x, y=y, groups=groups)
+            values, beyond = contestant.fit_and_predict(sample, at)[1:]
             values = to_host(values).reshape(sets, len(held), columns, size, -1)
             predictions[:, :, repeat[span, None], test] = values.swapaxes(1, 2)
             if beyond is not None:

@@ -8,6 +8,8 @@ import numpy as np
 
 from xsmooth.errors import InputError, check_between, suggestion
 from xsmooth.execution.arrays import to_host
+from xsmooth.models.losses import CLASS_LOSSES
+from xsmooth.selection.folds import Units, fold_sizes
 from xsmooth.selection.verdict import Verdict, corrected_test
 from xsmooth_backends import Array
 
@@ -30,13 +32,38 @@ class Score:
     predictions: Array = field(repr=False)
 
 
+def evened(fold_errors: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Errors ``(..., repeats, folds)`` of folds of unequal ``sizes``, as those of equal ones.
+
+    The mean over rows is a ratio of sums over folds, and this is its linear approximation.
+    """
+    shares = sizes / sizes.mean()
+    mean = (shares * fold_errors).mean(axis=(-2, -1), keepdims=True)
+    return mean + shares * (fold_errors - mean)
+
+
 class Scores(Mapping[str, Score]):
-    """Each method's `Score` by name. ``folds (repeats, n)`` gives each row's fold."""
+    """Each method's `Score` by name.
+
+    ``folds (repeats, n)`` gives each row's fold, ``scheme`` says it in words, and ``assumption``
+    says what was taken as independent.
+    """
 
     def __init__(
-        self, scores: dict[str, Score], folds: np.ndarray, loss: str, resolution: float
+        self, scores: dict[str, Score], units: Units, folds: np.ndarray, loss: str, rounding: float
     ) -> None:
-        self._scores, self.folds, self.loss, self._resolution = scores, folds, loss, resolution
+        self._scores, self.loss, self._resolution = scores, loss, rounding
+        self.folds, self.assumption = folds[:, units.places], units.assumption
+        self._sizes, self._groups = (
+            fold_sizes(folds),
+            units.effective_count if units.grouped else None,
+        )
+        # By the rule of three, no sample rules out a difference of three of its members.
+        self._least_error = 1.5 * units.weight_in_balance() if loss == "balanced" else 0.0
+        repeats, count = self._sizes.shape
+        kind = "leave-one-out" if count == units.count else f"{count}-fold"
+        self.scheme = f"{kind} cross-validation" + " of groups" * units.grouped
+        self.scheme += f", repeated {repeats} times" * (repeats > 1)
 
     def __getitem__(self, name: str) -> Score:
         return self._scores[name]
@@ -46,13 +73,6 @@ class Scores(Mapping[str, Score]):
 
     def __len__(self) -> int:
         return len(self._scores)
-
-    @property
-    def scheme(self) -> str:
-        """The folds, in words."""
-        (repeats, n), count = self.folds.shape, self.folds.max() + 1
-        kind = "leave-one-out" if count == n else f"{count}-fold"
-        return f"{kind} cross-validation" + f", repeated {repeats} times" * (repeats > 1)
 
     def verdict(self, first: str, second: str, *, level: float = 0.95) -> Verdict:
         """Test whether one of two methods predicts better, for a single data set.
@@ -73,9 +93,25 @@ class Scores(Mapping[str, Score]):
         by_fold = np.stack([to_host(one.fold_errors), to_host(other.fold_errors)])
         if not np.isfinite(by_fold).all():
             raise InputError(f"{first!r} or {second!r} has an error that is not finite.")
-        means, counts = np.stack([to_host(one.mean), to_host(other.mean)]), self.loss == "zero-one"
+        means, freedom = np.stack([to_host(one.mean), to_host(other.mean)]), self._sizes.size - 1.0
+        if self._groups:
+            by_fold, freedom = (
+                evened(by_fold, self._sizes),
+                min(freedom, max(self._groups - 1, 0.1)),
+            )
+        least_error = self._least_error if self.loss in CLASS_LOSSES else None
+        if self.loss == "balanced":
+            # Two rare rows that are neighbours are each other's hit, which doubles the variance.
+            doubled = 2 * np.var(by_fold[0] - by_fold[1], ddof=1) / by_fold.shape[2]
+            least_error = max(self._least_error, float(doubled**0.5))
         return corrected_test(
-            (first, second), means, by_fold, level, self._resolution, counts=counts
+            (first, second),
+            means,
+            by_fold,
+            freedom,
+            level,
+            self._resolution,
+            least_error=least_error,
         )
 
     def to_pandas(self) -> Any:
@@ -105,4 +141,4 @@ class Scores(Mapping[str, Score]):
                 f"{name!s:{width}} {' '.join(f'{to_host(each).mean():12.6g}' for each in figures)}"
                 + f"  ({beyond:,} beyond its reach took the nearest end)" * (beyond > 0)
             )
-        return "\n".join(lines)
+        return "\n".join([*lines, self.assumption])

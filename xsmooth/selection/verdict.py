@@ -21,14 +21,28 @@ class Verdict:
     interval: tuple[float, float]
     level: float
     p_value: float
+    #: The same test with tight clusters of rows held out whole, where `compare` found any. Unless
+    #: it names the same winner, there is none.
+    by_clusters: "Verdict | None" = None
+    #: What `compare` assumed, and where its verdict holds.
+    notes: tuple[str, ...] = ()
 
     def __str__(self) -> str:
+        finding = self._finding()
+        if self.by_clusters is not None and self.winner is None:
+            finding = (
+                f"no winner, as it depends on what is held out.\nWith single rows, {finding}\n"
+                f"With whole clusters, {self.by_clusters}"
+            )
+        return "\n".join([finding, *self.notes])
+
+    def _finding(self) -> str:
         ahead, behind = (self.first, self.second)[:: 1 if self.difference <= 0 else -1]
         p = "p < 0.001" if self.p_value < 0.001 else f"p = {self.p_value:.2g}"
         lead, *ends = map(self._lead, (self.ratio or self.difference, *self.interval))
         low, high = ends[:: -1 if self.difference <= 0 else 1]
         evidence = f"by {lead} ({self.level * 100:g}% interval {low} to {high}, {p})"
-        if self.winner is not None:
+        if self.p_value < 1 - self.level:
             return f"{ahead} predicts better than {behind}: its error is lower {evidence}."
         if self.difference == 0:
             return f"too close to call: {ahead} and {behind} have the same error."
@@ -46,10 +60,11 @@ def corrected_test(
     names: tuple[str, str],
     means: np.ndarray,
     by_fold: np.ndarray,
+    freedom: float,
     level: float,
     resolution: float,
     *,
-    counts: bool,
+    least_error: float | None,
 ) -> Verdict:
     """Nadeau and Bengio's corrected t-test of ``means (2,)``, from ``by_fold (2, repeats, folds)``.
 
@@ -58,18 +73,19 @@ def corrected_test(
 
     A few huge errors of one method swamp the difference of the means, and an outlier that both
     share swamps their ratio. Near equal means the two tests coincide, so the clearer one is used.
-    Errors that are ``counts`` are bounded and often 0, and need no ratio.
+    Counts of classes are bounded and often 0, so they need no ratio, but a ``least_error`` under
+    which the standard error does not fall.
     """
     from scipy.special import stdtr, stdtrit
 
     effect = difference = float(means[0] - means[1])
-    std_error, relative = _std_error(by_fold), False
-    if not counts and min(means.min(), abs(difference)) > resolution:
+    std_error, relative = max(_std_error(by_fold), least_error or 0.0), False
+    resolution = max(resolution, 1e-10 * means.max())  # as when both fit the means of two levels
+    if least_error is None and min(means.min(), abs(difference)) > resolution:
         # The delta method: a log mean varies as the fold errors do, over that mean.
         log_ratio, spread = np.log(means[0] / means[1]), _std_error(by_fold / means[:, None, None])
         if relative := abs(log_ratio) * std_error > abs(difference) * spread:
             effect, std_error = log_ratio, spread
-    freedom = by_fold[0].size - 1
     if abs(difference) <= resolution:
         effect, difference, p_value = 0.0, 0.0, 1.0
     else:

@@ -7,6 +7,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, Regre
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from xsmooth.inputs.placement import unmasked
 from xsmooth.models.knn import knn_classification, knn_regression
 from xsmooth.models.linear_regression import linear_regression
 
@@ -20,11 +21,11 @@ class _Model(BaseEstimator):
         return self.model_.predict(X).T
 
     def _training(self, X: Any, y: Any, **checks: bool) -> tuple[np.ndarray, np.ndarray]:
-        return validate_data(self, X, y, ensure_min_samples=2, **checks)
+        return validate_data(self, unmasked(X), unmasked(y), ensure_min_samples=2, **checks)
 
     def _new(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        return validate_data(self, X, reset=False)
+        return validate_data(self, unmasked(X), reset=False)
 
 
 class LinearRegressor(MultiOutputMixin, RegressorMixin, _Model):

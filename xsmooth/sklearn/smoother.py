@@ -1,6 +1,5 @@
 """Any method, and the local polynomial in particular, under scikit-learn's contract."""
 
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,17 +8,14 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from xsmooth.ends import predict_held
 from xsmooth.errors import InputError, located
-from xsmooth.fitting import check_predicts_y, ships_with_xsmooth
-from xsmooth.inputs.placement import placed
+from xsmooth.fitting import check_predicts_y
+from xsmooth.inputs.placement import placed, unmasked
 from xsmooth.inputs.predictors import dataset
 from xsmooth.method import Method
 from xsmooth.models.model import Model
-from xsmooth.smoothing.fit import Fit
-from xsmooth.smoothing.methods import LocalPolynomial, Smoother
+from xsmooth.sklearn.backfitting import backfit
+from xsmooth.smoothing.methods import LocalPolynomial
 from xsmooth.smoothing.smooth import smooth
-
-#: Bandwidths are chosen anew in the first sweeps of backfitting, then held so that it converges.
-_CHOOSING_SWEEPS, _MOST_SWEEPS = 3, 50
 
 
 class _Regressor(RegressorMixin, BaseEstimator):
@@ -27,6 +23,7 @@ class _Regressor(RegressorMixin, BaseEstimator):
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any) -> Self:
+        X, y = unmasked(X), unmasked(y)  # scikit-learn would drop their masks
         X, y = validate_data(self, X, y, y_numeric=True, ensure_min_samples=2, dtype=np.float64)
         method = self._method()
         with located("estimator"):
@@ -35,10 +32,10 @@ class _Regressor(RegressorMixin, BaseEstimator):
             with placed() as place:
                 self.model_ = Model(dataset(place, X, y), method)
         else:
-            self._backfit(X, y, method)
+            self._fit_curves(X, y, method)
         return self
 
-    def _backfit(self, X: np.ndarray, y: np.ndarray, method: Any) -> None:
+    def _fit_curves(self, X: np.ndarray, y: np.ndarray, method: Any) -> None:
         self._ends = np.stack([X.min(axis=0), X.max(axis=0)], axis=1)
         varying = np.flatnonzero(np.ptp(X, axis=0)).tolist()
         if len(varying) > 1 and getattr(method, "family", None) in ("binomial", "poisson"):
@@ -50,27 +47,17 @@ class _Regressor(RegressorMixin, BaseEstimator):
         # A lone curve is the method's own fit to y, even if the method does not follow a shift.
         if len(varying) == 1 and not isinstance(method, LocalPolynomial):
             self.intercept_ = 0.0
-        self.fits_: dict[int, Fit] = {}
-        residuals, curves = y - self.intercept_, np.zeros(X.T.shape)
-        can_hold = isinstance(method, Smoother) and ships_with_xsmooth(method)
-        for sweep in range(_MOST_SWEEPS if len(varying) > 1 else 1):
-            before, held = residuals, can_hold and sweep >= _CHOOSING_SWEEPS
-            for j in varying:
-                own = replace(method, bandwidth=self.bandwidth_[j]) if held else method
-                remainder = residuals + curves[j]
-                self.fits_[j] = fit = smooth(X[:, j], remainder, estimator=own)
-                self.bandwidth_[j], curves[j] = fit.bandwidth, fit.predict(X[:, j])
-                residuals = remainder - curves[j]
-                if len(varying) > 1 and np.isnan(residuals).any():
-                    raise InputError(
-                        f"{method!r} gives NaN within predictor {j}, so no sum can be fitted."
-                    )
-            if np.std(residuals - before) <= 1e-3 * np.std(y):
-                break
+        y = y - self.intercept_
+        if len(varying) > 1:
+            fits = backfit(X, y, varying, method)
+        else:
+            fits = [smooth(X[:, j], y, estimator=method) for j in varying]
+        self.fits_ = dict(zip(varying, fits, strict=True))
+        self.bandwidth_[varying] = [fit.bandwidth for fit in fits]
 
     def predict(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        X = validate_data(self, X, reset=False, dtype=np.float64)
+        X = validate_data(self, unmasked(X), reset=False, dtype=np.float64)
         if self._method().several_predictors:
             return self.model_.predict(X)
         total = np.full(len(X), self.intercept_)

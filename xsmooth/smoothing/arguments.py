@@ -10,10 +10,10 @@ from xsmooth.errors import InputError, check_integer
 from xsmooth.execution.arrays import broadcast
 from xsmooth.execution.blocks import join_columns, spans, take_columns
 from xsmooth.inputs.axis import Axis, axis_of
+from xsmooth.inputs.labels import paired
 from xsmooth.inputs.observations import check_lengths
 from xsmooth.inputs.placement import (
     Placement,
-    check_aligned,
     check_finite,
     host_floats,
     on_device,
@@ -47,7 +47,7 @@ def at_each_point(
     derivative: int,
 ) -> Array:
     """``estimate(points, at, bandwidth)`` in blocks of bounded size, in the caller's shape."""
-    check_aligned(x=x, y=y, weights=weights)
+    x, y, weights = paired(x=x, y=y, weights=weights)
     if not (on_device(x) or on_device(at)) and type(axis := axis_of(x)) is Axis and axis.origin:
         host = Placement(load_backend("numpy"))
         x, at = axis.positions(host, "x", x), axis.positions(host, "at", at)

@@ -13,6 +13,7 @@ from xsmooth.execution.arrays import copied, to_host
 from xsmooth.execution.blocks import column, map_leaves
 from xsmooth.fitting import fit_method
 from xsmooth.inputs.observations import Observations
+from xsmooth.inputs.placement import Placement
 from xsmooth.inputs.shapes import Shape
 from xsmooth.method import Curve, Method, add_status
 from xsmooth.smoothing.adaptive.fitted import AdaptiveCurves
@@ -24,7 +25,7 @@ from xsmooth.smoothing.gaps import on_trend
 from xsmooth.smoothing.methods import FittedPolynomial, Smoother
 from xsmooth.smoothing.spacing import default_grid, resolving_grid
 from xsmooth.status import Status
-from xsmooth_backends import Array, namespace
+from xsmooth_backends import Array, load_backend, namespace
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -72,7 +73,7 @@ class Fit:
                 data, Bandwidths(fitted.bandwidth, flags, *fitted.bandwidth_search), rule
             )
             self.choice, self.bandwidth = choice if smoother or adaptive else None, choice.value
-        self.omitted = data.omitted.reshape(data.batch)[()]
+        self.omitted = data.omitted.reshape(data.batch).copy()[()]
         self._on_own_grid = at is None and getattr(method, "method", None) != "binned"
         if at is None:
             self._evaluate((smoother.grid if smoother else default_grid)(self._points))
@@ -210,9 +211,10 @@ class Fit:
         else:
             with data.place.backend.scope():
                 x, y = self._points.take(np.array([index])).observed()
-                scatter = to_host(data.axis.labels(data.place, x))[0], to_host(y)[0]
-        curve = own(self.at), own(self.values), own(self.status)
-        return plot_curve(curve, limits, scatter, (x_name, y_name), label, ax)
+                scatter = to_host(x)[0], to_host(y)[0]
+        curve = own(self._at), own(self.values), own(self.status)
+        labels = partial(data.axis.labels, Placement(load_backend("numpy")))
+        return plot_curve(curve, limits, scatter, (x_name, y_name), label, ax, labels)
 
     def __repr__(self) -> str:
         method, subject = self.estimator, f"{self._points.size:,} points"

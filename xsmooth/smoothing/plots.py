@@ -1,5 +1,8 @@
 """Drawing a fit and a score curve. Imported on first use, as it loads matplotlib."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.dates import ConciseDateFormatter
@@ -20,7 +23,7 @@ def _axes(ax: Axes | None) -> Axes:
     return plt.subplots(figsize=(7, 4.2), layout="constrained")[1]
 
 
-def _drawable(positions: np.ndarray) -> np.ndarray:
+def _drawable(positions: Any) -> Any:
     """Durations in hours; matplotlib has no axis for them."""
     return positions / np.timedelta64(1, "h") if positions.dtype.kind == "m" else positions
 
@@ -32,11 +35,16 @@ def plot_curve(
     names: tuple[str, str],
     label: str | None,
     ax: Axes | None,
+    as_given: Callable[[np.ndarray], Any],
 ) -> Axes:
-    """``curve`` is the points, values and statuses; a labelled one lends its colour to its data."""
+    """``curve`` is the points, values and statuses; a labelled one lends its colour to its data.
+
+    ``as_given`` turns positions into what the caller's x held, such as dates.
+    """
     ax = _axes(ax)
     order = np.argsort(curve[0])
     at, values, status = (each[order] for each in curve)
+    at = as_given(at)
     x_name = names[0] + " (hours)" * (at.dtype.kind == "m")
     at = _drawable(at)
     bridged = status & Status.GAP_BRIDGED != 0
@@ -49,12 +57,14 @@ def plot_curve(
         x, y = (each[:: -(-len(each) // _MOST_DOTS)] for each in scatter)
         size, alpha = (12, 0.5) if len(x) < 1000 else (4, 0.2)
         dots = "0.35" if label is None else colour
-        ax.scatter(_drawable(x), y, s=size, color=dots, alpha=alpha, linewidths=0, rasterized=True)
+        x = _drawable(as_given(x))
+        ax.scatter(x, y, s=size, color=dots, alpha=alpha, linewidths=0, rasterized=True)
     if limits is not None:
         lower, upper = (each[order] for each in limits)
         ax.fill_between(at, lower, upper, color=colour, alpha=0.22, linewidth=0)
     if at.dtype.kind == "M":
-        ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))
+        locator, zone = ax.xaxis.get_major_locator(), getattr(at, "tz", None)
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator, zone))
     ax.set_xlabel(x_name, parse_math=False)
     ax.set_ylabel(names[1], parse_math=False)
     return ax

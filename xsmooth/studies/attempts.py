@@ -18,11 +18,12 @@ from xsmooth.fitting import (
     fit_method,
     ships_with_xsmooth,
 )
+from xsmooth.inputs.numpy_code import hint
 from xsmooth.inputs.placement import Placement
 from xsmooth.inputs.sample import Sample
 from xsmooth.inputs.shapes import Shape, repeat_rows
 from xsmooth.method import Fitted, Method
-from xsmooth.numerics.rows import sort_by_x
+from xsmooth.numerics.rows import sort_by_x, take_in_rows
 from xsmooth.status import POINT_MEANINGS, Status
 from xsmooth_backends import Array, backend_of, load_backend, namespace
 
@@ -81,7 +82,7 @@ def _row_by_row(
             raise
         except Exception as error:
             returned = np.full(shape, np.nan)
-            message = message or _in_words(error)
+            message = message or _in_words(error) + hint(backend) * isinstance(error, TypeError)
         one = _checked(returned, place, shape, 1)
         values.append(one.values)
         bandwidths[row] = np.nan if one.bandwidth is None else one.bandwidth[0]
@@ -123,15 +124,16 @@ class PerReplication(Method):
     function: Callable[[np.ndarray, np.ndarray, np.ndarray], Any]
 
     def fit(self, sample: Sample) -> Fitted:
-        # The function is written for a study, where x increases.
+        # The function is written for a study, where x and the grid increase.
         x, y, _ = sort_by_x(sample.x, sample.y)
         return Fitted(partial(self._predict, Sample(x, y)))
 
     def _predict(self, sample: Sample, at: Array) -> Array:
-        found = self.attempt(sample, at)
+        order = namespace(at).argsort(at, axis=1)
+        found = self.attempt(sample, take_in_rows(at, order))
         if found.message:
             raise InputError(f"the function raised {found.message}")
-        return found.values
+        return take_in_rows(found.values, namespace(at).argsort(order, axis=1))
 
     def attempt(self, sample: Sample, at: Array) -> Attempt:
         rows = sample.y.shape[0]
