@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from xsmooth.atomic import write_text
+from xsmooth.errors import InputError
 from xsmooth.reports.tables import TextTable, study_tables
+from xsmooth.studies.record import with_recorded_candidates
 from xsmooth.studies.result import StudyResult
 from xsmooth.studies.run import Progress, Run
-from xsmooth.studies.store import Store, claimed
+from xsmooth.studies.store import Folder, Store, claimed
 from xsmooth.studies.study import Study
 
 if TYPE_CHECKING:
@@ -41,6 +44,9 @@ def simulate(
     >>> xs.simulate(study).summary["criterion"].tolist()
     ['mise', 'eve', 'bandwidth']
     """
+    if out is not None and isinstance(study, Study):
+        with suppress(InputError):  # A new folder has no record, and the run sees to a damaged one.
+            study = with_recorded_candidates(study, Folder(Path(out)).read_record())
     run = Run(
         study, workers=workers, scheduler=scheduler, chunk_size=chunk_size, saved=out is not None
     )

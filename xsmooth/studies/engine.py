@@ -120,7 +120,8 @@ class Engine:
         for name, each in self.study.estimators.items():
             if isinstance(each, VisualOracle):
                 fixed = source.fixed_x is not None
-                each = each.knowing(target, self._matrices(each, scenario.n) if fixed else None)
+                matrices = self._matrices(each, scenario.n) if fixed else None
+                each = each.knowing(target, scenario.n, matrices)
             methods[name] = each
         return PreparedScenario(source, target, methods)
 

@@ -1,7 +1,7 @@
 """Chung's VE estimator: the fit whose bandwidth minimises the visual error against the truth."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,13 +14,19 @@ from xsmooth.execution.blocks import spans
 from xsmooth.inputs.sample import Sample
 from xsmooth.method import Fitted, Method
 from xsmooth.smoothing.methods import LocalPolynomial
+from xsmooth.smoothing.spacing import GRID_SIZE
 from xsmooth.studies.attempts import estimate
 from xsmooth_backends import Array, backend_of, namespace
 
 # Above these entries or observations, a dense matrix costs more than the fits that it replaces.
-_LARGEST_MATRIX = 2**23
+_LARGEST_MATRIX = 2**24
 MOST_FOR_MATRICES = 512
 _LEAST_ROWS = 256
+#: The candidates of Chung's VE estimator.
+PAPERS_CANDIDATES: dict[str, Any] = {"smallest": 0.01, "largest": 0.5, "candidates": 40}
+#: By default they run from this many spacings of x, where the fit passes through the data, to this
+#: many intervals, where it is one polynomial. Steps of this ratio cost at most 1% of the error.
+_INTERPOLATING, _GLOBAL, _STEP = 0.3, 2.0, 1.15
 
 
 class Matrices(NamedTuple):
@@ -35,9 +41,13 @@ class VisualOracle:
     """The local polynomial with the least visual error, among log-spaced bandwidths.
 
     It needs the true curve, so it exists only in studies, as a yardstick. ``smallest`` and
-    ``largest`` are fractions of the study's interval. The defaults are Chung's VE estimator.
+    ``largest`` are fractions of the study's interval. By default the candidates follow n, from
+    interpolation to a global fit. If any of the three is given, the others are those of Chung's
+    VE estimator: 0.01, 0.5 and 40.
 
-    >>> VisualOracle().bandwidths(1.0)[[0, -1]]
+    >>> VisualOracle().bandwidths(1.0, n=100)[[0, -1]]
+    array([0.003, 2.   ])
+    >>> VisualOracle(candidates=40).bandwidths(1.0, n=100)[[0, -1]]
     array([0.01, 0.5 ])
     """
 
@@ -45,19 +55,30 @@ class VisualOracle:
     kernel: str = "gaussian"
     method: str = "auto"
     bins: int | None = None
-    smallest: float = 0.01
-    largest: float = 0.5
-    candidates: int = 40
+    smallest: float | None = None
+    largest: float | None = None
+    candidates: int | None = None
 
     def __post_init__(self) -> None:
-        check_between(
-            "largest", self.largest, check_between("smallest", self.smallest, 0, 100), 100
-        )
-        check_integer("candidates", self.candidates, 2, 200)
-        self.smoother(self.smallest)
+        given = {
+            name: each for name in PAPERS_CANDIDATES if (each := getattr(self, name)) is not None
+        }
+        for name, value in (PAPERS_CANDIDATES | given).items() if given else ():
+            object.__setattr__(self, name, value)
+        if given:
+            smallest = check_between("smallest", self.smallest, 0, 100)
+            check_between("largest", self.largest, smallest, 100)
+            check_integer("candidates", self.candidates, 2, 200)
+        self.smoother(1.0)
 
-    def bandwidths(self, width: float) -> np.ndarray:
-        return width * np.geomspace(self.smallest, self.largest, self.candidates)
+    def bandwidths(self, width: float, n: int) -> np.ndarray:
+        if self.smallest and self.largest and self.candidates:
+            return width * np.geomspace(self.smallest, self.largest, self.candidates)
+        smallest = _INTERPOLATING / n
+        if self.method == "binned":  # It takes no bandwidth below the bins' width.
+            smallest = max(smallest, 1 / ((self.bins or GRID_SIZE) - 1))
+        steps = int(np.ceil(np.log(_GLOBAL / smallest) / np.log(_STEP)))
+        return width * np.geomspace(smallest, _GLOBAL, steps + 1)
 
     def smoother(self, bandwidth: float) -> LocalPolynomial:
         return LocalPolynomial(
@@ -71,19 +92,20 @@ class VisualOracle:
     def matrices(self, x: Array, grid: Array) -> Matrices | None:
         """Every candidate's weights, for a small fixed design."""
         n, size = x.shape[1], grid.shape[1]
-        if n > MOST_FOR_MATRICES or n * size * self.candidates > _LARGEST_MATRIX:
+        bandwidths = self.bandwidths(np.ptp(to_host(grid)), n)
+        large = n > MOST_FOR_MATRICES or size > envelope.MOST_POINTS
+        if large or n * size * len(bandwidths) > _LARGEST_MATRIX:
             return None
         # A smoother is linear in y, so its fits to the unit vectors are its weights.
         units = Sample(x, backend_of(x).to_device(np.eye(n)))
-        smoothers = map(self.smoother, self.bandwidths(np.ptp(to_host(grid))))
-        fits = [estimate(each, units, grid) for each in smoothers]
+        fits = [estimate(self.smoother(each), units, grid) for each in bandwidths]
         weights = np.stack([to_host(each.values).T for each in fits], 1)
         statuses = np.array([each.status for each in fits])[:, 0]
         return Matrices(weights, statuses) if np.isfinite(weights).all() else None
 
-    def knowing(self, target: Target, matrices: Matrices | None) -> Method:
+    def knowing(self, target: Target, n: int, matrices: Matrices | None) -> Method:
         """The estimator for one true curve. It predicts only on the target's grid."""
-        bandwidths = self.bandwidths(np.ptp(to_host(target.grid)))
+        bandwidths = self.bandwidths(np.ptp(to_host(target.grid)), n)
         if matrices is None:
             return _FitByFit(self, target, bandwidths)
         return _ByMatrices(matrices, target, bandwidths)

@@ -9,7 +9,7 @@ from xsmooth.criteria.measures import sse, sve
 from xsmooth.smoothing.methods import LocalPolynomial
 from xsmooth.smoothing.smooth import select_bandwidth, smooth
 from xsmooth.studies.formula import NAMED
-from xsmooth.studies.oracle import VisualOracle
+from xsmooth.studies.oracle import PAPERS_CANDIDATES, VisualOracle
 from xsmooth.studies.study import Study
 
 NODES = 401
@@ -57,7 +57,8 @@ def paper_study(replications: int = 500, *, seed: int = 1) -> Study:
     """
     return Study(
         functions=list(NAMED),
-        estimators=_smoothers("rsw") | {"VE": VisualOracle(method="binned", bins=NODES)},
+        estimators=_smoothers("rsw")
+        | {"VE": VisualOracle(method="binned", bins=NODES, **PAPERS_CANDIDATES)},
         n=100,
         sigma=0.2,
         grid=NODES,

@@ -1,7 +1,8 @@
 """What identifies a study, so that a changed one is never mixed with saved results."""
 
 import platform
-from dataclasses import fields
+from contextlib import suppress
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from xsmooth.errors import InputError
 from xsmooth.inputs.sample import Sample
 from xsmooth.studies.engine import Engine, is_built_in
 from xsmooth.studies.formula import Formula
-from xsmooth.studies.oracle import VisualOracle
+from xsmooth.studies.oracle import PAPERS_CANDIDATES, VisualOracle
 from xsmooth.studies.scenario import true_values
 from xsmooth.studies.study import Study
 from xsmooth.version import VERSION
@@ -18,7 +19,9 @@ from xsmooth_backends import Backend
 
 _PLAIN = ("seed", "n", "sigma", "design", "noise", "interval", "grid", "trim")
 _PARTS = ("functions", "estimators", "criteria")
+OWN_CODE = "Python code"
 LARGEST_REHEARSAL = 10_000
+_POINTS_BETWEEN = 20_000
 # Backends and library versions differ by rounding; a change of method is far larger.
 _TOLERANCE = 1e-7
 
@@ -29,12 +32,14 @@ def _plain(value: Any) -> Any:
 
 def _in_words(part: Any) -> str:
     if not is_built_in(part):
-        return "Python code"
+        return OWN_CODE
     if isinstance(part, str | Formula):
         return part if isinstance(part, str) else part.canonical
     # Defaults are left out, so that a field added later does not change a saved study.
-    given = {each: _plain(getattr(part, each.name)) for each in fields(part)}
-    listed = [f"{each.name}={value!r}" for each, value in given.items() if value != each.default]
+    unsaid = {each.name: each.default for each in fields(part)}
+    unsaid |= PAPERS_CANDIDATES if isinstance(part, VisualOracle) else {}
+    given = {name: _plain(getattr(part, name)) for name in unsaid}
+    listed = [f"{name}={value!r}" for name, value in given.items() if value != unsaid[name]]
     return f"{type(part).__name__}({', '.join(listed)})"
 
 
@@ -44,6 +49,17 @@ def describe(study: Study) -> dict[str, Any]:
         part: {name: _in_words(each) for name, each in getattr(study, part).items()}
         for part in _PARTS
     }
+
+
+def with_recorded_candidates(study: Study, saved: dict[str, Any]) -> Study:
+    """An oracle that names no candidates goes on with the paper's, in a folder that has those."""
+    estimators = dict(study.estimators)
+    for name, each in estimators.items():
+        if isinstance(each, VisualOracle) and each.candidates is None:
+            papers = replace(each, **PAPERS_CANDIDATES)
+            if saved["study"]["estimators"].get(name) == _in_words(papers):
+                estimators[name] = papers
+    return replace(study, estimators=estimators)
 
 
 def environment(backend: Backend) -> dict[str, str]:
@@ -65,6 +81,29 @@ def truths(engine: Engine) -> dict[str, list[float]]:
         }
 
 
+def unresolved(engine: Engine) -> dict[str, float]:
+    """The share of each function's variance that lines between its grid points miss."""
+    study, backend = engine.study, engine.backend
+    scored = study.even_points(study.grid)[0, study.skip : study.grid - study.skip]
+    between = _scattered((scored[0], scored[-1]), _POINTS_BETWEEN)
+    shares = {}
+    with backend.scope():
+        points = backend.to_device(np.hstack([scored, between])[None])
+        for name, function in study.functions.items():
+            # It may be undefined at points that the study itself never meets.
+            with suppress(InputError):
+                values = backend.to_host(true_values(name, function, points))[0]
+                on, off = np.split(values / (np.abs(values).max() or 1), [len(scored)])
+                missed = np.mean((off - np.interp(between, scored, on)) ** 2)
+                shares[name] = float(missed / max(off.var(), missed, 1e-20))
+    return shares
+
+
+def _scattered(interval: tuple[float, float], count: int) -> np.ndarray:
+    low, high = interval
+    return low + (high - low) * (np.arange(1, count + 1) * (np.sqrt(5) - 1) / 2 % 1)
+
+
 def rehearse(study: Study) -> None:
     """Fit one replication at the smallest n, so that an impossible method is refused at once."""
     if min(study.n) > LARGEST_REHEARSAL:
@@ -75,7 +114,7 @@ def rehearse(study: Study) -> None:
         sample = Sample(x, np.sin(np.arange(x.size) ** 2.0)[None])
         for name, method in study.estimators.items():
             if isinstance(method, VisualOracle):
-                method = method.smoother(method.bandwidths(np.ptp(x))[-1])
+                method = method.smoother(method.bandwidths(np.ptp(x), x.size)[-1])
             if is_built_in(method):
                 engine.fit(name, method, sample)
 
@@ -83,8 +122,7 @@ def rehearse(study: Study) -> None:
 def probes(engine: Engine) -> dict[str, list[float]]:
     """Each of the user's own functions on the grid, and at fixed points off it."""
     study, backend = engine.study, engine.backend
-    low, high = study.interval
-    scattered = low + (high - low) * (np.arange(1, 65) * (np.sqrt(5) - 1) / 2 % 1)
+    scattered = _scattered(study.interval, 64)
     with backend.scope():
         points = backend.to_device(np.hstack([study.even_points(study.grid), scattered[None]]))
         return {

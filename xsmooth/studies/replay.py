@@ -1,5 +1,7 @@
 """Estimators and criteria are known by their results: some saved ones are computed again."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from xsmooth.errors import InputError
@@ -70,6 +72,26 @@ def check_repeatable(engine: Engine) -> None:
             raise InputError(unrepeatable(_culprit(engine, found)[0]))
 
 
+def _replayed(engine: Engine, folder: Folder, index: int) -> Iterator[tuple[Task, Chunk, Chunk]]:
+    """A scenario's first chunks, as saved and as computed now."""
+    replayed = 0
+    for task in folder.tasks(index):
+        if replayed < REPLAYED:
+            yield task, folder.load(task), engine.run(task)
+            replayed += task.stop - task.start
+
+
+def gives_saved(engine: Engine, folder: Folder) -> bool:
+    """Whether the folder's chunks are this study's, judged without its record."""
+    saved = folder.scenarios()
+    return saved[-1] < len(engine.scenarios) and all(
+        (old.scores.shape, old.sums.shape) == (new.scores.shape, new.sums.shape)
+        and not _differences(engine, task, old, new, failures=True).any()
+        for index in saved
+        for task, old, new in _replayed(engine, folder, index)
+    )
+
+
 def check_saved(engine: Engine, folder: Folder, adding: bool) -> list[int]:
     """Refuse a part that no longer gives the saved results, unless it never gave any.
 
@@ -81,14 +103,11 @@ def check_saved(engine: Engine, folder: Folder, adding: bool) -> list[int]:
         return []
     own, repaired, refusals = _own_scores(engine), [], []
     for index, scenario in enumerate(engine.scenarios):
-        tasks, replayed = folder.tasks(index), 0
+        tasks = folder.tasks(index)
         found, other_errors = np.zeros_like(own), np.zeros(len(own), bool)
-        for task in tasks:
-            if replayed < REPLAYED:
-                old, new = folder.load(task), engine.run(task)
-                found |= _differences(engine, task, old, new, failures=True)
-                other_errors |= old.messages != new.messages
-                replayed += task.stop - task.start
+        for task, old, new in _replayed(engine, folder, index):
+            found |= _differences(engine, task, old, new, failures=True)
+            other_errors |= old.messages != new.messages
         if not (found.any() or other_errors.any()):
             continue
         scored = np.any([~np.isnan(folder.load(task).scores).all(axis=2) for task in tasks], axis=0)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import product
 from pathlib import Path
@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from xsmooth.criteria.window import MOST_POINTS
+from xsmooth.errors import InputError
 from xsmooth.status import DATA_SET_MEANINGS, POINT_MEANINGS
 from xsmooth.studies.scenario import Scenario
-from xsmooth.studies.store import Folder, Store
+from xsmooth.studies.store import RECORD, Folder, Store
 from xsmooth.studies.tally import FLAGS, QUANTILES, Tally
 
 if TYPE_CHECKING:
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
 
 SCENARIO = list(Scenario._fields)
 _FIGURE = ["criterion", "mean", "std_error", "replications", "failed"]
+#: A good fit's MISE is about 1% of the truth's variance, so the grid must miss far less.
+_COARSE = 1e-3
 
 
 class StudyResult:
@@ -29,9 +33,9 @@ class StudyResult:
     Carlo standard error.
     """
 
-    def __init__(self, record: dict[str, Any], store: Store) -> None:
+    def __init__(self, record: dict[str, Any], store: Store, remarks: Sequence[str] = ()) -> None:
         #: The study, its seed, and the versions and backends that ran it.
-        self.record = record
+        self.record, self._remarks = record, remarks
         self._store, study = store, record["study"]
         self.estimators, self.criteria = list(study["estimators"]), list(study["criteria"])
         axes = (study[name] for name in ("functions", *SCENARIO[1:]))
@@ -41,6 +45,14 @@ class StudyResult:
         for index, scenario in enumerate(self.scenarios):
             tally = Tally(len(self.estimators), len(self.criteria), len(self.grid))
             for _, chunk in store.finished(index, record["replications"]):
+                if (chunk.scores.shape[:2], chunk.sums.shape[2]) != (
+                    tally.scores.count.shape,
+                    len(self.grid),
+                ):
+                    raise InputError(
+                        f"The chunks do not have the estimators, criteria and grid of {RECORD}. "
+                        "Delete that file, and run the study that made them in its folder."
+                    )
                 tally.add(chunk)
             self.tallies[scenario] = tally
 
@@ -169,10 +181,17 @@ class StudyResult:
     @property
     def notes(self) -> list[str]:
         """In words, what a reader of the means must know."""
-        tallies, notes = self.tallies.values(), []
+        tallies, notes = self.tallies.values(), list(self._remarks)
         total = sum(each.replications for each in tallies)
         if total < (planned := self.record["replications"] * len(tallies)):
             notes.append(f"Unfinished: these are {total:,} of {planned:,} replications.")
+        shares = self.record.get("unresolved", {})
+        if coarse := [f"{name} ({each:.1%})" for name, each in shares.items() if each > _COARSE]:
+            notes.append(
+                f"The grid of {len(self.grid):,} points is too coarse for some functions, so their "
+                "scores depend on where it falls. Lines between its points miss this much of the "
+                f"variance: {', '.join(coarse)}. Raise grid=, up to {MOST_POINTS:,}."
+            )
         for name, rows in self.failures.groupby("estimator", sort=False):
             notes.append(
                 f"{name} failed in {rows['failed'].sum():,} of {total:,} replications, which "

@@ -8,9 +8,10 @@ from typing import Any
 from xsmooth.errors import InputError, check_integer
 from xsmooth.studies import cluster, record, replay
 from xsmooth.studies.chunk import Chunk, Task
+from xsmooth.studies.damage import DamagedRecord
 from xsmooth.studies.engine import Engine
 from xsmooth.studies.result import StudyResult
-from xsmooth.studies.store import Folder, Store
+from xsmooth.studies.store import RECORD, Folder, Store
 from xsmooth.studies.study import Study
 from xsmooth_backends import current_backend
 
@@ -51,6 +52,7 @@ class Run:
             "replications": study.replications,
             "runs": [record.environment(self.engine.backend)],
             "truths": record.truths(self.engine),
+            "unresolved": record.unresolved(self.engine),
             "probes": record.probes(self.engine),
         }
         record.rehearse(study)
@@ -71,11 +73,32 @@ class Run:
         covers = (task for index in scenarios for task in store.cover(index, each, each))
         return sum(task.stop - task.start for task, saved in covers if saved)
 
+    def _mend(self, folder: Folder) -> list[str]:
+        """Replace a damaged record if the chunks are this study's, and say so."""
+        try:
+            if (folder.path / RECORD).exists() or folder.scenarios():
+                folder.read_record()
+        except DamagedRecord as error:
+            problem = f"{folder.path / RECORD} is damaged, or is not xsmooth's: {error.what}."
+            if not folder.scenarios():
+                raise InputError(f"{problem} Choose another folder.") from None
+            if not replay.gives_saved(self.engine, folder):
+                raise InputError(
+                    f"{problem} This study does not give the saved chunks, which are untouched. "
+                    "Run the study that made them, to write it anew."
+                ) from None
+            folder.replace_record(self.record)
+            return [
+                f"{RECORD} was damaged: {error.what}. This study gives the saved chunks, so they "
+                "were kept, and it was written anew."
+            ]
+        return []
+
     def finish(self, store: Store, progress: Progress | None = None) -> StudyResult:
-        engine, kept = self.engine, self.record
+        engine, kept, remarks = self.engine, self.record, []
         total = len(engine.scenarios) * engine.study.replications
         if isinstance(store, Folder):
-            adding = self._saved(store) < total
+            remarks, adding = self._mend(store), self._saved(store) < total
             kept = store.adopt(kept, lambda: replay.check_saved(engine, store, adding))
         done = self._saved(store)
         counting, report = threading.Lock(), progress or (lambda done, total: None)
@@ -98,4 +121,4 @@ class Run:
         else:
             while batch := list(islice(tasks, _TASKS_AT_ONCE)):
                 engine.backend.map(lambda task: keep(task, engine.run(task)), batch)
-        return StudyResult(kept, store)
+        return StudyResult(kept, store, remarks)

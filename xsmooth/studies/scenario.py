@@ -10,6 +10,7 @@ import numpy as np
 
 from xsmooth.errors import InputError
 from xsmooth.execution.arrays import compiled, copied
+from xsmooth.inputs.numpy_code import call_own
 from xsmooth.inputs.placement import Placement, is_finite
 from xsmooth.numerics import random
 from xsmooth.studies.designs import DESIGNS, NOISES, Design, Noise
@@ -42,7 +43,7 @@ def true_values(name: str, function: Callable[[Array], Array], x: Array) -> Arra
     backend = backend_of(x)
     xp = backend.xp
     with _one_at_a_time:
-        returned = function(copied(x))
+        returned = call_own(f"functions[{name!r}]", function, copied(x))
         values = copied(Placement(backend).floats(f"functions[{name!r}]", returned))
     if values.shape not in (x.shape, ()):
         raise InputError(

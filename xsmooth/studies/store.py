@@ -4,7 +4,8 @@ import json
 import re
 from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -14,11 +15,11 @@ import numpy as np
 from xsmooth.atomic import replacing, write_text
 from xsmooth.errors import InputError
 from xsmooth.studies.chunk import Chunk, Task
+from xsmooth.studies.damage import DamagedRecord, damage
 from xsmooth.studies.record import changed, first_change
 
 FORMAT = 1
 RECORD = "study.json"
-_KEYS = {"format", "study", "replications", "runs", "probes", "truths"}
 
 
 class Store:
@@ -38,6 +39,10 @@ class Store:
 
     def _note(self, task: Task) -> None:
         self._stops.setdefault(task.scenario, {}).setdefault(task.start, []).append(task.stop)
+
+    def scenarios(self) -> list[int]:
+        """Those that have saved chunks."""
+        return sorted(self._stops)
 
     def tasks(self, scenario: int) -> list[Task]:
         """Every saved chunk of a scenario, in order."""
@@ -106,21 +111,34 @@ class Folder(Store):
 
     def read_record(self) -> dict[str, Any]:
         path = self.path / RECORD
-        if not path.is_file():
+        if not path.is_file() and not self._stops:
             raise InputError(f"{self.path} is not a study folder: it has no {RECORD}.")
         try:
             record = json.loads(path.read_bytes())
-        except ValueError:
-            record = None
-        if isinstance(record, dict) and isinstance(record.get("format"), int):
-            if record["format"] > FORMAT:
-                raise InputError(
-                    f"{self.path} has format {record['format']}, and this xsmooth reads up to "
-                    f"{FORMAT}. Upgrade xsmooth."
-                )
-            if record.keys() >= _KEYS:
-                return record
-        raise InputError(f"{path} is damaged, or is not xsmooth's. Choose another folder.")
+        except FileNotFoundError:
+            raise DamagedRecord(path, "it is missing") from None
+        except ValueError as error:
+            raise DamagedRecord(path, f"it is cut short, or is not JSON ({error})") from None
+        version = record.get("format") if isinstance(record, dict) else None
+        if isinstance(version, int) and version > FORMAT:
+            raise InputError(
+                f"{self.path} has format {version}, and this xsmooth reads up to {FORMAT}. "
+                "Upgrade xsmooth."
+            )
+        if what := damage(record):
+            raise DamagedRecord(path, what)
+        return record
+
+    def replace_record(self, record: dict[str, Any]) -> None:
+        """Write a damaged record anew, and keep the old one beside it."""
+        names = (self.path / f"study.damaged-{number}.json" for number in count(1))
+        kept = next(name for name in names if not name.exists())
+        with suppress(FileNotFoundError):
+            (self.path / RECORD).rename(kept)
+        self._write_record(record)
+
+    def _write_record(self, record: dict[str, Any]) -> None:
+        write_text(self.path / RECORD, json.dumps({"format": FORMAT} | record, indent=1))
 
     def adopt(
         self, record: dict[str, Any], outdated: Callable[[], Iterable[int]]
@@ -140,8 +158,9 @@ class Folder(Store):
                         self._file(task).unlink()
                     del self._stops[scenario]
                 runs = saved["runs"] + [run for run in record["runs"] if run not in saved["runs"]]
-                record = saved | {"replications": record["replications"], "runs": runs}
-        write_text(self.path / RECORD, json.dumps({"format": FORMAT} | record, indent=1))
+                renewed = {key: record[key] for key in ("replications", "unresolved")}
+                record = saved | renewed | {"runs": runs}
+        self._write_record(record)
         (self.path / "chunks").mkdir(exist_ok=True)
         for draft in [*self.path.glob(".*.partial"), *self.path.glob("chunks/.*.partial")]:
             if re.fullmatch(r"\.[0-9a-f]{32}\.partial", draft.name):
@@ -158,7 +177,7 @@ def claimed(path: Path, outputs: tuple[str, ...]) -> Iterator[Folder]:
         raise InputError(f"{path} is a file. Name a folder for the study.")
     # Looked for before the record, which another process would write first.
     present = [name for name in ("chunks", *outputs) if (path / name).exists()]
-    if present and not (path / RECORD).exists():
+    if present and not (path / RECORD).exists() and not Folder(path).scenarios():
         raise InputError(
             f"{path} is not a study folder, and its {present[0]} would be overwritten. "
             "Choose a new or empty folder."

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from xsmooth.criteria import envelope
+from xsmooth.criteria import window
 from xsmooth.criteria.target import Target
 from xsmooth.errors import InputError, check_between, check_choice, check_integer, located
 from xsmooth.fitting import check_predicts_y
@@ -76,7 +76,7 @@ class Study:
             "replications": check_integer("replications", self.replications, 2, 10**9),
             "seed": check_integer("seed", self.seed, 0, 2**64 - 1),
             "interval": _interval(self.interval),
-            "grid": check_integer("grid", self.grid, 3, envelope.MOST_POINTS),
+            "grid": check_integer("grid", self.grid, 3, window.MOST_POINTS),
             "trim": _from_zero("trim", self.trim, below=0.5),
         }
         for name, value in checked.items():
