@@ -84,5 +84,6 @@ def iso_clock(text: str) -> tuple[str, bool]:
     if not (found := _CLOCK.fullmatch(text.replace("−", "-") or "0:00")):
         return "?", False
     hour, rest, half, zone, sign, hours, minutes = found.groups("")
-    offset = f"{sign}{hours:0>2}:{minutes:0>2}" if sign else ""
+    # Never without one: pandas 2 would lend it the offset of the cell before.
+    offset = f"{sign}{hours:0>2}:{minutes:0>2}" if sign else "Z"
     return f"T{hour_of_day(hour, half):02}{rest.replace(',', '.')}{offset}", bool(zone)
