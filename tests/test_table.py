@@ -238,6 +238,12 @@ def test_a_total_is_refused_without_a_label_or_an_x(saved):
             read_table(saved(body + total)).select(["x", "y"])
 
 
+@pytest.mark.parametrize("name", ["y", "consumption"])
+def test_a_columns_name_has_no_part_in_finding_a_total(saved, name):
+    text = f"{name}\n10.25\n30.75\n22.5\n17.5\n9.25\n18.05\n"  # The last is the others' mean.
+    assert len(read_table(saved(text)).select([name]).columns[0]) == 6
+
+
 def test_ordinary_rows_are_not_taken_for_summaries(saved, rng):
     for _ in range(200):
         n, spread = rng.integers(6, 40), rng.choice([0.5, 3, 30])

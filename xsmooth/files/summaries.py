@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from math import comb, prod
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,13 @@ _HINT = re.compile(r"\b(?:total|sum\b|mean\b|median|average|overall|gesamt|mitte
 _LAST_ROWS = 5
 _LEAST_OTHERS = 4
 _LEAST_LIKELY = 1e-3
+
+
+class _Match(NamedTuple):
+    statistic: str
+    column: str
+    #: That an ordinary row would come as near.
+    chance: float
 
 
 def refuse_by_word(cells: np.ndarray, row_numbers: np.ndarray) -> None:
@@ -46,19 +54,21 @@ def refuse_by_value(cells: np.ndarray, row_numbers: np.ndarray, columns: list[Nu
             continue
         label, chance = _label(cells, int(np.searchsorted(row_numbers, row)))
         # Without a label, only sums in every column are out of the ordinary.
-        if label is None and sum("sum" in what for what, _ in found) < len(own):
+        if label is None and sum(each.statistic == "sum" for each in found) < len(own):
             continue
         chance *= not _HINT.search(label or "")
         chance *= 1 if row == last[-1] else _LAST_ROWS  # The others are several tries.
-        if chance * comb(len(own), len(found)) * prod(p for _, p in found) < _LEAST_LIKELY:
+        chance *= comb(len(own), len(found)) * prod(each.chance for each in found)
+        if chance < _LEAST_LIKELY:
+            held = " and ".join(f"the {each.statistic} of {each.column!r}" for each in found)
             raise InputError(
                 f"Row {row:,}{f' ({label[:60]!r})' if label else ''} looks like a summary of the "
-                f"other rows: it holds {' and '.join(what for what, _ in found)}. Delete it; if it "
+                f"other rows: it holds {held}. Delete it; if it "
                 "is an observation, move it to the middle of the table."
             )
 
 
-def _match(column: Numbers, row: int, first: bool) -> tuple[str, float] | None:
+def _match(column: Numbers, row: int, first: bool) -> _Match | None:
     """What the value is of those above it (or below a first row), and how likely that is."""
     values, position = column.values.to_numpy(), column.values.index.get_loc(row)
     value, others = values[position], values[1:] if first else values[:position]
@@ -81,7 +91,7 @@ def _match(column: Numbers, row: int, first: bool) -> tuple[str, float] | None:
             spread = max(2 * (high - low), abs(value - middle), window)
             beyond = 1 if others.min() <= value <= others.max() else len(others)
             chance = max(window / spread / beyond, near / len(others))
-            return f"the {name} of {column.values.name!r}", float(chance)
+            return _Match(name, column.values.name, float(chance))
     return None
 
 
