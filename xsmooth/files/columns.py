@@ -22,11 +22,11 @@ def typed(cells: pd.Series, reading: Reading, as_text: bool) -> pd.Series | Numb
     if codes := [code_pattern(plain(code.strip())) for code in reading.missing if code != "none"]:
         declared = re.compile("|".join(codes), re.IGNORECASE)
         cells = cells[[not declared.fullmatch(plain(cell)) for cell in cells.to_numpy()]]
-    present = cells[[not is_gap(cell) for cell in cells.to_numpy()]]
-    if as_text or (present.empty and cells.nunique() > 1):  # Signs alone, as + and -, are labels.
+    if as_text:
         return labels(cells, reading)
-    if present.empty:
-        return present
+    present = cells[[not is_gap(cell) for cell in cells.to_numpy()]]
+    if present.empty:  # Several signs alone, as + and -, are labels.
+        return labels(cells, reading) if cells.nunique() > 1 else present
     present = without_sign(present, reading).map(plain)
     spread = present.iloc[:: max(len(present) // _CELLS_JUDGED, 1)].tolist()
     if (found := dates_as_numbers(present, spread, reading)) is not None:

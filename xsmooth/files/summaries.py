@@ -45,11 +45,13 @@ def refuse_by_word(cells: np.ndarray, row_numbers: np.ndarray) -> None:
 
 def refuse_by_value(cells: np.ndarray, row_numbers: np.ndarray, columns: list[Numbers]) -> None:
     """Look at the first row and the last few that have numbers in these ``columns``."""
-    rows = sorted({row for each in columns for row in each.values.index[[0, -1]]})
+    if not columns:
+        return
+    first = min(each.values.index[0] for each in columns)
     last = sorted({row for each in columns for row in each.values.index[-_LAST_ROWS:]})
-    for row in [*last[-_LAST_ROWS:], *rows[:1]]:
+    for row in [*last[-_LAST_ROWS:], first]:
         own = [each for each in columns if row in each.values.index]
-        found = [match for each in own if (match := _match(each, row, row == rows[0]))]
+        found = [match for each in own if (match := _match(each, row, row == first))]
         if not found or 2 * len(found) < len(own):
             continue
         label, chance = _label(cells, int(np.searchsorted(row_numbers, row)))

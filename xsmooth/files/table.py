@@ -78,7 +78,8 @@ class Table:
         Those also in ``as_text``, such as group labels, stay text.
         """
         kept_as_text = {self.find(name) for name in as_text}
-        reading, columns, numeric, markers = replace(self._reading, notes=[]), [], [], set()
+        reading = replace(self._reading, notes=[])
+        columns, numeric, present, markers = [], [], [], set()
         for name in map(self.find, names):
             texts = self._cells[:, self.header.index(name)].astype(object)
             cells = pd.Series(texts, self._row_numbers, dtype=object, name=name)
@@ -89,10 +90,10 @@ class Table:
             if column.empty:
                 raise InputError(f"Column {name!r} has no values. Fill it in, or do without it.")
             columns.append(column)
-            markers |= set(cells.drop(column.index))
+            present.append(np.isin(self._row_numbers, column.index))
+            markers |= set(texts[~present[-1]])
         check_marks_agree(numeric)
         refuse_by_value(self._cells, self._row_numbers, numeric)
-        present = [np.isin(self._row_numbers, column.index) for column in columns]
         complete = np.logical_and.reduce(present)
         gaps = ", ".join(
             f"{column.name!r} in {np.sum(~has):,}"

@@ -3,7 +3,7 @@
 import numpy as np
 
 from xsmooth.models.scaling import center_and_scale
-from xsmooth.selection.copies import FEW_LEVELS, beyond_chance, distinct_rows
+from xsmooth.selection.copies import FEW_LEVELS, beyond_chance, components, distinct_rows
 
 #: Fewer clusters than this are levels of the predictors, which new rows will share.
 _LEAST_CLUSTERS = 15
@@ -49,8 +49,6 @@ def _linked(points: np.ndarray) -> np.ndarray | None:
     For points scattered independently in D dimensions, with d_j the distance to the j-th nearest,
     the D j log(d_{j+1} / d_j) are independent and exponential. A break is one too large for that.
     """
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
     from scipy.spatial import KDTree
 
     center, scale = center_and_scale(points[None])
@@ -68,5 +66,4 @@ def _linked(points: np.ndarray) -> np.ndarray | None:
     radius = np.quantile(distances[clustered, breaks[clustered].argmax(axis=1)], 0.75)
     near = tree.query(points, _LINKS + 1, distance_upper_bound=radius * (1 + 1e-9))[1]
     found = np.nonzero(near < n)
-    links = coo_array((np.ones(len(found[0])), (found[0], near[found])), shape=(n, n))
-    return connected_components(links, directed=False)[1]
+    return components(found[0], near[found], n)

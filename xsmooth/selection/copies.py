@@ -55,18 +55,23 @@ def originals(table: np.ndarray) -> np.ndarray:
 
 def groups_with_copies_joined(table: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """A subject that was pasted in again under a new name is still the same subject."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     # Within a group, equal rows are no sign of anything.
     once = distinct_rows(np.column_stack([table, groups])).rows
     rows, counts, kinds = distinct_rows(once[:, :-1])
     shared = (counts > 1) & (counts <= max(_PILE * groups.max(), 3))
     copied = beyond_chance(rows, counts, shared)[kinds]
     own, count = once[copied, -1].astype(np.int64), groups.max() + 1
-    shape = (count + len(rows),) * 2
-    links = coo_array((np.ones(len(own)), (own, count + kinds[copied])), shape=shape)
-    return np.unique(connected_components(links, directed=False)[1][groups], return_inverse=True)[1]
+    parts = components(own, count + kinds[copied], count + len(rows))
+    return np.unique(parts[groups], return_inverse=True)[1]
+
+
+def components(first: np.ndarray, second: np.ndarray, size: int) -> np.ndarray:
+    """A number for each of ``size`` items, equal where links from ``first`` to ``second`` join."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    links = coo_array((np.ones(len(first)), (first, second)), shape=(size, size))
+    return connected_components(links, directed=False)[1]
 
 
 def beyond_chance(rows: np.ndarray, counts: np.ndarray, recur: np.ndarray) -> np.ndarray:

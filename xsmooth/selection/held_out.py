@@ -59,7 +59,11 @@ class HeldOut(NamedTuple):
 
 
 def held_out(
-    contestant: Contestant, data: Dataset, whole: Sample, folds: np.ndarray, closed_form: Array
+    contestant: Contestant,
+    data: Dataset,
+    whole: Sample,
+    folds: np.ndarray,
+    closed_form: Array | None,
 ) -> HeldOut:
     """Predictions for ``folds (repeats, n)``. Folds of one size are fitted as one batch."""
     backend, sizes = data.place.backend, fold_sizes(folds)

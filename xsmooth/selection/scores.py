@@ -54,10 +54,8 @@ class Scores(Mapping[str, Score]):
     ) -> None:
         self._scores, self.loss, self._resolution = scores, loss, rounding
         self.folds, self.assumption = folds[:, units.places], units.assumption
-        self._sizes, self._groups = (
-            fold_sizes(folds),
-            units.effective_count if units.grouped else None,
-        )
+        self._sizes = fold_sizes(folds)
+        self._groups = units.effective_count if units.grouped else None
         # By the rule of three, no sample rules out a difference of three of its members.
         self._least_error = 1.5 * units.weight_in_balance() if loss == "balanced" else 0.0
         repeats, count = self._sizes.shape
@@ -95,11 +93,9 @@ class Scores(Mapping[str, Score]):
             raise InputError(f"{first!r} or {second!r} has an error that is not finite.")
         means, freedom = np.stack([to_host(one.mean), to_host(other.mean)]), self._sizes.size - 1.0
         if self._groups:
-            by_fold, freedom = (
-                evened(by_fold, self._sizes),
-                min(freedom, max(self._groups - 1, 0.1)),
-            )
-        least_error = self._least_error if self.loss in CLASS_LOSSES else None
+            by_fold = evened(by_fold, self._sizes)
+            freedom = min(freedom, max(self._groups - 1, 0.1))
+        least_error = 0.0
         if self.loss == "balanced":
             # Two rare rows that are neighbours are each other's hit, which doubles the variance.
             doubled = 2 * np.var(by_fold[0] - by_fold[1], ddof=1) / by_fold.shape[2]
@@ -111,6 +107,7 @@ class Scores(Mapping[str, Score]):
             freedom,
             level,
             self._resolution,
+            counts=self.loss in CLASS_LOSSES,
             least_error=least_error,
         )
 

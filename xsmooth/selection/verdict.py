@@ -64,7 +64,8 @@ def corrected_test(
     level: float,
     resolution: float,
     *,
-    least_error: float | None,
+    counts: bool,
+    least_error: float,
 ) -> Verdict:
     """Nadeau and Bengio's corrected t-test of ``means (2,)``, from ``by_fold (2, repeats, folds)``.
 
@@ -73,15 +74,15 @@ def corrected_test(
 
     A few huge errors of one method swamp the difference of the means, and an outlier that both
     share swamps their ratio. Near equal means the two tests coincide, so the clearer one is used.
-    Counts of classes are bounded and often 0, so they need no ratio, but a ``least_error`` under
-    which the standard error does not fall.
+    Errors that are ``counts`` are bounded and often 0, and need no ratio. The standard error of
+    the difference is at least ``least_error``.
     """
     from scipy.special import stdtr, stdtrit
 
     effect = difference = float(means[0] - means[1])
-    std_error, relative = max(_std_error(by_fold), least_error or 0.0), False
+    std_error, relative = max(_std_error(by_fold), least_error), False
     resolution = max(resolution, 1e-10 * means.max())  # as when both fit the means of two levels
-    if least_error is None and min(means.min(), abs(difference)) > resolution:
+    if not counts and min(means.min(), abs(difference)) > resolution:
         # The delta method: a log mean varies as the fold errors do, over that mean.
         log_ratio, spread = np.log(means[0] / means[1]), _std_error(by_fold / means[:, None, None])
         if relative := abs(log_ratio) * std_error > abs(difference) * spread:

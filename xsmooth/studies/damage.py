@@ -29,7 +29,7 @@ _RECORD = {"format": int, "study": _STUDY, "replications": int, "runs": [_RUN]}
 class DamagedRecord(InputError):
     """The record cannot be used. ``what`` names the damage alone."""
 
-    def __init__(self, path: object, what: str = "") -> None:
+    def __init__(self, path: object, what: str) -> None:
         super().__init__(path, what)
         self.what = what
 
