@@ -165,3 +165,15 @@ def test_bad_requests_get_a_message(compare, frame, arguments, message):
     error = compare(frame, *arguments.split())
     assert error.startswith("Error: ")
     assert message in error
+
+
+@pytest.mark.parametrize("columns", [["dose"], ["dose", "site"]])
+def test_kernel_regression_on_request(compare, frame, columns, tmp_path):
+    frame["effect"] += np.sin(7 * frame.dose) - 5 * (frame.site == "west")
+    printed = compare(
+        frame, "--y=effect", "--kernel", "--repeats=1", "--plot=p.png", "--x", *columns
+    )
+    assert "kernel, bandwidths chosen inside each fold" in printed
+    assert "allow for 3 tests" in printed
+    assert "kernel predicts better than linear" in printed
+    assert (tmp_path / "p.png").stat().st_size

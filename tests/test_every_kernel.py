@@ -57,6 +57,21 @@ def adaptive(rng, to_device):
         yield xs.smooth(x, y, bandwidth=bandwidth).interval()[0]
 
 
+def options(rng, to_device):
+    x, subject = rng.uniform(1, 9, 48).round(), np.arange(48) // 8
+    y = np.sin(x) + rng.standard_t(3, 48)
+    fit = xs.smooth(to_device(x), to_device(y), robust=1, period=4, groups=subject, at=[1, 3.5])
+    yield from (fit.std_errors, *fit.interval(kind="prediction"), len(fit.summary()))
+    fit = xs.smooth(to_device(x), to_device(y), by=subject, log_x=True)
+    yield from (fit.at, fit.residuals, fit.degrees_of_freedom, fit.to_frame()["upper"].to_numpy())
+    fit = xs.smooth(x, np.where(x > 8, np.nan, y), span=0.05, nan_policy="omit", at=[2, 4])
+    yield from (fit.values, *fit.interval(), fit.degrees_of_freedom)
+    x = rng.uniform(size=5001)
+    yield xs.smooth(x, x * x, span=0.75, degree=0, at=x[:1200]).values
+    yield xs.kernel_regression(to_device(x[:2001]), x[:2001] * 0, degree=0).bandwidth
+    yield xs.kernel_regression(to_device(x[:96].reshape(48, 2)), y).residuals
+
+
 def criteria(rng, to_device):
     grid = np.linspace(0, 1, 21)
     truth, curves = np.sin(6 * grid), to_device(rng.normal(size=(130, 21)))
@@ -111,7 +126,7 @@ def studies(rng, to_device):
 
 def tour(backend):
     rng = np.random.default_rng(0)
-    for part in smoothing, adaptive, criteria, models, studies:
+    for part in smoothing, adaptive, options, criteria, models, studies:
         for result in part(rng, backend.to_device):
             yield backend.to_host(result) if backend.owns(result) else result
 

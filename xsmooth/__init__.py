@@ -19,6 +19,8 @@ from xsmooth.inputs.numpy_code import on_numpy
 from xsmooth.inputs.sample import Sample
 from xsmooth.method import Fitted, Method
 from xsmooth.models.decomposition import bias_variance
+from xsmooth.models.kernel.method import Kernel
+from xsmooth.models.kernel.regression import kernel_regression
 from xsmooth.models.knn import knn_classification, knn_regression
 from xsmooth.models.linear_regression import linear_regression
 from xsmooth.models.methods import Baseline, Linear, Neighbors
@@ -28,9 +30,14 @@ from xsmooth.selection.cross_validation import cross_validate
 from xsmooth.simulation import simulate, write_report
 from xsmooth.smoothing.adaptive.method import Adaptive
 from xsmooth.smoothing.bandwidth_choice import BandwidthChoice
-from xsmooth.smoothing.fit import Fit
 from xsmooth.smoothing.local_polynomial import local_polynomial
+from xsmooth.smoothing.loess.method import Loess
 from xsmooth.smoothing.methods import GasserMuller, LocalPolynomial, PriestleyChao
+from xsmooth.smoothing.modifiers.periodic import Periodic
+from xsmooth.smoothing.modifiers.repeated import Repeated
+from xsmooth.smoothing.modifiers.robust import Robust
+from xsmooth.smoothing.results.fit import Fit
+from xsmooth.smoothing.results.grouped import GroupedFit
 from xsmooth.smoothing.smooth import select_bandwidth, smooth
 from xsmooth.status import Status
 from xsmooth.studies.fits import Estimate, per_replication
@@ -49,13 +56,19 @@ __all__ = [
     "Fit",
     "Fitted",
     "GasserMuller",
+    "GroupedFit",
     "InputError",
+    "Kernel",
     "Linear",
     "LocalPolynomial",
+    "Loess",
     "Method",
     "Neighbors",
     "Oracle",
+    "Periodic",
     "PriestleyChao",
+    "Repeated",
+    "Robust",
     "Sample",
     "Status",
     "Study",
@@ -68,6 +81,7 @@ __all__ = [
     "cross_validate",
     "eve",
     "ise",
+    "kernel_regression",
     "knn_classification",
     "knn_regression",
     "l1_error",

@@ -82,6 +82,10 @@ class _Checked(FittedWithStatus):
     def _checked(self, values: Any, size: int) -> Array:
         return checked_values(self._place, values, (self._rows, size), self._name)
 
+    def _optional(self, values: Any, *size: int) -> Array | None:
+        shape = self._rows, *size
+        return None if values is None else checked_values(self._place, values, shape, self._name)
+
     def predict_with_status(self, at: Array) -> Curve:
         curve = self._own.predict_with_status(self._points(at))
         return curve._replace(values=self._checked(curve.values, at.shape[1]))
@@ -91,10 +95,19 @@ class _Checked(FittedWithStatus):
             return None
         return self._checked(limits[0], at.shape[1]), self._checked(limits[1], at.shape[1])
 
+    def std_error(self, at: Array) -> Array | None:
+        return self._optional(self._own.std_error(self._points(at)), at.shape[1])
+
+    def degrees_of_freedom(self) -> Array | None:
+        return self._optional(self._own.degrees_of_freedom())
+
+    def local_bandwidth(self, at: Array) -> Array | None:
+        return self._optional(self._own.local_bandwidth(self._points(at)), at.shape[1])
+
     def leave_one_out(self) -> Array | None:
         # A built-in fit's closed form knows nothing of what the user's method learnt before it.
         values = None if ships_with_xsmooth(self._own) else self._own.leave_one_out()
-        return None if values is None else self._checked(values, self._size)
+        return self._optional(values, self._size)
 
 
 class _InGroups(FittedWithStatus):
@@ -118,3 +131,12 @@ class _InGroups(FittedWithStatus):
 
     def interval(self, at: Array, level: float, simultaneous: bool) -> Any:
         return self._joined(lambda fit, own: fit.interval(own, level, simultaneous), at)
+
+    def std_error(self, at: Array) -> Array | None:
+        return self._joined(lambda fit, own: fit.std_error(own), at)
+
+    def degrees_of_freedom(self) -> Array | None:
+        return join_rows(self._groups, [fit.degrees_of_freedom() for fit in self._fits])
+
+    def local_bandwidth(self, at: Array) -> Array | None:
+        return self._joined(lambda fit, own: fit.local_bandwidth(own), at)

@@ -8,7 +8,8 @@ import numpy as np
 
 from xsmooth.execution.blocks import column
 from xsmooth.inputs.sample import Sample
-from xsmooth_backends import Array
+from xsmooth.status import Status
+from xsmooth_backends import Array, namespace
 
 
 class Curve(NamedTuple):
@@ -24,7 +25,7 @@ class Curve(NamedTuple):
 class Fitted:
     """A method's fit to each row of a `Sample`.
 
-    Make one from a ``predict`` function, or subclass it to add `interval` or `leave_one_out`.
+    Make one from a ``predict`` function, or subclass it to add what else the method can tell.
     """
 
     #: ``(rows,)``, on the host: each data set's bandwidth, and the `Status` of its choice.
@@ -47,6 +48,18 @@ class Fitted:
 
     def interval(self, at: Array, level: float, simultaneous: bool) -> tuple[Array, Array] | None:
         """Lower and upper confidence limits ``(rows, m)``; None if the method has none."""
+        return None
+
+    def std_error(self, at: Array) -> Array | None:
+        """``(rows, m)``: that of `predict`; None if the method has none."""
+        return None
+
+    def degrees_of_freedom(self) -> Array | None:
+        """``(rows,)``: the sum of the weights that each y has in its own fitted value."""
+        return None
+
+    def local_bandwidth(self, at: Array) -> Array | None:
+        """``(rows, m)``, for a method whose bandwidth varies along x."""
         return None
 
     def leave_one_out(self) -> Array | None:
@@ -112,3 +125,10 @@ def add_status(curve: Curve, flags: np.ndarray) -> Curve:
     if not flags.any():
         return curve
     return curve._replace(status=curve.status | column(flags.astype(np.int16), curve.status))
+
+
+def where_known(curve: Curve, error: Array) -> Array:
+    """``error``, but NaN where the curve has no value or only bridges a gap."""
+    xp = namespace(error)
+    known = (curve.status & int(Status.GAP_BRIDGED) == 0) & ~xp.isnan(curve.values)
+    return xp.where(known, error, xp.nan)

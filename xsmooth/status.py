@@ -37,3 +37,8 @@ DATA_SET_MEANINGS = {
     Status.NOISE_FREE: "y shows no noise, so AICc or cross-validation chose the bandwidth",
     Status.SEARCH_EDGE: "the bandwidth is at the edge of the range searched",
 }
+
+
+def status_words(code: int) -> str:
+    """As tables show it: ``"ok"``, or ``"degree_lowered gap_bridged"``."""
+    return str(Status(code).name).lower().replace("|", " ")

@@ -128,7 +128,7 @@ def test_times_of_day_and_missing_dates():
         (X, Y, {"bandwidth": np.nan}, "bandwidth must be positive"),
         (X, Y, {"bandwidth": "2D"}, "bandwidth must be a number"),
         (DAYS, Y, {"bandwidth": 3}, "must be a duration"),
-        (DAYS, Y, {"bandwidth": "1 month"}, "not a duration of fixed length"),
+        (DAYS, Y, {"bandwidth": "3 fortnights"}, "is not a duration"),
         (DAYS, Y, {"at": [1.0]}, "x holds dates, so at must too"),
         (X, Y, {"at": [np.nan]}, "at has 1 missing"),
         (X, [Y, Y], {"at": np.ones((3, 4))}, "must broadcast"),

@@ -51,7 +51,9 @@ def test_the_curve_is_the_librarys(smooth, frame):
 
 
 def test_groups_of_any_size_and_name(smooth, frame):
-    printed = smooth(frame, "--x=day", "--y=effect", "--by=site", "--out=c.csv", "--plot=c.svg")
+    printed = smooth(
+        frame, "--x=day", "--y=effect", "--by=site", "--no-pool", "--out=c.csv", "--plot=c.svg"
+    )
     curves = pd.read_csv("c.csv", parse_dates=["x"], date_format="ISO8601")
     assert dict(curves.groupby("group").fit.count()) == {
         "'=1+1": 401,
@@ -87,6 +89,13 @@ def test_yes_and_no_are_a_proportion_and_numbered_groups_keep_their_order(smooth
         (["--x=dose", "--bandwidth=-1"], "must be positive"),
         (["--x=dose", "--by=day"], "No group of 'day'"),
         (["--x=dose", "--level=95"], "--level must be a number above 0 and below 1"),
+        (["--x=dose", "--rows=table.csv"], "would overwrite the input"),
+        (["--x=dose", "--rows=a.csv", "--out=./a.csv"], "name the same file"),
+        (["--x=dose", "--span=0.5", "--bandwidth=cv"], "span and bandwidth cannot be combined"),
+        (["--x=dose", "--band", "--prediction"], "--band and --prediction cannot be combined"),
+        (["--x=dose", "--grid=0,1"], "--grid must be N or FROM,TO,N"),
+        (["--x=dose", "--grid=1000000"], "from 2 to 100,000"),
+        (["--x=day", "--at=3"], "--at needs dates such as"),
         (["--x=dose", "--backend=abacus"], "Unknown backend"),
     ],
 )
@@ -145,3 +154,35 @@ def test_a_picture_promises_only_the_shading_that_it_has(smooth, frame):
 def test_a_small_group_does_not_stop_a_second_derivative(smooth, frame):
     printed = smooth(frame, "--x=dose", "--y=effect", "--by=site", "--derivative=2")
     assert "few: Too few points to choose a bandwidth" in printed
+
+
+def test_each_row_is_written_with_its_fit(smooth, frame):
+    frame.loc[5, "effect"], frame.loc[9, "effect"], frame["fit"] = np.nan, -40, "007"
+    smooth(frame, "--x=dose", "--y=effect", "--span=0.4", "--robust", "--rows=r.csv")
+    rows, text = pd.read_csv("r.csv"), pd.read_csv("r.csv", dtype=str)
+    fit = xs.smooth(frame.Dose, frame.effect, span=0.4, robust=True, nan_policy="omit")
+    expected = [frame.effect, fit.fitted, fit.residuals, fit.robust_weights]
+    np.testing.assert_allclose(
+        rows[["effect", "fit_", "residual", "robust_weight"]].T, expected, atol=1e-9
+    )
+    assert (text.site[0], text.fit[0]) == ("'=1+1", "007")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "options"),
+    [
+        (["--x=dose", "--grid=0,1,11"], {"at": np.arange(11) / 10}),
+        (["--x=dose", "--log-x", "--grid=0.01,1,3"], {"log_x": True, "at": [0.01, 0.1, 1]}),
+        (["--x=dose", "--at=0.5,0.2", "--iterations=1"], {"robust": 1, "at": [0.5, 0.2]}),
+        (["--x=dose", "--at=0.5", "--groups=site"], {"groups": "site", "at": [0.5]}),
+        (["--x=day", "--period=1M", "--at=2024-04-01"], {"period": "1M", "at": ["2024-04-01"]}),
+        (["--x=day", "--grid=2"], {"at": ["2024-03-01", "2024-06-28"]}),
+    ],
+)
+def test_options_and_grids_reach_the_fit(smooth, frame, arguments, options):
+    smooth(frame, "--y=effect", "--prediction", "--out=c.csv", *arguments)
+    fit = xs.smooth("day" if "--x=day" in arguments else "Dose", "effect", data=frame, **options)
+    expected = [fit.values, *fit.interval(kind="prediction")]
+    np.testing.assert_allclose(
+        pd.read_csv("c.csv")[["fit", "lower", "upper"]].T, expected, atol=1e-6
+    )

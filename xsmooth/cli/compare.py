@@ -57,6 +57,9 @@ def compare(
         ),
     ] = None,
     degree: Annotated[int, typer.Option(help="The linear model's highest power.")] = 1,
+    kernel: Annotated[
+        bool, typer.Option("--kernel", help="Add kernel regression, for up to 20,000 rows.")
+    ] = False,
     max_k: Annotated[
         int | None, typer.Option(help="The largest k to try. Default: 2√n, from 50 to 320.")
     ] = None,
@@ -122,6 +125,7 @@ def compare(
                 data.response,
                 groups=data.groups,
                 degree=degree,
+                kernel=kernel,
                 max_k=max_k,
                 folds=int(folds) if folds and folds.isdecimal() else folds,
                 repeats=repeats,

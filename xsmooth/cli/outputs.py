@@ -6,11 +6,15 @@ from typing import Any
 from xsmooth.atomic import replacing
 from xsmooth.errors import InputError
 
-_SUFFIXES = {"--out": (".csv",), "--plot": (".png", ".svg", ".pdf")}
+_SUFFIXES = {"--out": (".csv",), "--rows": (".csv",), "--plot": (".png", ".svg", ".pdf")}
 
 
-def check_outputs(source: Path, out: Path | None, plot: Path | None) -> None:
-    for option, path in [("--out", out), ("--plot", plot)]:
+def check_outputs(
+    source: Path, out: Path | None, plot: Path | None, rows: Path | None = None
+) -> None:
+    if out and rows and out.resolve() == rows.resolve():
+        raise InputError("--out and --rows name the same file. Give each its own.")
+    for option, path in [("--out", out), ("--plot", plot), ("--rows", rows)]:
         if path is None:
             continue
         if path.exists() and source.exists() and path.samefile(source):

@@ -1,6 +1,5 @@
 """``xsmooth smooth``."""
 
-import re
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from xsmooth.cli.common import BackendOption, chosen_backend, console
+from xsmooth.cli.grid import grid_points
 from xsmooth.cli.outputs import check_outputs, save_figure
 from xsmooth.cli.table_options import (
     DatesOption,
@@ -19,21 +19,24 @@ from xsmooth.cli.table_options import (
     TimesOption,
 )
 from xsmooth.errors import InputError, check_between
-from xsmooth.inputs.observations import TooFewPoints
+from xsmooth.inputs.text import read_answers
 from xsmooth.printing import printable
 from xsmooth.smoothing import smooth as smoothing
-from xsmooth.smoothing.adaptive.method import ADAPTIVE
 from xsmooth.smoothing.bandwidth.rules import RULES
 from xsmooth.smoothing.kernels import KERNELS
 from xsmooth.smoothing.local_polynomial import LocalModel
+from xsmooth.smoothing.options import ESTIMATORS
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from xsmooth.reports.curves import Group
+    from xsmooth.files.table import Table
 
-MOST_GROUPS = 10_000
 _ONE = "Gives one bandwidth."
+
+
+def _output(*name: str, purpose: str, metavar: str | None = None) -> Any:
+    return typer.Option(*name, help=purpose, metavar=metavar, rich_help_panel="Results")
 
 
 def _column(name: str, purpose: str) -> Any:
@@ -45,14 +48,28 @@ def smooth(
     x: Annotated[str, _column("--x", "The predictor: numbers, dates or times.")],
     y: Annotated[str, _column("--y", "The response.")],
     by: Annotated[str | None, _column("--by", "Fit one curve for each of its values.")] = None,
+    pool: Annotated[
+        bool, typer.Option(help="Let small groups of --by borrow the others' smoothness.")
+    ] = True,
+    groups: Annotated[
+        str | None,
+        typer.Option("--groups", "--group", help="Subjects measured many times.", metavar="COLUMN"),
+    ] = None,
     weights: Annotated[str | None, _column("--weights", "Observation weights.")] = None,
-    out: Annotated[Path | None, typer.Option(help="Write the curve to this CSV.")] = None,
-    plot: Annotated[Path | None, typer.Option(help="Draw it to this PNG, SVG or PDF.")] = None,
+    span: Annotated[
+        float | None, typer.Option(help="Loess, with this share of the data in each window.")
+    ] = None,
+    robust: Annotated[bool, typer.Option("--robust", help="Give outliers no weight.")] = False,
+    iterations: Annotated[int | None, typer.Option(help="Of a robust fit. Default: 3.")] = None,
+    period: Annotated[
+        str | None, typer.Option(help="The curve repeats after this number, or 24h, 1Y and so on.")
+    ] = None,
+    log_x: Annotated[bool, typer.Option("--log-x", help="Smooth against log x.")] = False,
     bandwidth: Annotated[
         str | None,
         typer.Option(
             help=f"adaptive (the default), or one for the whole curve: a number, a duration such "
-            f"as 7D, or {', '.join(RULES)}."
+            f"as 7D or 6M, or {', '.join(RULES)}."
         ),
     ] = None,
     family: Annotated[
@@ -67,12 +84,23 @@ def smooth(
     method: Annotated[
         str | None, typer.Option(help=f"auto, exact, or binned as in R. {_ONE}")
     ] = None,
-    estimator: Annotated[
-        str | None, typer.Option(help=f"{', '.join(smoothing.ESTIMATORS)}. {_ONE}")
+    estimator: Annotated[str | None, typer.Option(help=f"{', '.join(ESTIMATORS)}. {_ONE}")] = None,
+    out: Annotated[Path | None, _output(purpose="Write the curve to this CSV.")] = None,
+    rows: Annotated[
+        Path | None, _output(purpose="Write each row with its fit and residual to this CSV.")
     ] = None,
-    level: Annotated[float, typer.Option(help="Of the confidence interval.")] = 0.95,
+    plot: Annotated[Path | None, _output(purpose="Draw it to this PNG, SVG or PDF.")] = None,
+    grid: Annotated[
+        str | None,
+        _output(purpose="Equally spaced points: N, or FROM,TO,N.", metavar="[FROM,TO,]N"),
+    ] = None,
+    at: Annotated[str | None, _output(purpose="Just these points.", metavar="X,X,...")] = None,
+    level: Annotated[float, _output(purpose="Of the interval.")] = 0.95,
     band: Annotated[
-        bool, typer.Option("--band", help="Make the interval hold the whole curve at once.")
+        bool, _output("--band", purpose="Make the interval hold the whole curve at once.")
+    ] = False,
+    prediction: Annotated[
+        bool, _output("--prediction", purpose="Make it hold a new observation.")
     ] = False,
     decimal: DecimalOption = None,
     dates: DatesOption = None,
@@ -88,11 +116,17 @@ def smooth(
     from xsmooth.reports import curves
 
     say = partial(console.print, soft_wrap=True)
-    check_outputs(file, out, plot)
+    check_outputs(file, out, plot, rows)
     check_between("--level", level, 0, 1)
-    coverage = level if estimator in (None, "local-polynomial") else None
-    if band and coverage is None:
-        raise InputError(f"--band needs intervals, and --estimator {estimator} has none.")
+    has_limits = estimator in (None, "local-polynomial")
+    if (band or prediction) and not has_limits:
+        option = "--band" if band else "--prediction"
+        raise InputError(f"{option} needs intervals, and --estimator {estimator} has none.")
+    if band and prediction:
+        raise InputError("--band and --prediction cannot be combined. Choose one.")
+    limits = curves.Limits(
+        level if has_limits else None, "prediction" if prediction else "confidence", band
+    )
     table = read_table(
         file,
         decimal=decimal,
@@ -102,59 +136,81 @@ def smooth(
         encoding=encoding,
         sheet=sheet,
     )
-    names = {"--x": x, "--y": y, "--weights": weights, "--by": by}
-    names = {option: table.find(name) for option, name in names.items() if name is not None}
-    if len(set(names.values())) < len(names):
-        raise InputError(f"{', '.join(names)} must each name a different column.")
-    selection = table.select([str(name) for name in names.values()], as_text=[by] if by else [])
-    columns = dict(zip(names, selection.columns, strict=True))
-    if columns["--y"].dtype.kind == "O":
-        answers = columns["--y"].str.lower().map({"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0})
-        columns["--y"] = answers if answers.notna().all() else columns["--y"]
-    _check_types(columns, selection.notes)
-    if bandwidth is None and (degree, kernel, method, estimator) != (None,) * 4:
+    names = {"--x": x, "--y": y, "--weights": weights, "--by": by, "--groups": groups}
+    columns, notes = _columns(table, names)
+    if bandwidth is None and span is None and (degree, kernel, method, estimator) != (None,) * 4:
         bandwidth = "auto"
-    fit = partial(
-        smoothing.smooth,
-        bandwidth=_number_or_text(bandwidth or ADAPTIVE),
-        family=family,
-        correlation=_number_or_text(correlation),
-        degree=degree,
-        derivative=derivative,
-        kernel=kernel,
-        method=method,
-        estimator=estimator,
-    )
     with chosen_backend(backend):
-        groups = _fit_groups(columns, fit)
-        say(f"Smoothed {names['--y']!r} against {names['--x']!r}.", *selection.notes)
+        fit = smoothing.smooth(
+            columns["--x"],
+            columns["--y"],
+            by=columns.get("--by"),
+            pool=pool,
+            groups=columns.get("--groups"),
+            weights=columns.get("--weights"),
+            at=grid_points(columns["--x"], grid, at, log_x),
+            bandwidth=_number_or_text(bandwidth),
+            span=span,
+            robust=robust if iterations is None else iterations,
+            period=_number_or_text(period),
+            log_x=log_x,
+            family=family,
+            correlation=_number_or_text(correlation),
+            degree=degree,
+            derivative=derivative,
+            kernel=kernel,
+            method=method,
+            estimator=estimator,
+        )
+        # Whatever can be refused is computed before any file is written.
+        curve = curves.curve_table(fit, columns, limits) if out or at or prediction else None
+        figure = curves.curve_figure(fit, limits) if plot else None
+        say(f"Smoothed {columns['--y'].name!r} against {columns['--x'].name!r}.", *notes)
         if bandwidth in RULES:
             model = LocalModel(1 if degree is None else degree, derivative)
             why = RULES[bandwidth].explain(model, weights is not None)
             say(f"Rule {bandwidth!r} takes {why}.")
-        for group in groups:
-            say(curves.describe(group))
-        if out:
-            write_csv(out, curves.curve_table(groups, coverage, band))
+        say(fit.summary())
+        if out and curve is not None:
+            write_csv(out, curve)
             say(f"Wrote {printable(out)}")
+        elif at and curve is not None:
+            say(
+                curve.map(
+                    lambda each: printable(each) if isinstance(each, str) else each
+                ).to_string(index=False, max_rows=100)
+            )
+        if rows:
+            write_csv(rows, curves.row_table(fit, table.cells()), figures=True)
+            say(f"Wrote {printable(rows)}")
         if plot:
-            save_figure(plot, curves.curve_figure(groups, names.get("--by"), coverage, band))
-            cut = len(groups) > curves.MOST_PANELS
+            save_figure(plot, figure)
+            cut = by is not None and len(fit) > curves.MOST_PANELS
             say(f"Wrote {printable(plot)}" + f", with the first {curves.MOST_PANELS} curves" * cut)
-    if not out and not plot:
+    if not (out or plot or rows or at):
         say("To keep the curve and its interval, add --out curve.csv or --plot curve.png.")
 
 
-def _number_or_text(text: str) -> float | str:
+def _columns(
+    table: "Table", wanted: dict[str, str | None]
+) -> tuple[dict[str, "pd.Series"], tuple[str, ...]]:
+    """By option, and the notes on reading them."""
+    names = {option: table.find(name) for option, name in wanted.items() if name is not None}
+    if len(set(names.values())) < len(names):
+        raise InputError(f"{', '.join(names)} must each name a different column.")
+    labels = [names[option] for option in ("--by", "--groups") if option in names]
+    selection = table.select(list(names.values()), as_text=labels)
+    columns = dict(zip(names, selection.columns, strict=True))
+    columns["--y"] = read_answers("--y", columns["--y"])
+    _check_types(columns, selection.notes)
+    return columns, selection.notes
+
+
+def _number_or_text(text: str | None) -> Any:
     try:
-        return float(text)
+        return None if text is None else float(text)
     except ValueError:
         return text
-
-
-def _natural_order(label: str) -> list[int | str]:
-    """Site 2 comes before site 10."""
-    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d{1,18})", label))]
 
 
 def _check_types(columns: dict[str, "pd.Series"], notes: tuple[str, ...]) -> None:
@@ -166,45 +222,3 @@ def _check_types(columns: dict[str, "pd.Series"], notes: tuple[str, ...]) -> Non
                 f"{column.name!r} holds {str(column.iloc[0])!r} in row {column.index[0]}. "
                 + " ".join(["Choose another column.", *notes])
             )
-
-
-def _fit_groups(columns: dict[str, "pd.Series"], fit: "partial[Any]") -> list["Group"]:
-    """A group that is too small for the fit gets the best that it allows, and stops no other."""
-    from xsmooth.reports.curves import Group
-
-    x, y, weights = columns["--x"], columns["--y"], columns.get("--weights")
-    if "--by" not in columns:
-        return [Group(None, x, fit(x, y, weights=weights))]
-    members = x.groupby(columns["--by"]).indices
-    if len(members) > MOST_GROUPS:
-        raise InputError(
-            f"--by takes up to {MOST_GROUPS:,} groups; {columns['--by'].name!r} has "
-            f"{len(members):,} values. Choose a column with fewer."
-        )
-    groups = []
-    for name in sorted(members, key=_natural_order):
-        rows = members[name]
-        own_x, own_y = x.iloc[rows], y.iloc[rows]
-        own_fit = partial(
-            fit, own_x, own_y, weights=None if weights is None else weights.iloc[rows]
-        )
-        try:
-            groups.append(Group(name, own_x, own_fit()))
-        except TooFewPoints:
-            groups.append(_small_group(Group(name, own_x, None), own_fit))
-    if not any(group.fit for group in groups):
-        raise InputError(f"No group of {columns['--by'].name!r} has enough points for a curve.")
-    return groups
-
-
-def _small_group(group: "Group", fit: "partial[Any]") -> "Group":
-    if fit.keywords["bandwidth"] in (ADAPTIVE, *RULES) and group.x.nunique() > 1:
-        try:
-            degree = fit.keywords["degree"]
-            degree = max(fit.keywords["derivative"], 1) if degree is None else degree
-            widest = fit(bandwidth=group.x.max() - group.x.min(), degree=degree)
-            remark = "Too few points to choose a bandwidth, so it is x's whole range."
-            return group._replace(fit=widest, remark=remark)
-        except TooFewPoints:
-            pass
-    return group._replace(remark=f"Too few distinct points for a curve ({group.x.nunique()}).")

@@ -7,9 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from xsmooth.errors import InputError, check_choice, located, suggestion
+from xsmooth.models.kernel.method import Kernel
 from xsmooth.models.methods import Linear, Neighbors
 from xsmooth.smoothing.adaptive.method import Adaptive
+from xsmooth.smoothing.loess.method import Loess
 from xsmooth.smoothing.methods import GasserMuller, LocalPolynomial, PriestleyChao
+from xsmooth.smoothing.options import modified
 from xsmooth.studies.arguments import listed
 from xsmooth.studies.oracle import Oracle, VisualOracle
 from xsmooth.studies.study import Study
@@ -24,6 +27,8 @@ TYPES: dict[str, Any] = {
     "local-polynomial": LocalPolynomial,
     "priestley-chao": PriestleyChao,
     "gasser-muller": GasserMuller,
+    "loess": Loess,
+    "kernel": Kernel,
     "linear": Linear,
     "neighbors": Neighbors,
     "oracle": Oracle,
@@ -35,7 +40,7 @@ def read_study(path: str | Path) -> Study:
     """The study in a TOML file of up to 64 KB. Its keys are the arguments of `Study`.
 
     Each ``[estimators.NAME]`` table has a ``type``, by default "local-polynomial", and that
-    method's arguments. A list of values is a `sweep`.
+    method's arguments. A list of values is a `sweep`. ``robust`` and ``period`` are as in `smooth`.
     """
     with Path(path).open("rb") as file:
         content = file.read(MOST_BYTES + 1)
@@ -106,6 +111,7 @@ def _estimators(name: str, options: Any) -> dict[str, Any]:
     if not isinstance(options, dict):
         raise InputError(f"expected a table of keys such as degree = 1; got {options!r}.")
     kind = TYPES[check_choice("type", options.pop("type", "local-polynomial"), TYPES)]
+    robust, period = options.pop("robust", False), options.pop("period", None)
     for key, value in options.items():
         if key not in _keys(kind) and key in _keys(Study):
             raise InputError(f"{key!r} belongs to the study. Move it above the first [table].")
@@ -113,9 +119,8 @@ def _estimators(name: str, options: Any) -> dict[str, Any]:
             raise InputError(f'{key!r} is a key of another type. Set type = "{owners[0]}".')
         if any(isinstance(e, dict | list) for e in (value if isinstance(value, list) else [value])):
             raise InputError(f"{key!r} takes one value, or a list of them to sweep.")
-    _check_keys(options, ["type", *_keys(kind)])
+    _check_keys(options, ["type", *_keys(kind), "robust", "period"])
     swept = {key: value for key, value in options.items() if isinstance(value, list)}
-    if not swept:
-        return {name: kind(**options)}
     first = kind(**options | {key: listed(key, values)[0] for key, values in swept.items()})
-    return sweep(first, name, **swept)
+    found = sweep(first, name, **swept) if swept else {name: first}
+    return {label: modified(each, robust, period) for label, each in found.items()}

@@ -72,6 +72,12 @@ class Table:
         blank = (i for i, name in enumerate(self.header) if not name)
         return [i + 1 for i in blank if np.any(self._cells[:, i] != "")]
 
+    def cells(self) -> pd.DataFrame:
+        """Every column as the text that the file holds, indexed by its rows there."""
+        return pd.DataFrame(
+            self._cells.astype(object), self._row_numbers, list(self.header), object
+        )
+
     def select(self, names: Sequence[str], *, as_text: Collection[str] = ()) -> Selection:
         """The columns ``names``, without the rows in which any of them is missing.
 

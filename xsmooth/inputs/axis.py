@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from xsmooth.errors import InputError
+from xsmooth.execution.arrays import to_host
 from xsmooth.inputs.placement import Placement, host_array, on_device, unmasked
-from xsmooth_backends import Array
+from xsmooth.inputs.text import read_dates, read_duration
+from xsmooth_backends import Array, namespace
 
 _DAY = np.timedelta64(1, "D")
 _DURATIONS = (datetime.timedelta, np.timedelta64)
@@ -64,21 +66,10 @@ def _zone_of(name: str, values: Any) -> Any:
     return datetime.UTC if len(set(map(str, zones))) > 1 else next(iter(zones), None)
 
 
-def as_duration(value: Any) -> Any:
+def as_duration(value: Any, name: str = "bandwidth") -> Any:
     """A timedelta, or text such as ``"7D"``, as timedelta64; None for anything else."""
     if isinstance(value, str):
-        import pandas as pd
-
-        # pandas would read a bare number as nanoseconds.
-        if value[:1].isalpha() or not value[-1:].isalpha():
-            return None
-        try:
-            return pd.Timedelta(value).to_timedelta64()
-        except ValueError:
-            raise InputError(
-                f"bandwidth={value!r} is not a duration of fixed length. Use days or a smaller "
-                "unit, as in '30D' or '90min'."
-            ) from None
+        return read_duration(name, value)
     times = as_times(value)
     return times if times is not None and times.dtype.kind == "m" else None
 
@@ -100,13 +91,39 @@ class Axis:
         numbers = place.result(positions)
         return numbers + float(self.origin) if self.origin else numbers
 
-    def lengths(self, place: Placement, bandwidth: Any) -> np.ndarray:
-        if as_duration(bandwidth) is not None:
-            raise InputError(f"x holds numbers, so bandwidth must be a number; got {bandwidth!r}.")
-        return place.backend.to_host(place.floats("bandwidth", bandwidth))
+    def lengths(self, place: Placement, length: Any, name: str = "bandwidth") -> np.ndarray:
+        if isinstance(length, str) or as_duration(length) is not None:
+            raise InputError(f"x holds numbers, so {name} must be a number; got {length!r}.")
+        return place.backend.to_host(place.floats(name, length))
+
+    def start_of_period(self, low: np.ndarray, high: np.ndarray, period: float) -> np.ndarray:
+        """Where the period that is shown begins, for data from ``low`` to ``high``."""
+        about_zero = (-period / 2 <= low) & (low < 0) & (high <= period / 2)
+        return np.where(about_zero, -period / 2, np.floor(low / period) * period)
 
     def length_labels(self, place: Placement, lengths: np.ndarray) -> Any:
         return place.scalar_or_array(lengths)
+
+
+@dataclass(frozen=True)
+class LogAxis(Axis):
+    """Positive numbers, by their natural logarithms. Lengths are differences of those."""
+
+    def positions(self, place: Placement, name: str, values: Any) -> Array:
+        numbers = place.floats(name, values)
+        xp = namespace(numbers)
+        if count := int(to_host(xp.count_nonzero(numbers <= 0))):
+            raise InputError(
+                f"log_x needs {name} above 0, but {count:,} of its values are not. Leave those "
+                "out, or smooth against log(1 + x)."
+            )
+        return xp.log(numbers)
+
+    def labels(self, place: Placement, positions: Array) -> Any:
+        numbers = np.exp(to_host(positions))
+        # To 13 digits, so that exp(log 10) is 10 again.
+        unit = 10.0 ** np.clip(12 - np.floor(np.log10(numbers)), -300, 300)
+        return place.result(np.asarray(np.rint(numbers * unit) / unit))
 
 
 @dataclass(frozen=True)
@@ -117,7 +134,7 @@ class TimeAxis(Axis):
     zone: Any = None
 
     def positions(self, place: Placement, name: str, values: Any) -> Array:
-        times = as_times(values)
+        times = as_times(values := read_dates(name, values))
         if times is None or times.dtype.kind != self.origin.dtype.kind:
             kind = "dates" if self.origin.dtype.kind == "M" else "durations or times of day"
             raise InputError(f"x holds {kind}, so {name} must too.")
@@ -145,14 +162,26 @@ class TimeAxis(Axis):
         zoned = pd.DatetimeIndex(np.ravel(times), tz="UTC").tz_convert(self.zone)
         return zoned if np.ndim(times) == 1 else np.asarray(zoned).reshape(np.shape(times))[()]
 
-    def lengths(self, place: Placement, bandwidth: Any) -> np.ndarray:
-        duration = as_duration(bandwidth)
-        if duration is None or np.datetime_data(duration.dtype)[0] in ("Y", "M", "generic"):
+    def lengths(self, place: Placement, length: Any, name: str = "bandwidth") -> np.ndarray:
+        duration = as_duration(length, name)
+        unit = None if duration is None else np.datetime_data(duration.dtype)[0]
+        if unit in (None, "generic"):
             raise InputError(
-                "x holds dates or times, so bandwidth must be a duration of fixed length, such as "
-                f"'7D', '90min' or a timedelta; got {bandwidth!r}."
+                f"x holds dates or times, so {name} must be a duration, such as '7D', '90min', "
+                f"'6M' or a timedelta; got {length!r}."
             )
-        return np.asarray(duration / _DAY)
+        # NumPy turns months and years into seconds by their mean lengths.
+        return np.asarray((duration.astype("m8[s]") if unit in ("Y", "M") else duration) / _DAY)
+
+    def start_of_period(self, low: np.ndarray, high: np.ndarray, period: float) -> np.ndarray:
+        """Periods are counted from the midnight before the first time."""
+        import pandas as pd
+
+        first = self.origin
+        if self.zone is not None:
+            first = pd.Timestamp(first, tz="UTC").tz_convert(self.zone).tz_localize(None).asm8
+        midnight = (first.astype(f"{first.dtype.kind}8[D]") - first) / _DAY
+        return midnight + np.floor((low - midnight) / period) * period
 
     def length_labels(self, place: Placement, lengths: np.ndarray) -> Any:
         ticks = np.dtype(f"m8[{np.datetime_data(self.origin.dtype)[0]}]")

@@ -63,15 +63,20 @@ def observe(
     nan_policy: str,
     fewest: int,
     bandwidths: Shape = (),
+    groups: np.ndarray | None = None,
 ) -> Observations:
-    """Check the data, which need ``fewest`` points; ``bandwidths`` may widen their batch."""
+    """Check the data, which need ``fewest`` points; ``bandwidths`` may widen their batch.
+
+    ``groups`` number the subjects from 0.
+    """
     check_choice("nan_policy", nan_policy, ("raise", "omit"))
     x, y, weights = paired(x=x, y=y, weights=weights)
     arrays = {"x": axis.positions(place, "x", x), "y": place.floats("y", y)}
     if weights is not None:
         arrays["weights"] = place.floats("weights", weights)
-    check_lengths(arrays, fewest)
+    check_lengths(arrays if groups is None else arrays | {"groups": groups}, fewest)
     batches = {name: array.shape[:-1] for name, array in arrays.items()}
+    batches |= {} if groups is None else {"groups": groups.shape[:-1]}
     batch = common_batch(batches | {"bandwidth": bandwidths})
     x, y, *rest = (shared_rows(array, batch) for array in arrays.values())
     rows = prod(batch)
@@ -82,7 +87,7 @@ def observe(
         if nan_policy == "raise":
             for name, array in arrays.items():
                 check_finite(name, array, "Pass nan_policy='omit' to leave such points out.")
-        x, y, weights, heaviest, census = _weigh(
+        x, y, weights, heaviest, census = weigh(
             x, sample.y, rest[0] if rest else None, complete=complete
         )
         counts, omitted, negative = to_host(census).astype(np.int64) + np.zeros_like(omitted)
@@ -101,6 +106,7 @@ def observe(
         sample = Sample(x, y, weights, heaviest=sample.heaviest)
     if not sample.point_set.is_finite():
         raise InputError("x or y is so large that its sum or range overflows. Rescale it.")
+    sample.groups = None if groups is None else shared_rows(groups, batch)
     return Observations(sample, place, axis, batch, omitted, unusable)
 
 
@@ -126,7 +132,7 @@ def check_lengths(arrays: dict[str, Array], fewest: int) -> None:
 
 
 @compiled
-def _weigh(x: Array, y: Array, weights: Array | None, *, complete: bool) -> tuple[Array, ...]:
+def weigh(x: Array, y: Array, weights: Array | None, *, complete: bool) -> tuple[Array, ...]:
     """x, y, weights and heaviest as in `Sample`; and the counts of used, missing and negative."""
     xp = namespace(x)
     weights = xp.ones_like(x) if weights is None else weights

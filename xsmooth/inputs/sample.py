@@ -34,7 +34,7 @@ class Sample:
     loss: str = "squared"
     #: ``(1 or rows, 1)``: what a weight of 1 was as the caller gave it; None for no weights.
     heaviest: Array | None = None
-    #: On the host, with a row for each of x: numbers that are equal for points of one subject.
+    #: ``(1 or rows, n)``, on the host: numbers that are equal for points of one subject.
     groups: np.ndarray | None = None
     _point_set: PointSet | None = field(default=None, init=False, repr=False)
 

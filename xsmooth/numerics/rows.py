@@ -1,6 +1,6 @@
 """Gathering, adding, sorting and searching within each row of a table."""
 
-from xsmooth.execution.arrays import broadcast, compiled, indices
+from xsmooth.execution.arrays import broadcast, clamp, compiled, floats, indices
 from xsmooth_backends import Array, backend_of, namespace
 
 
@@ -100,3 +100,17 @@ def with_ends(values: Array) -> Array:
 def summed(left: Array, right: Array) -> Array:
     """The sum of their products along axis 1."""
     return backend_of(left).sum_of_products(left, right)
+
+
+def quantile_in_rows(values: Array, present: Array, share: Array | float) -> Array:
+    """Of the values that are ``present``, along the last axis of ``(rows, n)``, as columns.
+
+    The i-th least of n lies at the ``share`` i / (n + 1), so 1/2 gives the usual median.
+    """
+    xp = namespace(values)
+    ordered, count = sort_rows(xp.where(present, values, xp.inf)), total(floats(present))
+    rank = clamp(share * (count + 1) - 1, 0.0, xp.maximum(count - 1, 0.0))
+    low, high = (
+        take_in_rows(ordered, xp.astype(end(rank), xp.int64)) for end in (xp.floor, xp.ceil)
+    )
+    return low + (rank - xp.floor(rank)) * (high - low)

@@ -8,13 +8,14 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 
+from xsmooth.models.kernel.regression import kernel_regression
 from xsmooth.models.knn import knn_regression
 from xsmooth.models.linear_regression import LinearFit
 from xsmooth.printing import printable
 from xsmooth.reports.comparison_text import ERRORS
-from xsmooth.selection.comparison import BASELINE, LINEAR, TUNED, Comparison, fixed
+from xsmooth.selection.comparison import BASELINE, KERNEL, LINEAR, TUNED, Comparison, fixed
 
-_COLOURS = {LINEAR: "#0072B2", TUNED: "#D55E00", BASELINE: "#555555"}
+_COLOURS = {LINEAR: "#0072B2", TUNED: "#D55E00", KERNEL: "#009E73", BASELINE: "#555555"}
 _MOST_DOTS = 5_000
 
 
@@ -35,7 +36,7 @@ def comparison_figure(
         if line is None:
             _confusion(fits, comparison, response)
         elif predictors.shape[1] == 1:
-            _curves(fits, comparison.best_k, predictors.iloc[:, 0], response, line)
+            _curves(fits, comparison, predictors.iloc[:, 0], response, line)
             for name, unit in units.items():
                 fits.set_xlabel(f"{_label(name, 24)} ({unit})")
         else:
@@ -43,6 +44,11 @@ def comparison_figure(
         _folds(folds, comparison)
         _error_by_k(by_k, comparison)
     return figure
+
+
+def _contestants(comparison: Comparison) -> list[str]:
+    scores = comparison.scores
+    return [LINEAR if LINEAR in scores else BASELINE, TUNED, *[KERNEL] * (KERNEL in scores)]
 
 
 def _label(text: object, most: int = 40) -> str:
@@ -60,12 +66,14 @@ def _dots(n: int) -> tuple[np.ndarray, dict[str, Any]]:
     return rows, {"s": 16 if n < 300 else 5, "alpha": 0.7 if n < 300 else 0.4, "linewidths": 0}
 
 
-def _curves(axes: Any, k: int, x: pd.Series, y: pd.Series, line: LinearFit) -> None:
-    grid = np.linspace(x.min(), x.max(), 600)
+def _curves(axes: Any, comparison: Comparison, x: pd.Series, y: pd.Series, line: LinearFit) -> None:
+    k, grid = comparison.best_k, np.linspace(x.min(), x.max(), 600)
     rows, style = _dots(len(x))
     axes.scatter(x.iloc[rows], y.iloc[rows], color="#777777", **style)
     axes.plot(grid, line.predict(grid), color=_COLOURS[LINEAR], label=LINEAR)
     axes.plot(grid, knn_regression(x, y, k=k).predict(grid), color=_COLOURS[TUNED], label=fixed(k))
+    if KERNEL in comparison.scores:
+        axes.plot(grid, kernel_regression(x, y).predict(grid), color=_COLOURS[KERNEL], label=KERNEL)
     if line.outliers.any():
         ring = {"s": 70, "facecolors": "none", "edgecolors": "black"}
         axes.scatter(x[line.outliers], y[line.outliers], label="outlier from the line", **ring)
@@ -75,7 +83,7 @@ def _curves(axes: Any, k: int, x: pd.Series, y: pd.Series, line: LinearFit) -> N
 
 def _held_out(axes: Any, comparison: Comparison, y: pd.Series) -> None:
     rows, style = _dots(len(y))
-    for name in (LINEAR, TUNED):
+    for name in _contestants(comparison):
         predictions = comparison.scores[name].predictions[0, comparison.rows[rows]]
         axes.scatter(predictions, y.iloc[rows], color=_COLOURS[name], label=name, **style)
     axes.axline((y.mean(), y.mean()), slope=1, color="black", linewidth=0.8)
@@ -100,11 +108,11 @@ def _confusion(axes: Any, comparison: Comparison, y: pd.Series) -> None:
 
 
 def _folds(axes: Any, comparison: Comparison) -> None:
-    scores, names = comparison.scores, (comparison.verdict.first, comparison.verdict.second)
+    scores, names = comparison.scores, _contestants(comparison)
     errors = [scores[name].fold_errors[0] for name in names]
     numbers = np.arange(1, len(errors[0]) + 1)
-    axes.vlines(numbers, *errors, color="#bbbbbb", zorder=0)
-    for name, each, marker in zip(names, errors, "os", strict=True):
+    axes.vlines(numbers, np.min(errors, axis=0), np.max(errors, axis=0), color="#bbbbbb", zorder=0)
+    for name, each, marker in zip(names, errors, "os^", strict=False):
         size = 6 if len(numbers) <= 30 else 2
         axes.plot(
             numbers, each, marker, color=_COLOURS[name], label=name, markersize=size, alpha=0.85
@@ -116,14 +124,15 @@ def _folds(axes: Any, comparison: Comparison) -> None:
 
 
 def _error_by_k(axes: Any, comparison: Comparison) -> None:
-    scores, ks, rival = comparison.scores, comparison.ks, comparison.verdict.first
+    scores, ks = comparison.scores, comparison.ks
     each_k = [scores[fixed(k)] for k in ks]
     colour = _COLOURS[TUNED]
     axes.plot(ks, [each.mean for each in each_k], color=colour, label="k-NN, CV")
     axes.plot(
         ks, [each.training_error for each in each_k], ":", color=colour, label="k-NN, training"
     )
-    axes.axhline(scores[rival].mean, color=_COLOURS[rival], label=f"{rival}, CV")
+    for rival in _contestants(comparison)[::2]:
+        axes.axhline(scores[rival].mean, color=_COLOURS[rival], label=f"{rival}, CV")
     for k, marker, label in [(comparison.best_k, "o", "best"), (comparison.rule_k, "x", "√n")]:
         if k in ks:
             axes.plot(k, scores[fixed(k)].mean, marker, color="black", label=f"{label}: k = {k}")

@@ -10,7 +10,7 @@ from xsmooth.models.linear_regression import LinearFit
 from xsmooth.models.losses import CLASS_LOSSES
 from xsmooth.printing import printable
 from xsmooth.reports.tables import TextTable
-from xsmooth.selection.comparison import BASELINE, LINEAR, TUNED, Comparison, fixed
+from xsmooth.selection.comparison import BASELINE, KERNEL, LINEAR, TUNED, Comparison, fixed
 
 ERRORS = {
     "squared": "mean squared error",
@@ -47,6 +47,7 @@ def error_table(comparison: Comparison, degree: int) -> TextTable:
     shown = [
         (LINEAR, "linear" + f", powers up to {degree}" * (degree > 1)),
         (TUNED, "k-NN, k chosen inside each fold"),
+        (KERNEL, "kernel, bandwidths chosen inside each fold"),
         (fixed(best), f"{fixed(best)}, the best k on these folds"),
         (fixed(rule), f"{fixed(rule)}, the √n rule of thumb"),
         (BASELINE, f"baseline: {'the most common class' if classes else 'the mean'}"),
@@ -97,8 +98,10 @@ def verdict_text(comparison: Comparison) -> str:
     scores, text = comparison.scores, f"Verdict: {replace(comparison.verdict, notes=())}"
     if LINEAR not in scores:
         return text
-    if all(scores.verdict(name, BASELINE).winner != name for name in (LINEAR, TUNED)):
-        return f"{text} Neither is clearly better than always predicting the mean."
+    names = [name for name in (LINEAR, TUNED, KERNEL) if name in scores]
+    if all(scores.verdict(name, BASELINE).winner != name for name in names):
+        which = "None" if KERNEL in scores else "Neither"
+        return f"{text} {which} is clearly better than always predicting the mean."
     return text
 
 

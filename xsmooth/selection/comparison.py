@@ -12,6 +12,7 @@ from xsmooth.inputs.placement import placed
 from xsmooth.inputs.predictors import Dataset, dataset
 from xsmooth.inputs.sample import Sample
 from xsmooth.method import Fitted, Method
+from xsmooth.models.kernel.method import Kernel
 from xsmooth.models.losses import CLASS_LOSSES, LOSSES
 from xsmooth.models.methods import Baseline, Linear, Neighbors
 from xsmooth.models.neighbors import candidate_ks
@@ -22,12 +23,14 @@ from xsmooth.selection.folds import Units, assign_folds, check_row_labels, fold_
 from xsmooth.selection.scores import Scores
 from xsmooth.selection.verdict import Verdict
 
-LINEAR, TUNED, BASELINE = "linear", "k-NN", "baseline"
+LINEAR, TUNED, KERNEL, BASELINE = "linear", "k-NN", "kernel", "baseline"
 LEAST_UNITS = 5
 #: Beside a class five times its size, a class seldom wins a plain vote.
 RARE = 0.2
 #: Up to this many rows, the luck of the folds matters enough to draw them five times.
 REPEATED_UP_TO = 2_000
+#: Kernel regression sums over all pairs of rows, some twenty times in each fold.
+MOST_FOR_KERNEL = 20_000
 
 
 def fixed(k: int) -> str:
@@ -54,7 +57,7 @@ class _Always(Baseline):
 class Comparison:
     """``scores`` holds "linear", "baseline", "k-NN" with k chosen inside each fold, and "5-NN"
     and so on for each of ``ks``. The ``verdict`` sets "k-NN" against "linear", or for classes
-    against "baseline"."""
+    against "baseline". On request there is also "kernel", and the verdict is among the three."""
 
     scores: Scores
     verdict: Verdict
@@ -78,6 +81,7 @@ def compare(
     *,
     groups: Any = None,
     degree: int = 1,
+    kernel: bool = False,
     max_k: int | None = None,
     folds: Any = None,
     repeats: int | None = None,
@@ -90,6 +94,9 @@ def compare(
     k-NN standardises the predictors and chooses k inside each training fold, and the test allows
     for the overlap of folds. By default there are 10, drawn five times for up to 2,000 rows; they
     do not depend on the order of the rows.
+
+    ``kernel=True`` adds local linear kernel regression, whose bandwidths are chosen inside each
+    fold too, for up to 20,000 rows. A winner must then beat both others.
 
     Rows with one label in ``groups (n,)``, such as a subject's, are held out together. Without
     groups, copies of a row count once, and a winner must also win on any tight clusters of rows.
@@ -111,9 +118,13 @@ def compare(
         if data.batch:
             raise InputError(f"compare takes one data set; got a batch of shape {data.batch}.")
         _check_response(data)
+        if kernel:
+            _check_kernel(data)
         units = Units.of(data, groups)
         notes = rare_class(units.data, rare) if loss == "zero-one" else []
-        contest = partial(_contest, degree=degree, loss="balanced" if notes else loss, seed=seed)
+        contest = partial(
+            _contest, degree=degree, kernel=kernel, loss="balanced" if notes else loss, seed=seed
+        )
         result = contest(units, max_k, folds, repeats)
         verdict, notes = result.verdict, [*notes, units.assumption]
         if verdict.winner and groups is None and not np.ndim(folds):
@@ -135,6 +146,7 @@ def _contest(
     repeats: int | None,
     *,
     degree: int,
+    kernel: bool,
     loss: str,
     seed: int,
 ) -> Comparison:
@@ -159,12 +171,13 @@ def _contest(
     largest, rule_k = min(ks[-1], trained_on), round(n**0.5)
     ks = sorted(k for k in {*ks, rule_k} if k <= largest)
     methods: dict[str, Method] = {} if data.classes else {LINEAR: Linear(degree)}
-    methods |= {TUNED: replace(tuned, max_k=ks[-1]), BASELINE: _baseline(data)}
+    methods |= {TUNED: replace(tuned, max_k=ks[-1]), **({KERNEL: Kernel()} if kernel else {})}
+    methods |= {BASELINE: _baseline(data)}
     methods |= {fixed(k): Neighbors(k, standardize=True) for k in ks}
     scores = score_methods(units, methods, assigned, loss)
     errors = np.array([to_host(scores[fixed(k)].mean) for k in ks])
     best_k = ks[np.flatnonzero(errors <= errors.min() * (1 + 1e-9))[-1]]
-    verdict = scores.verdict(BASELINE if data.classes else LINEAR, TUNED)
+    verdict = scores.verdict(BASELINE if data.classes else LINEAR, TUNED, *[KERNEL] * bool(kernel))
     rows = np.unique(units.places, return_index=True)[1]
     return Comparison(scores, verdict, tuple(ks), best_k, rule_k, ks[-1] < trained_on, rows)
 
@@ -177,6 +190,19 @@ def _about_clusters(count: int, *, agree: bool) -> str:
         f"{found} If those are subjects, name them with groups= or --group. If new rows will fall "
         "in the same clusters, the result for single rows stands."
     )
+
+
+def _check_kernel(data: Dataset) -> None:
+    if data.classes:
+        raise InputError(
+            "kernel and classes cannot be combined, since kernel regression predicts a quantity. "
+            "Leave it out, or regress on 0 and 1."
+        )
+    if data.n > MOST_FOR_KERNEL:
+        raise InputError(
+            f"With kernel regression, compare takes up to {MOST_FOR_KERNEL:,} rows; got "
+            f"{data.n:,}. Give it a sample."
+        )
 
 
 def _check_response(data: Dataset) -> None:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import combinations
+from math import comb
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,7 @@ from xsmooth.errors import InputError, check_between, suggestion
 from xsmooth.execution.arrays import to_host
 from xsmooth.models.losses import CLASS_LOSSES
 from xsmooth.selection.folds import Units, fold_sizes
-from xsmooth.selection.verdict import Verdict, corrected_test
+from xsmooth.selection.verdict import Verdict, among, corrected_test
 from xsmooth_backends import Array
 
 
@@ -72,17 +74,27 @@ class Scores(Mapping[str, Score]):
     def __len__(self) -> int:
         return len(self._scores)
 
-    def verdict(self, first: str, second: str, *, level: float = 0.95) -> Verdict:
-        """Test whether one of two methods predicts better, for a single data set.
+    def verdict(self, first: str, second: str, *more: str, level: float = 0.95) -> Verdict:
+        """Test whether one of the methods predicts better than the rest, for a single data set.
 
-        Name the two before seeing their scores. The best of many k looks better than it is;
-        ``Neighbors(k="auto")`` chooses within each fold, and does not.
+        Name them before seeing their scores. The best of many k looks better than it is;
+        ``Neighbors(k="auto")`` chooses within each fold, and does not. With more than two, the
+        tests allow for the number of pairs, by Bonferroni's rule.
         """
         check_between("level", level, 0, 1)
-        for name in (first, second):
+        names = first, second, *more
+        for name in names:
             if name not in self:
                 hint = suggestion(name, list(map(str, self)))
                 raise InputError(f"No method is called {name!r}.{hint}")
+        if not more:
+            return self._paired(first, second, level, 1)
+        if len(set(names)) < len(names):
+            raise InputError(f"Name each method once; got {', '.join(map(repr, names))}.")
+        pairs = [self._paired(*pair, level, comb(len(names), 2)) for pair in combinations(names, 2)]
+        return among(min(names, key=lambda name: float(self[name].mean)), pairs)
+
+    def _paired(self, first: str, second: str, level: float, tests: int) -> Verdict:
         one, other = self[first], self[second]
         if one.mean.ndim:
             raise InputError(
@@ -109,6 +121,7 @@ class Scores(Mapping[str, Score]):
             self._resolution,
             counts=self.loss in CLASS_LOSSES,
             least_error=least_error,
+            tests=tests,
         )
 
     def to_pandas(self) -> Any:

@@ -1,13 +1,16 @@
 """Whether one method really predicts better than another."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """A paired test of two methods' errors on the same folds."""
+    """A paired test of two methods' errors on the same folds.
+
+    Among more methods, these two are the one of least error and its closest rival.
+    """
 
     first: str
     second: str
@@ -26,9 +29,15 @@ class Verdict:
     by_clusters: "Verdict | None" = None
     #: What `compare` assumed, and where its verdict holds.
     notes: tuple[str, ...] = ()
+    #: Among more methods, the tests of the other pairs. A winner has beaten every rival.
+    others: tuple["Verdict", ...] = ()
 
     def __str__(self) -> str:
         finding = self._finding()
+        for other in self.others:
+            finding += f"\n{other.first} against {other.second}: {other._finding()}"
+        if self.others:
+            finding += f"\nThese intervals and p-values allow for {len(self.others) + 1} tests."
         if self.by_clusters is not None and self.winner is None:
             finding = (
                 f"no winner, as it depends on what is held out.\nWith single rows, {finding}\n"
@@ -56,6 +65,14 @@ class Verdict:
         return f"{100 * (1 - value**-sign):.3g}%"
 
 
+def among(best: str, pairs: list[Verdict]) -> Verdict:
+    """One verdict from the tests of all pairs; ``best`` has the least error."""
+    own = [each for each in pairs if best in (each.first, each.second)]
+    closest = max(own, key=lambda each: (each.p_value, -abs(each.difference)))
+    rest = sorted((each for each in pairs if each is not closest), key=lambda each: each not in own)
+    return replace(closest, others=tuple(rest))
+
+
 def corrected_test(
     names: tuple[str, str],
     means: np.ndarray,
@@ -66,6 +83,7 @@ def corrected_test(
     *,
     counts: bool,
     least_error: float,
+    tests: int = 1,
 ) -> Verdict:
     """Nadeau and Bengio's corrected t-test of ``means (2,)``, from ``by_fold (2, repeats, folds)``.
 
@@ -75,7 +93,7 @@ def corrected_test(
     A few huge errors of one method swamp the difference of the means, and an outlier that both
     share swamps their ratio. Near equal means the two tests coincide, so the clearer one is used.
     Errors that are ``counts`` are bounded and often 0, and need no ratio. The standard error of
-    the difference is at least ``least_error``.
+    the difference is at least ``least_error``. The ``level`` holds for that many ``tests`` at once.
     """
     from scipy.special import stdtr, stdtrit
 
@@ -91,7 +109,8 @@ def corrected_test(
         effect, difference, p_value = 0.0, 0.0, 1.0
     else:
         p_value = float(2 * stdtr(freedom, -abs(effect) / std_error)) if std_error else 0.0
-    figures = effect + stdtrit(freedom, (1 + level) / 2) * std_error * np.array([0, -1, 1])
+    p_value, quantile = min(tests * p_value, 1.0), stdtrit(freedom, 1 - (1 - level) / (2 * tests))
+    figures = effect + quantile * std_error * np.array([0, -1, 1])
     centre, low, high = (np.exp(figures.clip(-700, 700)) if relative else figures).tolist()
     winner = names[difference > 0] if p_value < 1 - level else None
     ratio = centre if relative else None

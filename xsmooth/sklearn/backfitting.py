@@ -12,8 +12,8 @@ from xsmooth.errors import InputError
 from xsmooth.fitting import ships_with_xsmooth
 from xsmooth.models.linear import COLLINEAR
 from xsmooth.smoothing.adaptive.method import Adaptive
-from xsmooth.smoothing.fit import Fit
 from xsmooth.smoothing.methods import LocalPolynomial, Smoother
+from xsmooth.smoothing.results.fit import Fit
 from xsmooth.smoothing.smooth import smooth
 
 #: Bandwidths are chosen anew in the first sweeps, then held so that the curves converge.

@@ -84,7 +84,7 @@ class BandwidthChoice:
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the score against the bandwidth, and mark the choice."""
-        from xsmooth.smoothing.plots import plot_scores
+        from xsmooth.smoothing.bandwidth.plots import plot_scores
 
         if self.candidates is None:
             raise InputError(

@@ -3,6 +3,7 @@
 A quick route may leave points pending. Those are fitted in their own windows, and gaps bridged.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial, reduce
 from math import factorial
@@ -12,6 +13,7 @@ import numpy as np
 
 from xsmooth.execution.arrays import compiled, constant
 from xsmooth.execution.blocks import (
+    Tree,
     add_trees,
     column,
     in_row_blocks,
@@ -24,7 +26,7 @@ from xsmooth.method import Curve, add_status
 from xsmooth.numerics.convolution import plan_convolution
 from xsmooth.smoothing.gaps import fill_in, near_data, survey
 from xsmooth.smoothing.kernels import NEGLIGIBLE
-from xsmooth.smoothing.local_polynomial import LocalModel
+from xsmooth.smoothing.local_polynomial import LocalModel, Moments
 from xsmooth.smoothing.moments.binned import bin_points, bins_as_points, cut_kernel, fit_at_nodes
 from xsmooth.smoothing.moments.dense import dense_moments
 from xsmooth.smoothing.moments.lattice import fit_on_lattice
@@ -108,21 +110,9 @@ class _Block:
         self, points: Points, row: np.ndarray, at: np.ndarray, model: LocalModel
     ) -> Curve:
         """A column of fits: row ``row[i]`` of the sorted points at ``at[i]``."""
-        backend, bandwidth, unit = self.data.backend, self.bandwidth[row], self.unit[row]
-        start, widths = plan_windows(points.x, row, at, bandwidth, model.kernel)
-
-        def fit_block(some: np.ndarray) -> Curve:
-            width = int(widths[some].max())
-            step = min(power_of_two(width) if backend.compiles else width, backend.block_size)
-            rows, *target = (backend.to_device(a[some, None]) for a in (row, at, bandwidth, unit))
-            firsts = (backend.to_device(start[some, None] + past) for past in range(0, width, step))
-            sums = partial(window_moments, model=replace(model, variance=True), width=step)
-            moments = reduce(
-                add_trees, (sums(points, rows, first, tuple(target)) for first in firsts)
-            )
-            return highest_degree(moments, model=model)[0]
-
-        return in_row_blocks(backend, widths, fit_block)
+        targets = row, at, self.bandwidth[row], self.unit[row]
+        finish = partial(highest_degree, model=model)
+        return in_windows(points, *targets, replace(model, variance=True), finish)[0]
 
 
 class _BinnedBlock(_Block):
@@ -182,3 +172,29 @@ def _restore_units(curve: Curve, scaling: Scaling, factor: Array, *, level: bool
         values=values + scaling.centre if level else values,
         variance=None if curve.variance is None else curve.variance * factor**2,
     )
+
+
+def in_windows(
+    points: Points,
+    row: np.ndarray,
+    at: np.ndarray,
+    bandwidth: np.ndarray,
+    unit: np.ndarray,
+    model: LocalModel,
+    finish: Callable[[Moments], Tree],
+) -> Tree:
+    """Columns of what ``finish`` makes of each target's moments, from its sorted window alone."""
+    backend = backend_of(points.x)
+    start, widths = plan_windows(points.x, row, at, bandwidth, model.kernel)
+
+    def fit_block(some: np.ndarray) -> Tree:
+        width = int(widths[some].max())
+        step = min(power_of_two(width) if backend.compiles else width, backend.block_size)
+        rows, *target = (backend.to_device(a[some, None]) for a in (row, at, bandwidth, unit))
+        firsts = (backend.to_device(start[some, None] + past) for past in range(0, width, step))
+        sums = partial(window_moments, model=model, width=step)
+        return finish(
+            reduce(add_trees, (sums(points, rows, first, tuple(target)) for first in firsts))
+        )
+
+    return in_row_blocks(backend, widths, fit_block)

@@ -15,7 +15,7 @@ from xsmooth.execution.arrays import compiled, constant, to_host
 from xsmooth.execution.blocks import column, map_leaves, padded, take_rows
 from xsmooth.inputs.point_set import Points, PointSet
 from xsmooth.inputs.sample import Sample
-from xsmooth.method import Curve
+from xsmooth.method import Curve, where_known
 from xsmooth.smoothing.adaptive.fitted import AdaptiveCurves, RowNoise
 from xsmooth.smoothing.condensing import condense, cut_into
 from xsmooth.smoothing.critical_values import critical_value, student
@@ -66,6 +66,26 @@ def find_dependent(
     return Dependent(curves, rows, certain[rows] | correlated)
 
 
+def less_biased(model: LocalModel) -> LocalModel:
+    # One more degree removes the leading bias only when degree - derivative is odd.
+    degree = model.degree + 2 - (model.degree - model.derivative) % 2
+    return replace(model, degree=degree, variance=True)
+
+
+def _narrowed(data: PointSet, bandwidth: np.ndarray, model: LocalModel) -> np.ndarray:
+    """From degree 2 on, a window is often so wide that no single further power removes the bias."""
+    return np.minimum(bandwidth, data.extent.width / 12) if model.degree >= 2 else bandwidth
+
+
+def standard_errors(
+    data: PointSet, bandwidth: np.ndarray, at: Array, model: LocalModel, dependent: Dependent | None
+) -> Array:
+    """Of the fit itself, under the noise that its limits assume."""
+    own = fit_polynomial(data, bandwidth, at, replace(model, variance=True))
+    noise = _noise(data, _narrowed(data, bandwidth, model), at, less_biased(model), dependent)
+    return error_of(on_trend(own, data, bandwidth, at), noise, data.scaling.scale)
+
+
 def confidence_limits(
     data: PointSet,
     bandwidth: np.ndarray,
@@ -77,20 +97,15 @@ def confidence_limits(
     dependent: Dependent | None,
 ) -> tuple[Array, Array]:
     """Lower and upper limits ``(rows, m)``; NaN in gaps and out of reach."""
-    # One more degree removes the leading bias only when degree - derivative is odd.
-    degree = model.degree + 2 - (model.degree - model.derivative) % 2
-    corrected, narrow = replace(model, degree=degree, variance=True), bandwidth
-    if model.degree >= 2:
-        # Such fits often get a window so wide that no single further power removes their bias.
-        narrow = np.minimum(bandwidth, data.extent.width / 12)
+    corrected, narrow = less_biased(model), _narrowed(data, bandwidth, model)
     centre = on_trend(fit_polynomial(data, narrow, at, corrected), data, narrow, at)
     if to_host(_has_holes(centre)):  # The fit itself may reach further, across gaps or beyond.
         own = fit_polynomial(data, bandwidth, at, replace(model, variance=True))
         centre = _filled(centre, on_trend(own, data, bandwidth, at))
     noise = _noise(data, narrow, at, corrected, dependent)
-    length = _tube_length(data.extent.width / narrow, corrected) if simultaneous else None
+    length = tube_length(data.extent.width / narrow, corrected) if simultaneous else None
     z = column(critical_value(level, length), at)
-    return _limits(centre, noise, data.scaling.scale, z, None if model.derivative else family)
+    return limits_around(centre, noise, data.scaling.scale, z, None if model.derivative else family)
 
 
 @compiled
@@ -112,7 +127,7 @@ def _noise(
         return RowNoise(variance, 1.0, freedom)
     curves, rows, used = dependent
     own_at, cells = take_rows(at, rows), condense(curves.data).data
-    terms = PointSet.of_sorted(_by_squared_weight(cells.points, curves.row_noise(cells.x).variance))
+    terms = PointSet.of_sorted(by_squared_weight(cells.points, curves.row_noise(cells.x).variance))
     # The squared kernel is about √2 narrower, but gaps must be bridged where the fit's are.
     local = fit_polynomial(terms, bandwidth[rows], own_at, LocalModel(degree=0)).values
     inflation = column(curves.inflation(window_length(bandwidth[rows], model)), at)
@@ -123,7 +138,7 @@ def _noise(
 
 
 @compiled
-def _by_squared_weight(points: Points, values: Array) -> Points:
+def by_squared_weight(points: Points, values: Array) -> Points:
     squares = points.squares
     return Points(
         points.x,
@@ -200,7 +215,7 @@ def _pool(
     return noise, xp.minimum(local_freedom + borrowed, xp.sum(freedom, axis=1, keepdims=True))
 
 
-def _tube_length(bandwidths_across: np.ndarray, model: LocalModel) -> np.ndarray:
+def tube_length(bandwidths_across: np.ndarray, model: LocalModel) -> np.ndarray:
     """The angle through which the fit's weights turn along the curve."""
     u, weights = equivalent_kernel(model.kernel, model.degree, model.derivative)
     # Per bandwidth, in steps that a corner survives.
@@ -211,13 +226,17 @@ def _tube_length(bandwidths_across: np.ndarray, model: LocalModel) -> np.ndarray
 
 
 @compiled
-def _limits(
+def error_of(curve: Curve, noise: RowNoise, scale: Array) -> Array:
+    return where_known(curve, scale * namespace(scale).sqrt(noise.variance * curve.variance))
+
+
+@compiled
+def limits_around(
     centre: Curve, noise: RowNoise, scale: Array, z: Array, family: Family | None
 ) -> tuple[Array, Array]:
     xp = namespace(z)
-    half_width = student(z, noise.freedom) * scale * xp.sqrt(noise.variance * centre.variance)
-    half_width = xp.where(noise.freedom >= 1, half_width, xp.inf)
-    half_width = xp.where(centre.status & int(Status.GAP_BRIDGED) == 0, half_width, xp.nan)
+    half_width = student(z, noise.freedom) * error_of(centre, noise, scale)
+    half_width = where_known(centre, xp.where(noise.freedom >= 1, half_width, xp.inf))
     if family is None:
         return centre.values - half_width, centre.values + half_width
     return family.limits(centre.values, half_width, noise.of_family)

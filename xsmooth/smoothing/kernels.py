@@ -45,7 +45,7 @@ class Kernel:
         """The kernel at ``u`` bandwidths from its centre, where it is 1."""
         xp = namespace(u)
         if not self.gaussian and self.outer:
-            scaled = xp.minimum(xp.abs(u) / self.radius, 1.0)
+            scaled = xp.minimum(xp.abs(u if self.radius == 1 else u / self.radius), 1.0)
             return _power(1 - _power(scaled, self.inner), self.outer)
         if not self.gaussian:
             return floats(xp.abs(u) <= self.radius * SLACK**2)

@@ -60,12 +60,15 @@ class Moments(NamedTuple):
 def moments_at(
     points: Points, at: Array, bandwidth: Array, unit: Array, *, model: LocalModel
 ) -> Moments:
-    """The sums of (2). ``bandwidth`` and ``unit`` broadcast against ``at (1 or rows, m)``."""
+    """The sums of (2). ``bandwidth`` and ``unit`` broadcast against ``at (1 or rows, m)``.
+
+    A unit of None is the bandwidth.
+    """
     ones = namespace(at).ones_like(points.x[:1, :])
     weights, squares = (ones if each is None else each for each in points[2:])
     distance = points.x[:, None, :] - at[:, :, None]
-    v = distance * (1 / unit[:, :, None])
-    kernel = model.kernel.weight(distance * (1 / bandwidth[:, :, None]))
+    u = distance * (1 / bandwidth[:, :, None])
+    v, kernel = u if unit is None else distance * (1 / unit[:, :, None]), model.kernel.weight(u)
     design, response, squared = [], [], []
     for r, terms in enumerate(powers(kernel, v, 2 * model.degree + 1)):
         design.append(contract(terms, weights))

@@ -1,7 +1,7 @@
 """The kernel smoothers as methods."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf
 from typing import Any, ClassVar
@@ -18,16 +18,26 @@ from xsmooth.smoothing.bandwidth.rules import RULES
 from xsmooth.smoothing.convolution_estimators import GASSER_MULLER, PRIESTLEY_CHAO, fit_convolution
 from xsmooth.smoothing.curves import fit_polynomial
 from xsmooth.smoothing.families import Family, check_noise, family_of, in_range
-from xsmooth.smoothing.intervals import Dependent, confidence_limits, find_dependent
+from xsmooth.smoothing.intervals import (
+    Dependent,
+    confidence_limits,
+    find_dependent,
+    standard_errors,
+)
 from xsmooth.smoothing.kernels import kernel_named
 from xsmooth.smoothing.leave_one_out import left_out_values
 from xsmooth.smoothing.local_polynomial import LocalModel
 from xsmooth.smoothing.moments.plan import METHODS
+from xsmooth.smoothing.residuals import hat_trace
 from xsmooth.smoothing.spacing import GRID_SIZE, default_grid, even_grid
 from xsmooth_backends import Array
 
 MOST_BINS = 1_000_000
 _DEGREE_NAMES = {0: "Nadaraya-Watson", 1: "Local linear", 2: "Local quadratic", 3: "Local cubic"}
+
+
+def degree_title(degree: int) -> str:
+    return _DEGREE_NAMES.get(degree, f"Local degree-{degree}")
 
 
 class Smoother(Method):
@@ -112,6 +122,12 @@ class FittedPolynomial(_FittedSmoother):
         fit = self._data, self.bandwidth, at, self._method.model
         return confidence_limits(*fit, level, simultaneous, self.family, self.dependent)
 
+    def std_error(self, at: Array) -> Array:
+        return standard_errors(self._data, self.bandwidth, at, self._method.model, self.dependent)
+
+    def degrees_of_freedom(self) -> Array:
+        return hat_trace(self._data, self.bandwidth, replace(self._method.model, derivative=0))
+
     def leave_one_out(self) -> Array | None:
         method, sample = self._method, self._sample
         if not method.may_have_closed_form() or sample.weights is not None:
@@ -154,7 +170,7 @@ class LocalPolynomial(Smoother):
 
     @property
     def title(self) -> str:
-        return _DEGREE_NAMES.get(self.degree, f"Local degree-{self.degree}")
+        return degree_title(self.degree)
 
     def grid(self, data: PointSet) -> Array:
         binned = self.method == "binned"

@@ -12,7 +12,8 @@ from xsmooth.execution.arrays import compiled
 from xsmooth.execution.blocks import in_row_blocks, take_rows
 from xsmooth.inputs.point_set import Points, PointSet
 from xsmooth.method import Curve
-from xsmooth.smoothing.condensing import Contents
+from xsmooth.numerics.rows import total
+from xsmooth.smoothing.condensing import Contents, condense
 from xsmooth.smoothing.local_polynomial import LocalModel
 from xsmooth.smoothing.moments.lattice import Lattice, Nodes, moments_at_data
 from xsmooth.smoothing.moments.layout import lay_out, plan_lattice
@@ -60,3 +61,10 @@ def residuals(points: Points, contents: Contents, curve: Curve, leverage: Array)
         return Residuals(squares, trace, None)
     freedom = xp.maximum(contents.counts * (1 + curve.variance) - 2 * trace, 0.0)
     return Residuals(squares, trace, freedom)
+
+
+def hat_trace(data: PointSet, bandwidth: np.ndarray, model: LocalModel) -> Array:
+    """``(rows,)``: the fit's degrees of freedom."""
+    cells = condense(data)
+    fitted = fit_at_data(cells.data, bandwidth, model)
+    return total(residuals(cells.data.points, cells.contents, *fitted).trace)[:, 0]

@@ -1,37 +1,49 @@
 """`smooth` and `select_bandwidth`."""
 
 from dataclasses import replace
+from math import inf
 from typing import Any
 
 import numpy as np
 
-from xsmooth.errors import InputError, check_choice, located
-from xsmooth.fitting import check_predicts_y
-from xsmooth.inputs.axis import as_duration, axis_of
+from xsmooth.errors import InputError, check_between, check_choice
+from xsmooth.inputs.axis import Axis, LogAxis, TimeAxis, axis_of
+from xsmooth.inputs.frames import Naming, against_index, columns_of, label_codes
+from xsmooth.inputs.labels import check_aligned
 from xsmooth.inputs.observations import observe
-from xsmooth.inputs.placement import placed
+from xsmooth.inputs.placement import Placement, placed
+from xsmooth.inputs.shapes import Shape
+from xsmooth.inputs.text import read_answers, read_dates
 from xsmooth.method import Method
-from xsmooth.smoothing.adaptive.method import ADAPTIVE, Adaptive
+from xsmooth.smoothing import options
 from xsmooth.smoothing.bandwidth.rule import Given
 from xsmooth.smoothing.bandwidth.rules import RULES
 from xsmooth.smoothing.bandwidth_choice import BandwidthChoice
-from xsmooth.smoothing.fit import Fit
-from xsmooth.smoothing.methods import GasserMuller, LocalPolynomial, PriestleyChao, Smoother
-
-_CONVOLUTIONS = {kind.name: kind for kind in (PriestleyChao, GasserMuller)}
-ESTIMATORS = ("local-polynomial", *_CONVOLUTIONS)
-#: A rule must see some residuals: it needs this many points beyond the degree.
-_SPARE_POINTS = 4
+from xsmooth.smoothing.grouping import fit_groups
+from xsmooth.smoothing.methods import LocalPolynomial
+from xsmooth.smoothing.modifiers.modifier import changed, layer
+from xsmooth.smoothing.modifiers.periodic import Periodic
+from xsmooth.smoothing.modifiers.repeated import Repeated
+from xsmooth.smoothing.modifiers.robust import Robust
+from xsmooth.smoothing.results.fit import Fit
 
 
 def smooth(
     x: Any,
-    y: Any,
+    y: Any = None,
     *,
+    data: Any = None,
+    by: Any = None,
+    pool: bool = True,
+    groups: Any = None,
     degree: int | None = None,
     derivative: int = 0,
     bandwidth: Any = None,
+    span: float | None = None,
     kernel: str | None = None,
+    robust: bool | int = False,
+    period: Any = None,
+    log_x: bool = False,
     weights: Any = None,
     at: Any = None,
     method: str | None = None,
@@ -40,23 +52,41 @@ def smooth(
     family: str = "auto",
     correlation: float | str = "auto",
     nan_policy: str = "raise",
-) -> Fit:
+) -> Any:
     """Estimate the mean of y as a smooth function of x, or a derivative of it.
 
     The default is `Adaptive`, whose bandwidth varies along x. Naming a bandwidth, degree, kernel,
-    method, bins or estimator gives a local polynomial with one bandwidth.
+    method, bins or estimator gives a local polynomial with one bandwidth, and a span gives loess.
+    The result is a `Fit`, or with ``by`` a `GroupedFit`.
 
     Parameters
     ----------
     x, y : (..., n)
         Observations along the last axis; leading axes are a batch, and broadcast. x may hold
-        dates, durations or times of day; a derivative is then per day.
+        dates, durations or times of day; a derivative is then per day. y may hold yes and no. A
+        Series alone is smoothed against its index.
+    data : pandas or Polars DataFrame, optional
+        x, y, weights, by and groups may then name its columns.
+    by : (n,) labels, optional
+        One curve for each label.
+    pool : bool
+        Whether, under ``by`` and the adaptive default, small groups borrow the others' smoothness.
+    groups : (..., n) labels, optional
+        Subjects that were measured several times. The one curve and its limits allow for them.
     degree : 0 to 5
         0 is Nadaraya-Watson, 1 (the default) local linear, 3 local cubic.
     derivative : 0 to degree, or to 2 for the adaptive curve
     bandwidth : "adaptive", rule, number, duration or (...)
         The kernel's standard deviation in x's units, or a rule of `select_bandwidth`: "auto" by
         default.
+    span : number, optional
+        The share of the data in each window, as in loess. The default kernel is then the tricube.
+    robust : bool, or a number of iterations
+        Give outliers less weight, or none. True is 3 iterations.
+    period : number or duration, optional
+        The curve repeats after it.
+    log_x : bool
+        Smooth against log x. Results are at x, and bandwidths in natural logarithms.
     kernel : "gaussian", "epanechnikov", "biweight", "triweight", "tricube" or "uniform"
     weights : (..., n), optional
         They multiply the kernel's weights. A point of weight 0 is left out.
@@ -66,7 +96,7 @@ def smooth(
         "auto" is within 0.1% of y's standard deviation of "exact", in time that grows as n + m
         rather than n × m. "binned" is R's ``locpoly``, on ``bins`` nodes (default 401).
     estimator : "local-polynomial", "priestley-chao", "gasser-muller" or a `Method`
-        A method carries its own options, all but weights, at and nan_policy.
+        A method carries its own options, from degree, derivative and bandwidth to family.
     family : "auto", "gaussian", "binomial" or "poisson"
         "auto" keeps yes/no responses within [0, 1], and counts at 0 or above; "gaussian" never
         does. "binomial" also takes proportions, and reads weights as numbers of trials.
@@ -82,82 +112,77 @@ def smooth(
     >>> fit.predict([0.25, 0.5]).round(3)
     array([1.5, 2. ])
     """
-    is_rule = bandwidth is None or (isinstance(bandwidth, str) and as_duration(bandwidth) is None)
-    options: dict[str, Any] = {"degree": degree, "kernel": kernel, "method": method, "bins": bins}
-    named = {name: value for name, value in options.items() if value is not None}
-    common: dict[str, Any] = {
-        "derivative": derivative,
-        "family": family,
-        "correlation": correlation,
-    }
-    rule = bandwidth if is_rule else "auto"
-    if is_adaptive(rule, [*named, *["estimator"] * (estimator is not None)]):
-        chosen: Any = Adaptive(**common)
-    else:
-        polynomial = LocalPolynomial(bandwidth="auto" if rule is None else rule, **named, **common)
-        chosen = _estimator(estimator, polynomial, given=not is_rule, weighted=weights is not None)
+    x, y, weights, by, groups = columns_of(data, x=x, y=y, weights=weights, by=by, groups=groups)
+    x, y = (against_index(x), x) if y is None else (x, y)
+    naming, x, y = Naming.of(x, y), read_dates("x", x), read_answers("y", y)
+    axis = axis_of(x)
+    options.refuse_clashes(
+        {
+            "span": span is not None,
+            "bandwidth": bandwidth is not None,
+            "bins": bins is not None,
+            "method='binned'": method == "binned",
+            "estimator": estimator not in (None, "local-polynomial"),
+            "log_x": log_x,
+            "period": period is not None,
+            "derivative": bool(derivative or getattr(estimator, "derivative", 0)),
+            "dates": isinstance(axis, TimeAxis),
+        }
+    )
+    own = {"degree": degree, "kernel": kernel, "method": method, "bins": bins}
+    common = {"derivative": derivative, "family": family, "correlation": correlation}
+    chosen, axis = (
+        options.method_of(bandwidth, span, estimator, own, common),
+        LogAxis() if log_x else axis,
+    )
+    if weights is not None:
+        options.check_takes_weights(chosen)
+    check_aligned(y=y if getattr(y, "ndim", 1) == 1 else None, by=by, groups=groups)
     with placed(x, y, weights, at, bandwidth) as place:
-        axis, lengths = axis_of(x), np.array(1.0)
-        if not is_rule:
+        lengths = np.array(1.0)
+        if not options.is_rule(bandwidth):
             lengths = _check_bandwidths(axis.lengths(place, bandwidth), bandwidth)
-        fewest = _fewest_points(chosen, given=not is_rule)
-        data = observe(place, axis, x, y, weights, nan_policy, fewest, lengths.shape)
-        if not is_rule:
-            each = Given(np.broadcast_to(lengths, data.batch).flatten())
-            chosen = replace(chosen, bandwidth=each if lengths.ndim else float(lengths))
-        names = (str(getattr(each, "name", None) or name) for each, name in ((x, "x"), (y, "y")))
-        return Fit(
-            data, chosen, at, tuple(names), y.index if hasattr(y, "iloc") and y.ndim == 1 else None
-        )
+            chosen = replace(chosen, bandwidth=float(lengths.flat[0]))
+        grouped = groups is not None and not layer(chosen, Repeated)
+        chosen = options.modified(chosen, robust, _period(place, axis, period), grouped)
+        if periodic := layer(chosen, Periodic):
+            options.check_phases(axis.positions(place, "x", x), periodic.period)
+        if layer(chosen, Robust):
+            options.check_not_yes_or_no(place.floats("y", y))
+        subjects = None if groups is None else _subjects(groups)
+        if by is not None:
+            _check_single(lengths.shape)
+            columns = x, y, weights, subjects
+            return fit_groups(place, axis, columns, by, chosen, at, naming, nan_policy, pool)
+        fewest = options.fewest_points(chosen)
+        found = observe(place, axis, x, y, weights, nan_policy, fewest, lengths.shape, subjects)
+        if lengths.ndim:
+            each = Given(np.broadcast_to(lengths, found.batch).flatten())
+            chosen = changed(chosen, bandwidth=each)
+        return Fit(found, chosen, at, naming)
 
 
-def is_adaptive(rule: str | None, named: list[str]) -> bool:
-    """Whether a call is adaptive, given which options of a local polynomial it names."""
-    if rule == ADAPTIVE and named:
-        raise InputError(
-            f"bandwidth={ADAPTIVE!r} takes no {named[0]}. Leave it out, or use bandwidth='auto'."
-        )
-    return rule in (None, ADAPTIVE) and not named
+def _period(place: Placement, axis: Axis, period: Any) -> float | None:
+    if period is None:
+        return None
+    length = axis.lengths(place, period, "period")
+    return check_between(
+        "period", period if length.ndim or period is True else float(length), 0, inf
+    )
 
 
-def _estimator(estimator: Any, polynomial: LocalPolynomial, given: bool, weighted: bool) -> Any:
-    if estimator is None:
-        return polynomial
-    if isinstance(estimator, Method):
-        if given or polynomial != LocalPolynomial():
-            raise InputError(
-                "A method carries its own options. Give degree, derivative, bandwidth, family and "
-                "the like to it, as in estimator=LocalPolynomial(degree=2)."
-            )
-    elif not isinstance(estimator, str):
-        with located("estimator"):
-            check_predicts_y(estimator)
-    elif check_choice("estimator", estimator, ESTIMATORS) not in _CONVOLUTIONS:
-        return polynomial
-    elif polynomial.method == "binned" or polynomial != LocalPolynomial(
-        bandwidth=polynomial.bandwidth, kernel=polynomial.kernel, method=polynomial.method
-    ):
-        raise InputError(
-            f"estimator={estimator!r} takes no degree, derivative, bins, family or correlation. "
-            "Leave them out, or use estimator='local-polynomial'."
-        )
-    else:
-        estimator = _CONVOLUTIONS[estimator](polynomial.bandwidth, polynomial.kernel)
-    # The convolution estimators heed weights only to pass over absent points.
-    if weighted and (
-        not estimator.takes_weights or isinstance(estimator, PriestleyChao | GasserMuller)
-    ):
-        raise InputError(
-            f"{type(estimator).__name__} takes no weights. Drop them, or use a local polynomial."
-        )
-    return estimator
+def _subjects(groups: Any) -> np.ndarray:
+    labels, codes = label_codes("groups", groups)
+    if missing := np.count_nonzero(codes < 0):
+        raise InputError(f"groups has no label in {missing:,} rows. Give them one, or drop them.")
+    if len(labels) < 2:
+        raise InputError("groups must hold at least two different labels.")
+    return codes
 
 
-def _fewest_points(method: Method, given: bool = False) -> int:
-    if not isinstance(method, Smoother):
-        return 1 + _SPARE_POINTS if isinstance(method, Adaptive) else 2
-    by_rule = isinstance(method.bandwidth, str) and not given
-    return max(method.model.degree + (_SPARE_POINTS if by_rule else 1), 2)
+def _check_single(bandwidths: Shape) -> None:
+    if bandwidths:
+        raise InputError("by and several bandwidths cannot be combined. Give one for all groups.")
 
 
 def select_bandwidth(
@@ -200,13 +225,19 @@ def select_bandwidth(
     smoother = LocalPolynomial(
         degree, check_choice("rule", rule, RULES), kernel, derivative=derivative
     )
+    x, y = read_dates("x", x), read_answers("y", y)
     with placed(x, y, weights) as place:
-        data = observe(place, axis_of(x), x, y, weights, nan_policy, _fewest_points(smoother))
+        fewest = options.fewest_points(smoother)
+        data = observe(place, axis_of(x), x, y, weights, nan_policy, fewest)
         return BandwidthChoice.of(data, smoother.choose(data.sample), rule)
 
 
 def _check_bandwidths(lengths: np.ndarray, given: Any) -> np.ndarray:
-    if isinstance(given, bool) or not (np.isfinite(lengths) & (lengths > 0)).all():
+    if (
+        isinstance(given, bool)
+        or not lengths.size
+        or not (np.isfinite(lengths) & (lengths > 0)).all()
+    ):
         raise InputError(
             f"bandwidth must be positive and finite, or one of {', '.join(map(repr, RULES))}; "
             f"got {given!r}."

@@ -65,7 +65,7 @@ def sketch_gaps(data: PointSet) -> Gaps:
 
 
 @compiled
-def _even_grid(low: Array, high: Array, *, size: int) -> Array:
+def even_steps(low: Array, high: Array, *, size: int) -> Array:
     xp = namespace(low)
     steps = indices(size, low)[None, :]
     return xp.where(steps == size - 1, high, low + floats(steps) * ((high - low) / (size - 1)))
@@ -74,7 +74,7 @@ def _even_grid(low: Array, high: Array, *, size: int) -> Array:
 def even_grid(data: PointSet, size: int) -> Array:
     """``(1 or rows, size)`` equally spaced points over x's range."""
     low, high = (data.backend.to_device(end[:, None]) for end in data.extent)
-    return _even_grid(low, high, size=size)
+    return even_steps(low, high, size=size)
 
 
 @compiled

@@ -21,7 +21,7 @@ def as_curve(values: Array, status: Array, variance: Array, model: LocalModel) -
 
 @compiled
 def highest_degree(
-    moments: Moments, singular: Array = SINGULAR, *, model: LocalModel
+    moments: Moments, singular: Array = SINGULAR, noisy: Array = TOO_NOISY, *, model: LocalModel
 ) -> tuple[Curve, Array]:
     """The coefficient of ``v**derivative`` under the rule, and the leverage.
 
@@ -37,7 +37,7 @@ def highest_degree(
             usable = usable & level.is_regular(singular)
         if moments.squared:
             noise = level.variance
-            usable = usable & (noise <= TOO_NOISY)
+            usable = usable & (noise <= noisy)
         leverage = xp.where(usable, level.row[0], leverage)
         if degree >= model.derivative:
             wanted = full.other(degree, model.derivative) if model.derivative else level

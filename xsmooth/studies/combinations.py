@@ -1,11 +1,11 @@
 """Whether the parts of a study make sense together."""
 
-from dataclasses import replace
 from typing import Any
 
 from xsmooth.errors import InputError, located
 from xsmooth.fitting import check_predicts_y
 from xsmooth.method import Method
+from xsmooth.smoothing.modifiers.modifier import changed, core
 from xsmooth.studies.criteria import BUILT_IN, Kind
 from xsmooth.studies.designs import Fixed, GivenPoints
 from xsmooth.studies.fits import PerReplication
@@ -39,11 +39,11 @@ def aimed(estimator: Any, derivative: int) -> Any:
         estimator.smoother(1.0, derivative)
     if isinstance(estimator, Oracle) or _is_function(estimator):
         return estimator
-    own = getattr(estimator, "derivative", None)
+    own = getattr(core(estimator), "derivative", None)
     if (own or 0) == derivative:
         return estimator
     if own == 0:
-        return replace(estimator, derivative=derivative)
+        return changed(estimator, derivative=derivative)
     if own is None:
         raise InputError(
             "it has no field named derivative, so it estimates only the curve. Use "
@@ -107,4 +107,4 @@ def _check_several(study: Any) -> None:
             raise refuse(f"criteria[{name!r}]", 'Use criteria such as ["mise"].')
     for name, each in study.estimators.items():
         if not (_is_function(each) or getattr(each, "several_predictors", False)):
-            raise refuse(f"estimators[{name!r}]", "Use Linear, Neighbors or your own.")
+            raise refuse(f"estimators[{name!r}]", "Use Linear, Neighbors, Kernel or your own.")

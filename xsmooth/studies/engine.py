@@ -18,6 +18,7 @@ from xsmooth.execution.blocks import power_of_two, spans
 from xsmooth.fitting import ships_with_xsmooth
 from xsmooth.inputs.sample import Sample
 from xsmooth.method import Method
+from xsmooth.smoothing.modifiers.modifier import layers
 from xsmooth.studies import timing
 from xsmooth.studies.attempts import Attempt
 from xsmooth.studies.chunk import FIT, UNSCORED, Chunk, Entry, Key, Outcome, Task, joined, keys_of
@@ -39,7 +40,7 @@ from xsmooth_backends import Array, load_backend, namespace
 def is_built_in(part: object) -> bool:
     """Whether a function, estimator or criterion is xsmooth's, and so fully told by its fields."""
     if isinstance(part, Method):
-        return ships_with_xsmooth(part) and type(part) is not PerReplication
+        return all(map(ships_with_xsmooth, layers(part))) and type(part) is not PerReplication
     return isinstance(part.criterion if isinstance(part, Oracle) else part, str | Formula)
 
 

@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 
 from xsmooth.method import Method
+from xsmooth.models.kernel.method import Kernel
 from xsmooth.models.methods import Baseline, Linear, Neighbors
 from xsmooth.smoothing.adaptive.method import Adaptive
+from xsmooth.smoothing.loess.method import Loess
 from xsmooth.smoothing.methods import Smoother
+from xsmooth.smoothing.modifiers.modifier import Modifier
 from xsmooth.studies.criteria import OF_LIMITS, Kind, kind_of
 from xsmooth.studies.designs import DESIGNS, GivenPoints
 from xsmooth.studies.engine import is_built_in
@@ -28,6 +31,7 @@ _TITLES: dict[type, str] = {
     Adaptive: "Local quadratics whose bandwidth follows the curve",
     Linear: "Least squares",
     Neighbors: "The mean of the k nearest observations",
+    Kernel: "Kernel regression with a bandwidth for each predictor",
     Baseline: "The mean of y",
 }
 
@@ -49,9 +53,10 @@ def in_words(part: Any) -> str:
     # Defaults are left out, so that a field added later does not change a saved study.
     unsaid = {each.name: each.default for each in fields(part) if each.repr}
     unsaid |= PAPERS_CANDIDATES if isinstance(part, VisualOracle) else {}
+    inner = [in_words(part.method)] if isinstance(part, Modifier) and unsaid.pop("method") else []
     given = {name: _plain(getattr(part, name)) for name in unsaid}
     said = [f"{name}={value!r}" for name, value in given.items() if value != unsaid[name]]
-    return f"{type(part).__name__}({', '.join(said)})"
+    return f"{type(part).__name__}({', '.join(inner + said)})"
 
 
 def describe(study: Study) -> dict[str, Any]:
@@ -81,6 +86,10 @@ def titles(study: Study) -> dict[str, str]:
             return f"{each.smoother(1.0).title}, given each sample's bandwidth of least {criterion}"
         if isinstance(each, Smoother) and is_built_in(each):
             return f"{each.title}, with the bandwidth {each.bandwidth!r}"
+        if isinstance(each, Loess) and is_built_in(each):
+            return f"{each.title}, with the span {each.span:.4g}"
+        if isinstance(each, Modifier) and is_built_in(each):
+            return f"{title(each.method)}; {type(each).__name__.lower()}"
         built_in = isinstance(each, Method) and is_built_in(each)
         return _TITLES.get(type(each), getattr(each, "title", "")) if built_in else ""
 

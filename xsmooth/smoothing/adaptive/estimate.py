@@ -11,6 +11,12 @@ from xsmooth.inputs.point_set import Scaling
 from xsmooth.numerics.differences import slopes_and_chords
 from xsmooth.numerics.rows import average, summed, total
 from xsmooth.smoothing.adaptive import correlation as serial
+from xsmooth.smoothing.adaptive.borrowing import (
+    Borrowed,
+    at_least_borrowed,
+    toward_borrowed,
+    with_borrowed_noise,
+)
 from xsmooth.smoothing.adaptive.cycles import find_cycles
 from xsmooth.smoothing.adaptive.design import Design
 from xsmooth.smoothing.adaptive.events import by_family, count_trials, one_event, with_rare_events
@@ -66,6 +72,8 @@ class Estimate(NamedTuple):
     #: The degrees of freedom of the error, and of the fit that it belongs to.
     freedom: Array
     complexity: Array
+    #: The curve's own degrees of freedom, with what it keeps taken as given.
+    trace: Array
     #: How often the strongest cycle comes round; 0 if there is none.
     turns: Array = None
 
@@ -77,6 +85,7 @@ def estimate(
     scaling: Scaling,
     given: Array | None,
     derivative: int,
+    borrowed: Borrowed | None,
 ) -> Estimate:
     """``given`` is the correlation between neighbouring knots, or None to estimate it."""
     x, ties, ladder, basis, doubt = design
@@ -92,7 +101,8 @@ def estimate(
 
     evidence = weigh(ladder, y.calm_details, variances(ladder, noise.variance)[1])
     cycle, turns = find_cycles(about_a_parabola(y, noise, ladder), ladder, doubt)
-    pilot = best_pilot(y, noise, evidence, cycle, design, given)
+    least = cycle if borrowed is None else at_least_borrowed(cycle, borrowed, knots.x, ladder)
+    pilot = best_pilot(y, noise, evidence, least, design, given)
 
     residuals = pilot_residuals(y, pilot, ties)
     noise = fit_noise(residuals, basis, noise)
@@ -101,9 +111,13 @@ def estimate(
 
     of_fits, of_details = variances(ladder, noise.variance)
     evidence = weigh(ladder, y.calm_details, _under_correlation(of_details, ladder, found))
-    keep = keeps(ladder, evidence, cycle, y.scale, tails)
+    keep = keeps(ladder, evidence, least, y.scale, tails)
+    keep = keep if borrowed is None else toward_borrowed(keep, borrowed, knots.x, ladder)
     fit = _finish(keep, y, of_fits, noise, found, trials, knots, ladder)
     fit = fit._replace(values=_in_range(fit.values, fit.error, family, scaling), turns=turns)
+    if borrowed is not None and borrowed.noise is not None:
+        factor, freedom = with_borrowed_noise(borrowed, fit.noise, fit.freedom, scaling.scale)
+        fit = fit._replace(error=fit.error * factor**0.5, noise=fit.noise * factor, freedom=freedom)
     derived = fit.values
     for _ in range(derivative):
         derived = _slope(derived, keep, design)
@@ -174,4 +188,5 @@ def _finish(
         wary_correlation=phi,
         freedom=noise.freedom / (1 + phi * phi),
         complexity=total(passed),
+        trace=total(blend(keep, ladder.leverage)),
     )

@@ -9,17 +9,18 @@ import numpy as np
 from xsmooth.execution.arrays import compiled, to_host
 from xsmooth.execution.blocks import column, in_row_blocks, join_rows, take_rows
 from xsmooth.inputs.point_set import PointSet, Scaling
-from xsmooth.method import Curve, FittedWithStatus
+from xsmooth.method import Curve, FittedWithStatus, where_known
+from xsmooth.numerics.places import Place, locate
 from xsmooth.numerics.rows import average, total
+from xsmooth.smoothing.adaptive.borrowing import Borrowed
 from xsmooth.smoothing.adaptive.correlation import mean_spectrum
 from xsmooth.smoothing.adaptive.estimate import Estimate
-from xsmooth.smoothing.adaptive.joining import Place, curve_at, error_at, locate
+from xsmooth.smoothing.adaptive.joining import curve_at, error_at
 from xsmooth.smoothing.adaptive.knots import Knots
-from xsmooth.smoothing.adaptive.parts import Part, fit_parts
+from xsmooth.smoothing.adaptive.parts import Assumed, Part, fit_parts
 from xsmooth.smoothing.condensing import neighbour_variance
 from xsmooth.smoothing.critical_values import critical_value, student
 from xsmooth.smoothing.families import Family
-from xsmooth.status import Status
 from xsmooth_backends import Array, namespace
 
 
@@ -48,11 +49,16 @@ class RowNoise(NamedTuple):
 
 class AdaptiveCurves(FittedWithStatus):
     def __init__(
-        self, data: PointSet, family: Family, correlation: float | str = "auto", derivative: int = 0
+        self,
+        data: PointSet,
+        family: Family,
+        correlation: float | str = "auto",
+        derivative: int = 0,
+        borrowed: Borrowed | None = None,
     ) -> None:
         self.data, self.family, self._derivative = data, family, derivative
         self._bounds = family if to_host(family.bounded).any() else None
-        self.parts = list(fit_parts(data, family, correlation, derivative))
+        self.parts = list(fit_parts(data, Assumed(family, correlation, derivative, borrowed)))
         summaries = [to_host(_summary(part.knots.x, part.fit, part.gap)) for part in self.parts]
         summary = join_rows([part.rows for part in self.parts], summaries).T.copy()
         self.bandwidth, self._gap, self._complexity, self.wary_correlation = summary[:4]
@@ -104,8 +110,25 @@ class AdaptiveCurves(FittedWithStatus):
     def local_bandwidth(self, at: Array) -> Array:
         return self._each(at, lambda piece, _: _local_bandwidth(piece))
 
+    def std_error(self, at: Array) -> Array:
+        def error(piece: _Piece, rows: np.ndarray) -> Array:
+            curve = self._curve(piece, rows, self._derivative)
+            return _std_error(piece, curve, derivative=self._derivative)
+
+        return self._each(at, error)
+
+    def degrees_of_freedom(self) -> Array:
+        traces = [part.fit.trace[:, 0] for part in self.parts]
+        return join_rows([part.rows for part in self.parts], traces)
+
     def row_noise(self, at: Array) -> RowNoise:
         return self._each(at, lambda piece, _: _row_noise(piece))
+
+    def typical_noise(self) -> np.ndarray:
+        """``(rows, 2)``, on the host: the mean variance of y, and its degrees of freedom."""
+        found = [(average(part.fit.noise), part.fit.freedom) for part in self.parts]
+        noise, freedom = map(to_host, join_rows([part.rows for part in self.parts], found))
+        return np.hstack([noise * to_host(self.data.scaling.scale) ** 2, freedom])
 
     def inflation(self, window: np.ndarray, rows: Any = slice(None)) -> np.ndarray:
         """How correlation multiplies the variance of a plain mean over a length ``window``."""
@@ -167,11 +190,17 @@ def _of_one_row(piece: _Piece, mean: Array, event: Array, noise: Array) -> Array
 
 
 @compiled
+def _std_error(piece: _Piece, curve: Curve, *, derivative: int) -> Array:
+    x, fit, place, *_ = piece
+    error = error_at(x, fit, place, derivative=derivative)
+    error = error * (piece.scaling.scale / _length(x) ** derivative)
+    return where_known(curve, error)
+
+
+@compiled
 def _limits(piece: _Piece, curve: Curve, z: Array, *, derivative: int) -> tuple[Array, Array]:
-    xp, (x, fit, place, _, family, scaling) = namespace(z), piece
-    factor = student(z, fit.freedom) * scaling.scale / _length(x) ** derivative
-    half_width = factor * error_at(x, fit, place, derivative=derivative)
-    half_width = xp.where(curve.status & int(Status.GAP_BRIDGED) == 0, half_width, xp.nan)
+    _, fit, place, _, family, _ = piece
+    half_width = student(z, fit.freedom) * _std_error(piece, curve, derivative=derivative)
     if derivative or family is None:
         return curve.values - half_width, curve.values + half_width
     variance = _of_one_row(piece, curve.values, place.line(fit.event), place.line(fit.noise))

@@ -1,11 +1,10 @@
 """From the knots to any point: cubics between them, and a straight line beyond."""
 
-from typing import NamedTuple
-
-from xsmooth.execution.arrays import clamp, compiled
+from xsmooth.execution.arrays import clamp
 from xsmooth.method import Curve
 from xsmooth.numerics.differences import slopes_and_chords
-from xsmooth.numerics.rows import search_in_rows, take_in_rows, with_ends
+from xsmooth.numerics.places import Place
+from xsmooth.numerics.rows import take_in_rows, with_ends
 from xsmooth.smoothing.adaptive.estimate import Estimate
 from xsmooth.smoothing.kernels import CUT
 from xsmooth.status import Status
@@ -14,27 +13,6 @@ from xsmooth_backends import Array, namespace
 HIGHEST_DERIVATIVE = 2
 #: However narrow the window, no gap is wide below this many median gaps, as between doses.
 _ORDINARY_GAPS = 8.5
-
-
-class Place(NamedTuple):
-    """For each point: the knot on its left, how far it is toward the next, and how far outside."""
-
-    knot: Array
-    share: Array
-    beyond: Array
-
-    def line(self, values: Array) -> Array:
-        left, right = take_in_rows(values, self.knot), take_in_rows(values, self.knot + 1)
-        return left + self.share * (right - left)
-
-
-@compiled
-def locate(x: Array, at: Array) -> Place:
-    """Lengths are shares of the knots' range."""
-    knot = clamp(search_in_rows(x, at) - 1, 0, x.shape[1] - 2)
-    left, right = take_in_rows(x, knot), take_in_rows(x, knot + 1)
-    inside = clamp(at, left, right)
-    return Place(knot, (inside - left) / (right - left), (at - inside) / (x[:, -1:] - x[:, :1]))
 
 
 def _gaps(x: Array) -> Array:

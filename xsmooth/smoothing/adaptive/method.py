@@ -1,10 +1,14 @@
 """The adaptive smoother as a method."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 
 from xsmooth.errors import InputError, check_integer
+from xsmooth.execution.arrays import constant
+from xsmooth.execution.blocks import map_leaves
 from xsmooth.inputs.sample import Sample
 from xsmooth.method import Fitted, Method
+from xsmooth.smoothing.adaptive.borrowing import Borrowed
 from xsmooth.smoothing.adaptive.fitted import AdaptiveCurves
 from xsmooth.smoothing.adaptive.joining import HIGHEST_DERIVATIVE
 from xsmooth.smoothing.families import check_noise, family_of
@@ -40,5 +44,19 @@ class Adaptive(Method):
         return False
 
     def fit(self, sample: Sample) -> Fitted:
-        family = family_of(sample.point_set, self.family, sample.heaviest)
-        return AdaptiveCurves(sample.point_set, family, self.correlation, int(self.derivative))
+        return self._curves(sample, None)
+
+    def _curves(self, sample: Sample, borrowed: Borrowed | None) -> AdaptiveCurves:
+        data = sample.point_set
+        family = family_of(data, self.family, sample.heaviest)
+        return AdaptiveCurves(data, family, self.correlation, int(self.derivative), borrowed)
+
+
+@dataclass(frozen=True, eq=False)
+class Borrowing(Adaptive):
+    """The adaptive curve of groups, with the smoothness that each borrows, on the host."""
+
+    borrowed: Borrowed | None = field(default=None, repr=False)
+
+    def fit(self, sample: Sample) -> Fitted:
+        return self._curves(sample, map_leaves(partial(constant, like=sample.y), self.borrowed))

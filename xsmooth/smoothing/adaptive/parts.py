@@ -9,6 +9,7 @@ from xsmooth.execution.arrays import compiled, constant
 from xsmooth.execution.blocks import column, in_row_blocks, padded, take_rows
 from xsmooth.inputs.point_set import PointSet
 from xsmooth.numerics.rows import average
+from xsmooth.smoothing.adaptive.borrowing import Borrowed
 from xsmooth.smoothing.adaptive.correlation import of_means
 from xsmooth.smoothing.adaptive.design import design_of
 from xsmooth.smoothing.adaptive.estimate import Estimate, estimate
@@ -33,9 +34,16 @@ class Part(NamedTuple):
     condensed: bool
 
 
-def fit_parts(
-    data: PointSet, family: Family, correlation: float | str, derivative: int
-) -> Iterator[Part]:
+class Assumed(NamedTuple):
+    """What a fit is told, beside its data."""
+
+    family: Family
+    correlation: float | str
+    derivative: int
+    borrowed: Borrowed | None
+
+
+def fit_parts(data: PointSet, assumed: Assumed) -> Iterator[Part]:
     for group in knot_groups(data):
         depths = count_levels(group.gap)
         for levels in np.unique(depths).tolist():
@@ -43,19 +51,12 @@ def fit_parts(
             if (depths != levels).any():
                 some = padded(np.flatnonzero(depths == levels), data.backend)
                 own = KnotGroup(*take_rows(group[:3], some), group.condensed)
-            fit = _fit_group(own, levels, data, family, correlation, derivative)
+            fit = _fit_group(own, levels, data, assumed)
             yield Part(own.rows, own.knots, fit, column(own.gap, data.x), own.condensed)
 
 
-def _fit_group(
-    group: KnotGroup,
-    levels: int,
-    data: PointSet,
-    family: Family,
-    correlation: float | str,
-    derivative: int,
-) -> Estimate:
-    knots = group.knots
+def _fit_group(group: KnotGroup, levels: int, data: PointSet, assumed: Assumed) -> Estimate:
+    knots, (family, correlation, derivative, borrowed) = group.knots, assumed
     shared = knots.counts is None and knots.x.shape[0] == knots.weights.shape[0] == 1
     design, size = design_of(knots, levels) if shared else None, knots.x.shape[1]
     if design and size <= _MOST_FOR_MATRICES and len(group.rows) >= _LEAST_FOR_MATRICES:
@@ -68,7 +69,8 @@ def _fit_group(
             given = _between_cells(given, own.counts) if group.condensed else given
         response = take_rows((family, data.scaling), group.rows[some])
         own = own if own.counts is None else _untallied(own, response[0])
-        return estimate(own, design or design_of(own, levels), *response, given, derivative)
+        lent = take_rows(borrowed, group.rows[some])
+        return estimate(own, design or design_of(own, levels), *response, given, derivative, lent)
 
     # Without windows a row takes less memory, and larger blocks share the cores better.
     width = levels * size // (2 if design and design.ladder.window is None else 1)

@@ -1,0 +1,1 @@
+"""Kernel regression in several predictors."""

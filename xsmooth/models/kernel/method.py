@@ -1,0 +1,128 @@
+"""Kernel regression in several predictors, as a method."""
+
+from dataclasses import dataclass
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from xsmooth.errors import InputError, check_between, check_integer
+from xsmooth.execution.arrays import compiled, constant, to_host
+from xsmooth.execution.blocks import in_row_blocks, join_columns, spans, take_rows
+from xsmooth.inputs.sample import Sample
+from xsmooth.inputs.shapes import repeat_rows
+from xsmooth.method import Method
+from xsmooth.models.kernel import bandwidths
+from xsmooth.models.kernel.planes import FURTHEST, design_of, values_at
+from xsmooth.models.methods import FittedTable
+from xsmooth.models.scaling import center_and_scale
+from xsmooth_backends import Array, backend_of, namespace
+
+#: A plane's sums grow with the square of this, and no window is local in more dimensions.
+MOST_PREDICTORS = 30
+
+
+@dataclass(frozen=True)
+class Kernel(Method):
+    """The local plane (``degree`` 1) or mean (0) under a Gaussian kernel.
+
+    ``bandwidth`` is "cv", for one for each predictor by leave-one-out or by holding out the
+    sample's groups; or the kernel's standard deviation in X's units, for all or for each.
+
+    >>> Kernel(bandwidth=[0.5, 2])
+    Kernel(degree=1, bandwidth=(0.5, 2.0))
+    """
+
+    degree: int = 1
+    bandwidth: Any = "cv"
+    several_predictors = True
+
+    def __post_init__(self) -> None:
+        check_integer("degree", self.degree, 0, 1)
+        if isinstance(self.bandwidth, str):
+            if self.bandwidth != "cv":
+                raise InputError(f"bandwidth must be 'cv' or numbers; got {self.bandwidth!r}.")
+            return
+        given = self.bandwidth.tolist() if hasattr(self.bandwidth, "tolist") else self.bandwidth
+        several = isinstance(given, list | tuple)
+        lengths = [check_between("bandwidth", h, 0, inf) for h in (given if several else [given])]
+        object.__setattr__(self, "bandwidth", tuple(lengths) if several else lengths[0])
+
+    def check(self, n: int, p: int, rows: str = "the data") -> None:
+        if p > MOST_PREDICTORS:
+            raise InputError(
+                f"Kernel regression takes up to {MOST_PREDICTORS} predictors; got {p:,}. Use fewer."
+            )
+        if isinstance(self.bandwidth, tuple) and len(self.bandwidth) != p:
+            raise InputError(
+                f"bandwidth must be one number, or one for each of the {p} predictors; got "
+                f"{len(self.bandwidth)}."
+            )
+        if self.bandwidth == "cv" and n < 3:
+            raise InputError(f"Choosing a bandwidth needs 3 rows or more; {rows} has {n}.")
+
+    def may_have_closed_form(self) -> bool:
+        return False
+
+    def most_refits(self, n: int) -> int:
+        return max(500**2 // n, 100) if self.bandwidth == "cv" else super().most_refits(n)
+
+    def fit(self, sample: Sample) -> "FittedKernel":
+        # Each row has its own bandwidths, and so cannot share its weights with another.
+        return FittedKernel(self, sample.with_own_x() if self.bandwidth == "cv" else sample)
+
+
+class FittedKernel(FittedTable):
+    def __init__(self, method: Kernel, sample: Sample, chosen: np.ndarray | None = None) -> None:
+        super().__init__(method, sample)
+        self._x, self._scaling = _standardised(self.predictors)
+        self._y, self._of_y = _standardised(self.responses.mT)
+        # A constant predictor has the scale 0: it adds no distance, whatever its bandwidth.
+        scale, searching = to_host(self._scaling[1])[:, 0, :], method.bandwidth == "cv"
+        if searching and chosen is None:
+            units = sample.groups if sample.groups is not None and np.ptp(sample.groups) else None
+            chosen = bandwidths.choose(self._x, self._y, units, int(method.degree)) / scale
+        #: ``(sets, p)``, on the host, in the predictors' units.
+        self.bandwidths = np.broadcast_to(
+            method.bandwidth if chosen is None else chosen, scale.shape
+        )
+        relative = np.where(scale > 0, self.bandwidths * scale, 1.0).clip(1e-75, 1e75)
+        self._precision = constant(relative[:, None, :] ** -2.0, self._x)
+        self._furthest = FURTHEST if searching else None
+        if scale.shape[1] == 1:
+            self.bandwidth = self.bandwidths[:, 0].repeat(self.responses.shape[1])
+
+    def predict(self, at: Array) -> Array:
+        sets = self.predictors.shape[0]
+        if 1 < at.shape[0] < sets:  # Rows that shared their x also share their points.
+            at = repeat_rows(at, sets)
+        return super().predict(at)
+
+    def predict_sets(self, at: Array) -> Array:
+        backend, (sets, n, _), m = backend_of(at), self.predictors.shape, at.shape[1]
+        centre, scale = self._scaling
+        whole = self._x, self._y, (at - centre) * scale, self._precision
+
+        def of_block(rows: np.ndarray) -> Array:
+            x, y, points, precision = take_rows(whole, rows)
+            design = design_of(x, degree=int(self.method.degree))
+
+            def of_targets(span: slice) -> Array:
+                return values_at(design, y, points[:, span, :], precision, furthest=self._furthest)
+
+            step = max(backend.block_size // (len(rows) * n), 8)
+            return join_columns(backend.map(of_targets, spans(m, step)))
+
+        return _in_units(in_row_blocks(backend, np.full(sets, m * n), of_block), self._of_y)
+
+
+@compiled
+def _standardised(columns: Array) -> tuple[Array, tuple[Array, Array]]:
+    centre, scale = center_and_scale(columns)
+    return (columns - centre) * scale, (centre, scale)
+
+
+@compiled
+def _in_units(values: Array, scaling: tuple[Array, Array]) -> Array:
+    centre, scale = scaling
+    return (centre + values / namespace(values).where(scale > 0, scale, 1.0)).mT

@@ -1,0 +1,100 @@
+"""``kernel_regression`` and its result."""
+
+from typing import Any
+
+import numpy as np
+
+from xsmooth.errors import InputError
+from xsmooth.inputs.frames import Naming
+from xsmooth.inputs.placement import placed
+from xsmooth.inputs.predictors import Dataset, dataset
+from xsmooth.inputs.text import read_answers
+from xsmooth.models.kernel.method import FittedKernel, Kernel
+from xsmooth.models.model import Model
+from xsmooth.printing import printable
+from xsmooth_backends import Array
+
+
+class KernelFit(Model):
+    """A kernel regression.
+
+    Attributes:
+        bandwidth: ``(..., p)``, in X's units. One far above a predictor's range says that it
+            enters only linearly, or with ``degree=0`` not at all.
+        names: Those of the predictors.
+    """
+
+    #: How the caller holds y. A pickled fit returns plain arrays.
+    _naming = Naming()
+
+    def _describe(self) -> None:
+        data, lengths = self._data, self._fitted.bandwidths
+        self._lengths = lengths.repeat(self._fitted.responses.shape[1], axis=0)
+        self.bandwidth = data.result(self._lengths, axes=1)
+        self.names = tuple(map(str, data.columns or [f"x{j}" for j in range(data.p)]))
+
+    def _fit_apart(self, data: Dataset) -> FittedKernel:
+        own = self._lengths.reshape(*self._data.batch, -1)
+        chosen = np.broadcast_to(own, (*data.batch, data.p)).reshape(-1, data.p)
+        return FittedKernel(self._method, data.sample().with_own_x(), chosen)
+
+    def _at_data(self, name: str, residual: bool) -> Any:
+        data = self._data
+        with data.place.backend.scope():
+            values = self._fitted.predict(data.predictors)
+            values = data.sample().y - values if residual else values
+            return self._naming.series(data.result(values, axes=1), name)
+
+    @property
+    def fitted(self) -> Array:
+        """``(..., n)``: the fit at each row; a Series if y was one. It takes time n²."""
+        return self._at_data("fitted", residual=False)
+
+    @property
+    def residuals(self) -> Array:
+        """y less `fitted`."""
+        return self._at_data("residual", residual=True)
+
+    def plot(self, ax: Any = None, *, points: bool | dict[str, Any] = True, **style: Any) -> Any:
+        """Draw the surface over two predictors, or the curve along one.
+
+        The surface is in perspective, or on a flat ``ax`` a map of colours. It is left out far from
+        any observation. ``style`` goes to matplotlib, and ``points`` is False to hide the data, or
+        their style.
+        """
+        from xsmooth.models.kernel.plots import plot_fit
+
+        if self._data.batch or self._data.p > 2:
+            raise InputError(
+                "plot draws one data set of one or two predictors. For a slice through more, "
+                "predict on a grid with the others held fixed."
+            )
+        return plot_fit(self, self._data, (*self.names, self._naming.y), ax, points, style)
+
+    def __repr__(self) -> str:
+        data, kind = self._data, ("constant", "linear")[self._method.degree]
+        how = "by leave-one-out" if self._method.bandwidth == "cv" else "as given"
+        if data.batch:
+            found = f"For a batch of shape {data.batch}, with bandwidths {how}"
+        else:
+            pairs = zip(map(printable, self.names), self._lengths[0], strict=True)
+            found = f"Bandwidths {how}: {', '.join(f'{name} {h:.4g}' for name, h in pairs)}"
+        return f"Local {kind} kernel regression on {data.n:,} rows\n  {found}"
+
+
+def kernel_regression(X: Any, y: Any, *, degree: int = 1, bandwidth: Any = "cv") -> KernelFit:
+    """Predict ``y (..., n)`` by a plane fitted to the rows of ``X (..., n, p)`` near each point.
+
+    ``degree=0`` takes their mean instead. Rows are weighed by a Gaussian kernel. Its ``bandwidth``
+    is chosen for each predictor by leave-one-out, or given in X's units, for all or for each.
+    Memory grows as n, never as n².
+
+    >>> X = np.random.default_rng(0).uniform(size=(100, 2))
+    >>> kernel_regression(X, 1 + X @ [2, 3], bandwidth=0.2).predict([[0.5, 0.5]]).round(6)
+    array([3.5])
+    """
+    method = Kernel(degree, bandwidth)
+    with placed(X, y) as place:
+        fit = KernelFit(dataset(place, X, read_answers("y", y)), method)
+    fit._naming = Naming.of(None, y)
+    return fit

@@ -1,0 +1,155 @@
+"""One curve for each label: groups become the rows of a batch."""
+
+from dataclasses import asdict, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from xsmooth.errors import InputError, check_choice
+from xsmooth.execution.arrays import to_host
+from xsmooth.execution.blocks import map_leaves
+from xsmooth.inputs.axis import Axis
+from xsmooth.inputs.frames import Naming, label_codes
+from xsmooth.inputs.labels import paired
+from xsmooth.inputs.observations import Observations, TooFewPoints, observe
+from xsmooth.inputs.placement import Placement, check_finite
+from xsmooth.method import Method
+from xsmooth.smoothing.adaptive.method import Adaptive
+from xsmooth.smoothing.bandwidth.rule import Given
+from xsmooth.smoothing.methods import LocalPolynomial, Smoother
+from xsmooth.smoothing.modifiers.modifier import changed, core, with_core
+from xsmooth.smoothing.options import fewest_points
+from xsmooth.smoothing.pooling import pooled
+from xsmooth.smoothing.results.fit import Fit
+from xsmooth.smoothing.results.grouped import Batch, GroupedFit, Layout
+
+MOST_GROUPS = 10_000
+#: Groups of up to this many rows share one batch. Larger ones go with those within a factor of 4,
+#: so that padding costs little.
+_SMALL = 256
+
+
+class _Table(NamedTuple):
+    """On the host: the rows that can be used, ordered by group."""
+
+    row: np.ndarray
+    x: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray | None
+    subjects: np.ndarray | None
+    #: For each group: its first row here, and how many it has.
+    start: np.ndarray
+    size: np.ndarray
+
+
+def fit_groups(
+    place: Placement,
+    axis: Axis,
+    columns: tuple[Any, ...],
+    by: Any,
+    method: Method,
+    at: Any,
+    naming: Naming,
+    nan_policy: str,
+    pool: bool,
+) -> GroupedFit:
+    """``columns`` are x, y, the weights and the subjects' numbers."""
+    name = str(getattr(by, "name", None) or "group")
+    labels, codes = label_codes("by", by)
+    if len(labels) > MOST_GROUPS:
+        raise InputError(
+            f"by takes up to {MOST_GROUPS:,} groups; {name!r} has {len(labels):,} values. Choose a "
+            "column with fewer."
+        )
+    if np.ndim(at) > 1:
+        raise InputError("by and points for each data set cannot be combined. Give one list as at.")
+    table, omitted = _usable_rows(place, axis, columns, codes, len(labels), nan_policy)
+    plans = _plans(table, method)
+    if not plans:
+        raise TooFewPoints(f"No group of {name!r} has enough points for a curve.")
+    batches = []
+    for groups, own in plans:
+        rows, data = _observed(place, axis, table, groups, fewest_points(own))
+        batches.append(Batch(groups, rows, data, own, sparse=own is not method))
+    if pool and type(core(method)) is Adaptive:
+        batches = pooled(batches, method)
+    fits = [
+        Fit(each.data, each.method, at, Naming(naming.x, naming.y), each.flags) for each in batches
+    ]
+    return GroupedFit(fits, Layout(batches, labels, name, len(codes), omitted), method, at, naming)
+
+
+def _usable_rows(
+    place: Placement,
+    axis: Axis,
+    columns: tuple[Any, ...],
+    codes: np.ndarray,
+    count: int,
+    nan_policy: str,
+) -> tuple[_Table, int]:
+    """And how many have a missing value."""
+    x, y, weights = paired(x=columns[0], y=columns[1], weights=columns[2])
+    numbers = {"x": axis.positions(place, "x", x), "y": place.floats("y", y)}
+    numbers |= {} if weights is None else {"weights": place.floats("weights", weights)}
+    arrays = {name: to_host(each) for name, each in numbers.items()}
+    arrays |= {"by": np.where(codes < 0, np.nan, codes)}
+    arrays |= {} if columns[3] is None else {"groups": columns[3]}
+    for name, each in arrays.items():
+        if each.ndim != 1 or each.shape != arrays["x"].shape:
+            raise InputError(
+                f"by needs one value of each column for each row, and no batch; x has the shape "
+                f"{arrays['x'].shape} and {name} {each.shape}."
+            )
+        if check_choice("nan_policy", nan_policy, ("raise", "omit")) == "raise":
+            check_finite(name, each, "Pass nan_policy='omit' to leave such points out.")
+    complete = np.isfinite(list(arrays.values())).all(axis=0)
+    row = np.flatnonzero(complete & (arrays.get("weights", 1) != 0))
+    row = row[np.argsort(codes[row], kind="stable")]
+    size = np.bincount(codes[row], minlength=count)
+    x, y, weights, subjects = map_leaves(
+        lambda each: each[row], (arrays["x"], arrays["y"], arrays.get("weights"), columns[3])
+    )
+    table = _Table(row, x, y, weights, subjects, np.cumsum(size) - size, size)
+    return table, int((~complete).sum())
+
+
+def _plans(table: _Table, method: Method) -> list[tuple[np.ndarray, Method]]:
+    """The groups of each batch, and its method. A group that is too small for a bandwidth to be
+    chosen gets a local line over its whole range, and one too small for that gets nothing."""
+    group, width = np.arange(len(table.size)).repeat(table.size), np.zeros(len(table.size))
+    least = np.full_like(width, np.inf)
+    np.minimum.at(least, group, table.x)
+    np.maximum.at(width, group, table.x - least[group])
+    enough = (width > 0) & (table.size >= fewest_points(method))
+    kinds = np.ceil(np.log2(np.maximum(table.size, _SMALL)) / 2)
+    plans = [
+        (np.flatnonzero(enough & (kinds == kind)), method) for kind in np.unique(kinds[enough])
+    ]
+    own = core(method)
+    if isinstance(own, Adaptive):
+        line: Any = LocalPolynomial(max(own.derivative, 1), 1.0, **asdict(own))
+    elif isinstance(own, Smoother):
+        line = replace(own, bandwidth=1.0)  # type: ignore[type-var]
+    else:
+        return plans
+    sparse = np.flatnonzero(~enough & (width > 0) & (table.size >= fewest_points(line)))
+    if sparse.size:
+        plans.append((sparse, changed(with_core(method, line), bandwidth=Given(width[sparse]))))
+    return plans
+
+
+def _observed(
+    place: Placement, axis: Axis, table: _Table, groups: np.ndarray, fewest: int
+) -> tuple[np.ndarray, Observations]:
+    """A row for each group, padded with absent points; and the caller's row of each, or -1."""
+    size = table.size[groups, None]
+    step = np.arange(size.max())
+    index, present = table.start[groups, None] + np.minimum(step, size - 1), step < size
+    x, weights = table.x[index], present * (1.0 if table.weights is None else table.weights[index])
+    x = x[:1] if (x == x[0]).all() else x
+    subjects = None if table.subjects is None else table.subjects[index]
+    plain = table.weights is None and present.all()
+    data = observe(
+        place, Axis(), x, table.y[index], None if plain else weights, "raise", fewest, (), subjects
+    )
+    return np.where(present, table.row[index], -1), replace(data, axis=axis)

@@ -1,0 +1,153 @@
+"""Loess as a method."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import inf
+
+import numpy as np
+
+from xsmooth.errors import check_between, check_choice
+from xsmooth.execution.arrays import broadcast, compiled, to_host
+from xsmooth.execution.blocks import column
+from xsmooth.inputs.point_set import Points, Scaling
+from xsmooth.inputs.sample import Sample
+from xsmooth.method import Curve, Fitted, FittedWithStatus, Method
+from xsmooth.smoothing.adaptive.fitted import AdaptiveCurves, RowNoise
+from xsmooth.smoothing.arguments import check_powers
+from xsmooth.smoothing.critical_values import critical_value
+from xsmooth.smoothing.dependence import window_length
+from xsmooth.smoothing.families import Family, check_noise, family_of, in_range
+from xsmooth.smoothing.intervals import (
+    by_squared_weight,
+    error_of,
+    less_biased,
+    limits_around,
+    tube_length,
+)
+from xsmooth.smoothing.kernels import kernel_named
+from xsmooth.smoothing.local_polynomial import LocalModel
+from xsmooth.smoothing.loess.windows import Windows
+from xsmooth.smoothing.methods import degree_title
+from xsmooth.smoothing.thin_data import TOO_NOISY
+from xsmooth_backends import Array, namespace
+
+
+@dataclass(frozen=True)
+class Loess(Method):
+    """A local polynomial on the share ``span`` of the data that lies nearest to each point.
+
+    The fields mean what they do in `smooth`.
+
+    >>> Loess(span=0.3, degree=2).title
+    'Local quadratic'
+    """
+
+    span: float = 0.75
+    degree: int = 1
+    kernel: str = "tricube"
+    method: str = "auto"
+    derivative: int = 0
+    family: str = "auto"
+    correlation: float | str = "auto"
+    takes_weights = True
+
+    def __post_init__(self) -> None:
+        check_between("span", self.span, 0, inf)
+        check_powers(self.degree, self.derivative)
+        check_choice("method", self.method, ("auto", "exact"))
+        check_noise(self.family, self.correlation)
+        kernel_named(self.kernel)
+
+    @property
+    def model(self) -> LocalModel:
+        return LocalModel(int(self.degree), int(self.derivative), kernel_named(self.kernel))
+
+    @property
+    def title(self) -> str:
+        return degree_title(self.degree)
+
+    def may_have_closed_form(self) -> bool:
+        return False
+
+    def fit(self, sample: Sample) -> Fitted:
+        return FittedLoess(self, sample)
+
+
+class FittedLoess(FittedWithStatus):
+    """Its limits are made as in `intervals`, with the noise that the adaptive curve finds."""
+
+    def __init__(self, method: Loess, sample: Sample) -> None:
+        self._method, self._model, self._heaviest = method, method.model, sample.heaviest
+        self._data = data = sample.point_set
+        self._windows = Windows(
+            data, float(method.span), method.model.kernel, method.method == "exact"
+        )
+        typical = to_host(self._windows.bandwidth(self._windows.quantiles(21)))
+        self.bandwidth = data.per_row(np.exp(np.log(typical).mean(axis=1)))
+        self._range = self.family if method.family in ("binomial", "poisson") else None
+
+    @cached_property
+    def family(self) -> Family:
+        return family_of(self._data, self._method.family, self._heaviest)
+
+    @cached_property
+    def noise(self) -> AdaptiveCurves:
+        return AdaptiveCurves(self._data, self.family, self._method.correlation)
+
+    def _curve(self, at: Array, model: LocalModel, noisy: float = inf) -> Curve:
+        curve = self._windows.fit(at, model, noisy=noisy)[0]
+        return _in_units_of_y(curve, self._data.scaling, level=not model.derivative)
+
+    def predict_with_status(self, at: Array) -> Curve:
+        curve = self._curve(at, self._model)
+        if self._range is None or self._model.derivative:
+            return curve
+        return curve._replace(values=in_range(self._range, curve.values))
+
+    def local_bandwidth(self, at: Array) -> Array:
+        return broadcast(self._windows.bandwidth(at), (self._data.rows, at.shape[1]))
+
+    def degrees_of_freedom(self) -> Array:
+        return self._windows.trace(self._model)
+
+    @cached_property
+    def _terms(self) -> Points:
+        """Sums of each point's squared weight times its noise."""
+        points = self._windows.points
+        return by_squared_weight(points, self.noise.row_noise(points.x).variance)
+
+    def _inflation(self, model: LocalModel) -> Array:
+        return column(self.noise.inflation(window_length(self.bandwidth, model)), self._data.x)
+
+    def _noise_at(self, at: Array, model: LocalModel) -> RowNoise:
+        local = self._windows.fit(at, LocalModel(0, kernel=model.kernel), self._terms)[0].values
+        return self.noise.row_noise(at)._replace(variance=self._inflation(model) * local)
+
+    def std_error(self, at: Array) -> Array:
+        noisy = self._windows.points._replace(squares=self._terms.sums)
+        curve = self._windows.fit(at, replace(self._model, variance=True), noisy)[0]
+        noise = RowNoise(self._inflation(self._model), None, None)
+        return error_of(curve, noise, self._data.scaling.scale)
+
+    def interval(self, at: Array, level: float, simultaneous: bool) -> tuple[Array, Array]:
+        data, model = self._data, less_biased(self._model)
+        length = tube_length(data.extent.width / self.bandwidth, model) if simultaneous else None
+        z, centre = column(critical_value(level, length), at), self._curve(at, model, TOO_NOISY)
+        family = None if model.derivative else self.family
+        limits = limits_around(centre, self._noise_at(at, model), data.scaling.scale, z, family)
+        return _reaching(limits, self.predict(at), family)
+
+
+@compiled
+def _in_units_of_y(curve: Curve, scaling: Scaling, *, level: bool) -> Curve:
+    values = curve.values * scaling.scale
+    return curve._replace(values=values + scaling.centre if level else values)
+
+
+@compiled
+def _reaching(
+    limits: tuple[Array, Array], values: Array, family: Family | None
+) -> tuple[Array, Array]:
+    """A wide span can be so biased that the limits would leave the curve behind."""
+    xp, values = namespace(values), values if family is None else family.clip(values)
+    return xp.minimum(limits[0], values), xp.maximum(limits[1], values)

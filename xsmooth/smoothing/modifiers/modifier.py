@@ -1,0 +1,112 @@
+"""What the modifiers share."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, TypeVar
+
+from xsmooth.errors import InputError
+from xsmooth.execution.blocks import map_leaves
+from xsmooth.inputs.sample import Sample
+from xsmooth.method import Curve, Fitted, FittedWithStatus, Method
+from xsmooth.smoothing.families import Family, family_of, in_range
+from xsmooth_backends import Array
+
+Kind = TypeVar("Kind")
+
+
+@dataclass(frozen=True)
+class Modifier(Method):
+    """A method that fits ``method``, which may be any, to data that it has changed."""
+
+    method: Method
+    takes_weights = True
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.method, Method):
+            raise InputError(
+                f"{type(self).__name__} takes a method such as Adaptive(); got {self.method!r}."
+            )
+
+    @property
+    def derivative(self) -> int:
+        return getattr(self.method, "derivative", 0)
+
+    def check(self, n: int, p: int, rows: str = "the data") -> None:
+        self.method.check(n, p, rows)
+
+    def may_have_closed_form(self) -> bool:
+        return False
+
+    def _check_no_correlation(self, option: str) -> None:
+        if getattr(core(self), "correlation", 0) not in ("auto", 0):
+            raise InputError(
+                f"{option} and correlation cannot be combined, since rows of neighbouring x are "
+                "then no longer neighbours in time. Leave correlation out."
+            )
+
+
+def layers(method: Any) -> Iterator[Any]:
+    """The modifiers from the outside in, and then the method that they modify."""
+    yield method
+    if isinstance(method, Modifier):
+        yield from layers(method.method)
+
+
+def layer(method: Any, kind: type[Kind]) -> Kind | None:
+    return next((each for each in layers(method) if isinstance(each, kind)), None)
+
+
+def core(method: Any) -> Any:
+    return list(layers(method))[-1]
+
+
+def with_core(method: Any, new: Method) -> Any:
+    if isinstance(method, Modifier):
+        return replace(method, method=with_core(method.method, new))
+    return new
+
+
+def changed(method: Any, **values: Any) -> Any:
+    """With those of the fields changed that its core has."""
+    own: Any = core(method)
+    known = getattr(own, "__dataclass_fields__", {})
+    values = {name: value for name, value in values.items() if name in known}
+    return with_core(method, replace(own, **values)) if values else method
+
+
+def range_of(method: Any, sample: Sample) -> Family:
+    """The family that the method would give y, before a modifier changes it."""
+    name = getattr(core(method), "family", "gaussian")
+    return family_of(sample.point_set, name, sample.heaviest)
+
+
+def limits_in_range(family: Family | None, limits: tuple[Array, Array] | None) -> Any:
+    return limits if family is None else map_leaves(partial(in_range, family), limits)
+
+
+class Modified(FittedWithStatus):
+    """The ``inner`` fit, kept within the range of ``family`` if there is one."""
+
+    def __init__(self, inner: Fitted, family: Family | None = None) -> None:
+        self.inner, self.family = inner, family
+        self.bandwidth, self.bandwidth_status = inner.bandwidth, inner.bandwidth_status
+        self.bandwidth_search = inner.bandwidth_search
+
+    def predict_with_status(self, at: Array) -> Curve:
+        curve = self.inner.predict_with_status(at)
+        if self.family is None:
+            return curve
+        return curve._replace(values=in_range(self.family, curve.values))
+
+    def interval(self, at: Array, level: float, simultaneous: bool) -> tuple[Array, Array] | None:
+        return limits_in_range(self.family, self.inner.interval(at, level, simultaneous))
+
+    def std_error(self, at: Array) -> Array | None:
+        return self.inner.std_error(at)
+
+    def degrees_of_freedom(self) -> Array | None:
+        return self.inner.degrees_of_freedom()
+
+    def local_bandwidth(self, at: Array) -> Array | None:
+        return self.inner.local_bandwidth(at)

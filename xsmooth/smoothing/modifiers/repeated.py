@@ -1,0 +1,156 @@
+"""Repeated measures: y = f(x) + a subject's own line + noise.
+
+A pilot curve, whose bandwidth best predicts whole subjects, gives each subject's line. The method
+is fitted with those lines taken away, so it sees the noise within subjects and follows none of
+them. The limits assume no such model: they come from leaving out one subject at a time.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from xsmooth.errors import InputError
+from xsmooth.execution.arrays import compiled, floats
+from xsmooth.execution.blocks import column
+from xsmooth.fitting import fit_method
+from xsmooth.inputs.point_set import Points, mean_response
+from xsmooth.inputs.sample import Sample
+from xsmooth.method import Fitted
+from xsmooth.numerics.rows import add_in_rows, take_in_rows, total
+from xsmooth.numerics.soft import TINY
+from xsmooth.smoothing.critical_values import critical_value, student
+from xsmooth.smoothing.families import Family
+from xsmooth.smoothing.modifiers.modifier import Modified, Modifier, changed, range_of
+from xsmooth.smoothing.modifiers.subjects import Between, Subjects
+from xsmooth_backends import Array, namespace
+
+#: About this share of a method's squared half-width allows for bias, which no jackknife sees.
+_BIAS = 0.3
+#: A window that holds few subjects still has the others to show how much subjects differ.
+_LEAST_FREEDOM = 2.0
+
+
+@dataclass(frozen=True)
+class Repeated(Modifier):
+    """``method`` for subjects that were measured several times, as ``groups=`` names them.
+
+    >>> from xsmooth import Adaptive
+    >>> Repeated(Adaptive()).derivative
+    0
+    """
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check_no_correlation("groups")
+
+    def fit(self, sample: Sample) -> Fitted:
+        if sample.groups is None:
+            raise InputError("Repeated needs to know the subjects. Pass groups=.")
+        subjects = Subjects(sample.point_set, sample.groups)
+        lines = _own_lines(
+            sample.point_set.points, subjects.residuals, subjects.number, count=subjects.size
+        )
+        alike = replace(sample, y=sample.y - sample.point_set.scaling.scale * lines, groups=None)
+        inner = fit_method(changed(self.method, family="gaussian"), alike)
+        family = None if self.derivative else range_of(self, sample)
+        return FittedRepeated(inner, family, subjects, self.derivative)
+
+
+@compiled
+def _own_lines(points: Points, residuals: Array, subject: Array, *, count: int) -> Array:
+    """Each subject's level and slope, shrunk toward 0 as far as noise explains how they differ."""
+    xp, x = namespace(residuals), points.x
+    weights = xp.ones_like(x) if points.weights is None else points.weights
+    residuals = mean_response(residuals, points.weights)
+
+    def by_subject(values: Array) -> Array:
+        return add_in_rows(subject, weights * values, count)
+
+    x = (x - xp.min(x, axis=1, keepdims=True)) / (
+        xp.max(x, axis=1, keepdims=True) - xp.min(x, axis=1, keepdims=True)
+    )
+    centred = x - take_in_rows(by_subject(x) / (by_subject(1 + 0 * x) + TINY), subject)
+    terms, left, freedom = [], residuals, total(floats(weights > 0))
+    for term in 1 + 0 * x, centred:
+        information = by_subject(term * term)
+        information = information * floats(information > 1e-20)
+        estimate = by_subject(term * residuals) / (information + TINY)
+        left = left - term * take_in_rows(estimate * floats(information > 0), subject)
+        freedom = freedom - total(floats(information > 0))
+        terms.append((term, information, estimate * floats(information > 0)))
+    noise = total(weights * left * left) / xp.maximum(freedom, 1.0)
+    lines = 0 * residuals
+    for term, information, estimate in terms:
+        # What all subjects share belongs to the curve. τ² is DerSimonian and Laird's estimate.
+        mass, known = total(information) + TINY, total(floats(information > 0))
+        estimate = estimate - total(information * estimate) / mass
+        excess = total(information * estimate**2) - (known - 1) * noise
+        spread = xp.maximum(excess, 0.0) / xp.maximum(
+            mass - total(information**2) / mass, 1e-9 * mass
+        )
+        trust = spread * information / (spread * information + noise + TINY)
+        effect = trust * estimate * floats(freedom > 0)
+        effect = effect - total(information * effect) / mass
+        lines = lines + term * take_in_rows(effect, subject)
+    return lines
+
+
+class FittedRepeated(Modified):
+    """The inner fit, with limits at least as wide as the jackknife over subjects says."""
+
+    bias = _BIAS
+
+    def __init__(
+        self, inner: Fitted, family: Family | None, subjects: Subjects, derivative: int
+    ) -> None:
+        super().__init__(inner, family)
+        self.subjects, self._derivative = subjects, derivative
+
+    @cached_property
+    def _width(self) -> np.ndarray:
+        """The jackknife's bandwidth. A local line matches a local quadratic of twice its own."""
+        if self.bandwidth is None:
+            return self.subjects.bandwidth
+        return np.maximum(self.subjects.bandwidth, self.bandwidth / (1 if self._derivative else 2))
+
+    def _between(self, at: Array) -> Between:
+        return self.subjects.between(at, self._width, self._derivative)
+
+    def interval(self, at: Array, level: float, simultaneous: bool) -> tuple[Array, Array] | None:
+        if (limits := self.inner.interval(at, level, simultaneous)) is None:
+            return None
+        # The weights of a Gaussian local line turn by 1/√2 radians a bandwidth, and 1 at the ends.
+        length = self.subjects.data.extent.width / self._width * (0.5 + self._derivative) ** 0.5 + 1
+        z = column(critical_value(level, length if simultaneous else None), at)
+        counts = column(self.subjects.counts * 1.0, at)
+        return _widened(limits, self._between(at), z, counts, self.family, bias=self.bias)
+
+    def std_error(self, at: Array) -> Array | None:
+        if (error := self.inner.std_error(at)) is None:
+            return None
+        xp = namespace(error)
+        return xp.maximum(error, xp.sqrt(self._between(at).variance))
+
+
+@compiled
+def _widened(
+    limits: tuple[Array, Array],
+    between: Between,
+    z: Array,
+    counts: Array,
+    family: Family | None,
+    *,
+    bias: float,
+) -> tuple[Array, Array]:
+    xp, (lower, upper) = namespace(z), limits
+    freedom = xp.minimum(xp.maximum(between.subjects - 1, _LEAST_FREEDOM), counts - 1)
+    own, jackknife = (upper - lower) / 2, student(z, freedom) * xp.sqrt(between.variance + TINY)
+    half_width = xp.maximum(xp.sqrt(jackknife**2 + bias * own**2), own)
+    lower, upper = (
+        xp.where(own < xp.inf, end + side * (half_width - own), end)
+        for end, side in ((lower, -1), (upper, 1))
+    )
+    if family is None:
+        return lower, upper
+    return family.clip(lower), family.clip(upper)

@@ -1,0 +1,1 @@
+"""What `smooth` returns, and how that is put in words, tables and pictures."""

@@ -1,0 +1,135 @@
+"""Drawing fits. Imported on first use, as it loads matplotlib."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.cbook import normalize_kwargs
+from matplotlib.dates import ConciseDateFormatter
+from matplotlib.lines import Line2D
+
+from xsmooth.drawing import axes, dots, drawable
+from xsmooth.execution.arrays import to_host
+from xsmooth.execution.blocks import map_leaves
+from xsmooth.inputs.axis import LogAxis
+from xsmooth.printing import printable
+from xsmooth.smoothing.results.tables import as_given
+from xsmooth.status import Status
+
+if TYPE_CHECKING:
+    from xsmooth.smoothing.results.fit import Fit
+
+MOST_IN_LEGEND = 20
+
+
+class Drawing(NamedTuple):
+    """One curve of a ``fit``, on the host, with x as positions."""
+
+    fit: "Fit"
+    at: np.ndarray
+    values: np.ndarray
+    status: np.ndarray
+    limits: tuple[np.ndarray, np.ndarray] | None
+    #: The observations; y is NaN for an absent one, and None under a derivative.
+    x: np.ndarray
+    y: np.ndarray | None
+    robust_weights: np.ndarray | None
+
+
+def drawings(fit: "Fit", level: float | None, kind: str, simultaneous: bool) -> list[Drawing]:
+    fit = fit.resolved()
+    limits = None if level is None else fit._limits(level, kind, simultaneous)
+    with fit._data.place.backend.scope():
+        y = None if getattr(fit.estimator, "derivative", 0) else fit._rows.y
+        data = map_leaves(to_host, (fit._view.points.x, y, fit._rows.robust_weights))
+    curves = fit._at, fit.values, fit.status, limits
+    curves = map_leaves(lambda each: to_host(each).reshape(-1, fit._at.shape[1]), curves)
+    return [
+        Drawing(fit, *map_leaves(lambda table, row=row: table[row % len(table)], (*curves, *data)))
+        for row in range(fit._view.points.rows)
+    ]
+
+
+def plot_curve(
+    drawing: Drawing,
+    ax: Axes | None,
+    points: bool | dict[str, Any],
+    style: dict[str, Any],
+    shade: float = 0.22,
+) -> Axes:
+    """A labelled curve lends its colour to its data."""
+    ax, fit, order = axes(ax), drawing.fit, np.argsort(drawing.at)
+    given, values = as_given(fit, drawing.at[order]), drawing.values[order]
+    at, bridged = drawable(given), drawing.status[order] & Status.GAP_BRIDGED != 0
+    style = {"linewidth": 2, "zorder": 3} | normalize_kwargs(style, Line2D)
+    (line,) = ax.plot(at, np.where(bridged, np.nan, values), **style)
+    colour = line.get_color()
+    if bridged.any():
+        joined = np.convolve(bridged, [1, 1, 1])[1:-1] > 0
+        dashed = {"color": colour, "linewidth": 0.6 * line.get_linewidth(), "zorder": line.zorder}
+        ax.plot(at, np.where(joined, values, np.nan), "--", alpha=line.get_alpha(), **dashed)
+    if drawing.y is not None and points is not False:
+        _plot_data(drawing, ax, "0.35" if style.get("label") is None else colour, points)
+    if drawing.limits is not None:
+        lower, upper = (each[order] for each in drawing.limits)
+        ax.fill_between(at, lower, upper, color=colour, alpha=shade, linewidth=0)
+    if at.dtype.kind == "M":
+        locator, zone = ax.xaxis.get_major_locator(), getattr(at, "tz", None)
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator, zone))
+    if isinstance(fit._data.axis, LogAxis):
+        ax.set_xscale("log")
+    derivative = getattr(fit.estimator, "derivative", 0)
+    ax.set_xlabel(fit._naming.x + " (hours)" * (given.dtype.kind == "m"), parse_math=False)
+    ax.set_ylabel(
+        f"derivative {derivative} of " * bool(derivative) + fit._naming.y, parse_math=False
+    )
+    return ax
+
+
+def _plot_data(drawing: Drawing, ax: Axes, colour: Any, style: bool | dict[str, Any]) -> None:
+    x, y = drawable(as_given(drawing.fit, drawing.x)), np.asarray(drawing.y)
+    outlying = (
+        np.zeros(len(y), bool) if drawing.robust_weights is None else drawing.robust_weights == 0
+    )
+    kept = ~outlying & ~np.isnan(y)
+    dots(ax, [x[kept], y[kept]], colour, style)
+    if outlying.any():
+        dots(
+            ax, [x[outlying], y[outlying]], colour, {"marker": "x", "s": 22, "alpha": 0.8, "lw": 1}
+        )
+
+
+def plot_groups(
+    curves: Sequence[Drawing],
+    labels: Sequence[Any],
+    name: str,
+    ax: Axes | None,
+    points: bool | dict[str, Any],
+    style: dict[str, Any],
+) -> Axes:
+    """Each in its own colour, with a legend if that can tell them apart."""
+    ax, count, style = axes(ax), len(curves), normalize_kwargs(style, Line2D)
+    usual = {"linewidth": 2 if count <= 6 else 1.4 if count <= MOST_IN_LEGEND else 0.7}
+    lines, texts = [], list(map(printable, labels))
+    for drawing, text, colour in zip(curves, texts, _colours(count), strict=True):
+        first = len(ax.lines)
+        own = usual | {"label": text, "color": colour} | style
+        plot_curve(drawing, ax, points, own, shade=min(0.22, 0.6 / count))
+        lines.append(ax.lines[first])
+    if count <= MOST_IN_LEGEND and "color" not in style:
+        beside = {"loc": "center left", "bbox_to_anchor": (1, 0.5), "frameon": False}
+        crowded = beside | {"fontsize": "small"} if count > 4 else {}
+        legend = ax.legend(lines, texts, title=printable(name), **crowded)
+        for text in (*legend.get_texts(), legend.get_title()):
+            text.set_parse_math(False)
+    return ax
+
+
+def _colours(count: int) -> Sequence[Any]:
+    if count <= len(mpl.rcParams["axes.prop_cycle"]):
+        return [None] * count
+    if count <= MOST_IN_LEGEND:
+        return list(mpl.colormaps["tab20"](np.r_[0:20:2, 1:20:2][:count]))
+    return list(mpl.colormaps["viridis"](np.linspace(0, 0.9, count)))
