@@ -192,6 +192,55 @@ def cv_race(turns):
     race("Cross-validated bandwidth, n = 1,000", contestants, accuracy, turns)
 
 
+def lowess_race(title, own_x, turns):
+    x, y = waves(1000, 200, own_x=own_x)
+    order = np.argsort(np.broadcast_to(x, y.shape))
+    x, y = (np.take_along_axis(np.broadcast_to(each, y.shape), order, 1) for each in (x, y))
+    ours_x = x if own_x else x[0]
+
+    def statsmodels(iterations, delta):
+        from statsmodels.nonparametric.smoothers_lowess import lowess
+
+        quick = {"is_sorted": True, "missing": "none", "return_sorted": False}
+        pairs = zip(y, x, strict=True)
+        return np.array([lowess(*each, 2 / 3, iterations, delta, **quick) for each in pairs])
+
+    def ours(iterations):
+        return xs.smooth(ours_x, y, span=2 / 3, robust=iterations, at=ours_x).values
+
+    def accuracy(values, baseline):
+        return f"largest difference {np.abs(values - baseline).max():.0e}"
+
+    for count in 0, 3:
+        contestants = {
+            "statsmodels": ("statsmodels", partial(timed, partial(statsmodels, count, 0))),
+            "with delta=0.01": ("statsmodels", partial(timed, partial(statsmodels, count, 0.01))),
+            "xsmooth": ("xsmooth", partial(timed, partial(ours, count), 2)),
+        }
+        race(f"{title}, {count} robust iterations", contestants, accuracy, turns)
+
+
+def kernel_race(turns):
+    rng = np.random.default_rng(0)
+    X = rng.uniform(size=(1000, 2))
+    y = np.sin(6 * X[:, 0]) * np.cos(4 * X[:, 1]) + rng.normal(0, 0.2, 1000)
+
+    def model(bandwidth):
+        from statsmodels.nonparametric.kernel_regression import KernelReg
+
+        return KernelReg(y, X, var_type="cc", reg_type="ll", bw=bandwidth)
+
+    def accuracy(h, _):
+        error = model(h).cv_loo(h, model(h).est["ll"]).item()
+        return f"h = {h.round(4)}, leave-one-out MSE {error:.6f}"
+
+    contestants = {
+        "statsmodels": ("statsmodels", partial(timed, lambda: model("cv_ls").bw)),
+        "xsmooth": ("xsmooth", partial(timed, lambda: xs.kernel_regression(X, y).bandwidth, 5)),
+    }
+    race("Cross-validated bandwidths, n = 1,000, p = 2", contestants, accuracy, turns)
+
+
 def knn_race(turns):
     from checks.knn_peers import grid_search, one_search, ours
 
@@ -227,6 +276,9 @@ RACES = {
     "million": partial(curve_race, "One curve, n = 1 million", 1, 10**6),
     "given": partial(curve_race, "One curve, n = 10 million, h = 0.01", 1, 10**7, h=0.01),
     "cv": cv_race,
+    "lowess-shared-x": partial(lowess_race, "Lowess, 1,000 curves of 200 points, one x", False),
+    "lowess-own-x": partial(lowess_race, "Lowess, 1,000 curves of 200 points, own x", True),
+    "kernel": kernel_race,
     "knn": knn_race,
 }
 

@@ -1,4 +1,4 @@
-"""k-NN and cross-validation."""
+"""k-NN, kernel regression and cross-validation."""
 
 import xsmooth as xs
 
@@ -14,6 +14,19 @@ class Neighbors(_Tracked):
 
     def work(self, predictors, y, n, p):
         return xs.knn_regression(predictors, y, k=10).predict(predictors)
+
+
+class KernelRegression(_Tracked):
+    """With cross-validated bandwidths."""
+
+    param_names = ("backend", "n", "p")
+    params = (BACKENDS, [300, 3000], [2, 5])
+
+    def data(self, n, p):
+        return table(n, p)
+
+    def work(self, predictors, y, n, p):
+        return xs.kernel_regression(predictors, y).predict(predictors)
 
 
 class CrossValidation(_Tracked):

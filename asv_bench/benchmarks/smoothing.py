@@ -63,6 +63,20 @@ class AdaptiveBatch(_Tracked):
         return xs.smooth(x, y).interval()[0]
 
 
+class Options(_Tracked):
+    """Curves of 200 points on one x, and their intervals."""
+
+    param_names = ("backend", "option", "replications")
+    params = (BACKENDS, ["span", "robust", "period", "groups"], [1, 100])
+
+    def data(self, option, replications):
+        return curves(replications, 200)
+
+    def work(self, x, y, option, replications):
+        values = {"span": 0.5, "robust": True, "period": 1, "groups": np.arange(200) % 20}
+        return xs.smooth(x, y, **{option: values[option]}).interval()[0]
+
+
 class Bandwidth(_Timed):
     param_names = ("backend", "rule", "replications", "n")
     params = (BACKENDS, list(RULES), [1, 100], [100, 1000])
