@@ -62,12 +62,13 @@ def options(rng, to_device):
     y = np.sin(x) + rng.standard_t(3, 48)
     fit = xs.smooth(to_device(x), to_device(y), robust=1, period=4, groups=subject, at=[1, 3.5])
     yield from (fit.std_errors, *fit.interval(kind="prediction"), len(fit.summary()))
+    yield xs.smooth(x, y > 0, groups=subject, at=[2]).interval()[1]
     fit = xs.smooth(to_device(x), to_device(y), by=subject, log_x=True)
     yield from (fit.at, fit.residuals, fit.degrees_of_freedom, fit.to_frame()["upper"].to_numpy())
     fit = xs.smooth(x, np.where(x > 8, np.nan, y), span=0.05, nan_policy="omit", at=[2, 4])
     yield from (fit.values, *fit.interval(), fit.degrees_of_freedom)
-    x = rng.uniform(size=5001)
-    yield xs.smooth(x, x * x, span=0.75, degree=0, at=x[:1200]).values
+    x = rng.uniform(size=2501)
+    yield xs.smooth(x, x * x, span=1, degree=0, robust=1, at=x[:3]).values
     yield xs.kernel_regression(to_device(x[:2001]), x[:2001] * 0, degree=0).bandwidth
     yield xs.kernel_regression(to_device(x[:96].reshape(48, 2)), y).residuals
 

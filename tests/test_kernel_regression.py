@@ -95,6 +95,13 @@ def test_useless_predictors_are_smoothed_away(rng):
     assert np.median(bandwidth[1:]) > 1
 
 
+@pytest.mark.parametrize("stray", [999, 1e7])
+def test_a_stray_value_does_not_mislead_the_search(rng, stray):
+    X = rng.uniform(size=(300, 2))
+    y, X[0, 0] = np.sin(6 * X[:, 0]) + rng.normal(0, 0.1, 300), stray
+    assert xs.kernel_regression(X, y).residuals[1:].std() < 0.11
+
+
 def test_units_and_a_constant_column_do_not_matter(table):
     X, y = table
     fit = xs.kernel_regression(X, y)

@@ -1,5 +1,6 @@
 """Data frames, text, and a curve for each group."""
 
+from datetime import date
 from io import BytesIO
 
 import numpy as np
@@ -53,6 +54,23 @@ def test_polars_in_gives_polars_out(frame):
     curve = xs.smooth(times, as_polars(frame)["wage"]).to_frame()
     assert curve["t"][0] == times[0]
     assert curve["t"].dtype.time_zone == "CET"
+
+
+@pytest.mark.parametrize(
+    ("labels", "dtype"),
+    [
+        ([2**60, 2**60 + 1], None),
+        (["low", "high"], pl.Enum(["low", "high"])),
+        (["a", "b"], pl.Categorical),
+        ([date(2020, 1, 1), date(2020, 1, 2)], None),
+    ],
+)
+def test_polars_labels_keep_their_type_and_order(rng, labels, dtype):
+    x = pd.date_range("2024-01-01T00:00+02:00", periods=41)
+    by = pl.Series("g", [None, *labels[::-1] * 20], dtype)
+    fit = xs.smooth(x, pl.Series(rng.normal(size=41)), by=by, nan_policy="omit")
+    assert fit.labels == labels
+    assert fit.to_frame(at=x[20])["g"].to_list() == labels
 
 
 def test_twelve_similar_subjects_get_twelve_similar_curves():

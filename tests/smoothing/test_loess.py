@@ -86,3 +86,23 @@ def test_errors_and_limits(rng):
     lower, upper = fit.interval()
     assert 0.93 < np.mean((lower <= truth) & (truth <= upper)) < 0.98
     assert ((lower <= fit.values) & (fit.values <= upper)).all()
+
+
+def test_limits_have_no_jump_in_a_sparse_tail_or_beyond(rng):
+    x = np.r_[rng.uniform(size=95), 1.5, 1.7, 2, 2.9, 3]
+    fit = xs.smooth(x, x + rng.normal(size=100), span=0.5, degree=2, at=np.linspace(1.2, 5, 20_000))
+    width = np.ptp(fit.interval(), axis=0)
+    assert abs(np.diff(np.log(width))).max() < 0.05
+    assert (width > 3.5 * fit.std_errors).all()
+
+
+@pytest.mark.parametrize(
+    "x",
+    [np.r_[np.linspace(0, 1, 2599), 1e6], 2000.1 + np.arange(2600) % 8 / 10],
+    ids=["stray", "tied"],
+)
+def test_a_large_samples_freedom_and_rows_with_a_stray_or_tied_x(rng, x):
+    y = np.sin(6 * x) + rng.normal(0, 0.3, 2600)
+    quick, exact = (xs.smooth(x, y, span=0.3, method=each) for each in ("auto", "exact"))
+    assert quick.degrees_of_freedom == pytest.approx(exact.degrees_of_freedom, rel=0.01)
+    assert_allclose(quick.fitted, exact.fitted, atol=1e-3)

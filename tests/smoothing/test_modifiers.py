@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.signal import lfilter
 
 import xsmooth as xs
 
@@ -26,6 +27,23 @@ def test_spikes_cost_a_robust_fit_little(rng, options):
     assert rms(fit.values - truth) < 1.3 * rms(xs.smooth(x, clean, at=x, **options).values - truth)
     assert not fit.robust_weights[:, spikes].any()
     assert 0.9 < coverage(fit.interval(), truth) < 0.99
+
+
+@each_method
+@pytest.mark.parametrize("fill", [1e20, 9.97e36])
+def test_a_fill_value_spoils_no_other_row(rng, options, fill):
+    x = np.linspace(0, 1, 200)
+    y = np.where(np.arange(200) == 50, fill, np.sin(6 * x) + rng.normal(0, 0.1, 200))
+    fit = xs.smooth(x, y, robust=True, **options)
+    assert rms(fit.fitted - np.sin(6 * x)) < 0.06
+    assert_allclose(fit.residuals, y - fit.fitted, atol=1e-12)
+
+
+def test_a_robust_fit_keeps_the_weekend(rng):
+    week = np.array([1, 1, 1, 1, 1, 5, 5])
+    y = np.tile(week, 30) + rng.normal(0, 0.3, 210) + 50 * (np.arange(210) == 100)
+    fit = xs.smooth(np.arange(210), y, period=7, robust=True, at=np.arange(7))
+    assert_allclose(fit.values, week, atol=0.2)
 
 
 def test_pseudo_values_solve_the_bisquare_equations(rng):
@@ -85,6 +103,24 @@ def test_limits_allow_for_what_a_day_shares(rng):
     assert coverage(xs.smooth(x, y, period=24, at=[3, 15], correlation=0).interval(), 0) < 0.85
 
 
+@pytest.mark.parametrize("options", METHODS[:2], ids=str)
+def test_weekdays_keep_their_own_means(rng, options):
+    means = np.array([10, 11, 10.5, 10.5, 11, 8, 7])
+    y = np.tile(means, 300) + rng.normal(size=2100)
+    fit = xs.smooth(np.arange(2100), y, period=7, at=np.arange(7), **options)
+    assert_allclose(fit.values, means, atol=0.25)
+
+
+@each_method
+def test_weather_is_not_taken_for_season(rng, options):
+    days = np.arange(730)
+    truth = np.sin(2 * np.pi * days / 365.2425)
+    y = truth + lfilter([0.3], [1, -0.7], rng.normal(size=(20, 730)))
+    fit = xs.smooth(days, y, period=365.2425, at=days[:365:10], **options)
+    assert np.median(fit.degrees_of_freedom) < 14
+    assert coverage(fit.interval(), truth[:365:10]) > 0.88
+
+
 SUBJECT, WEEK = np.arange(20).repeat(12), np.tile(np.arange(12.0), 20)
 
 
@@ -101,6 +137,13 @@ def test_with_only_levels_the_error_is_that_of_their_mean(rng):
     fit = xs.smooth(WEEK, level[SUBJECT] + rng.normal(0, 1e-4, 240), groups=SUBJECT)
     assert_allclose(fit.std_errors, level.std(ddof=1) / np.sqrt(20), rtol=1e-3)
     assert_allclose(np.ptp(fit.interval(), axis=0) / fit.std_errors, 2 * 2.093, rtol=0.01)
+
+
+def test_subjects_that_all_say_no_leave_room_for_a_yes(rng):
+    answers = (WEEK > 7) & (rng.uniform(size=20) < 0.6)[SUBJECT]
+    lower, upper = xs.smooth(WEEK, answers, groups=SUBJECT, at=[2, 11]).interval()
+    assert 0.05 < upper[0] < 0.3  # With 20 subjects, the rule of three gives 0.15.
+    assert 0.2 < lower[1] < upper[1] < 0.9
 
 
 def test_many_subjects_in_the_order_of_their_outcome(rng):
@@ -164,7 +207,6 @@ def test_all_together_on_every_backend(backend, rng):
         ({"span": 0.5, "estimator": "gasser-muller"}, "span and estimator"),
         ({"robust": True, "family": "poisson"}, "robust and family"),
         ({"period": 3, "log_x": True}, "log_x and period"),
-        ({"period": 3, "correlation": 0.5}, "period and correlation"),
         ({"period": 3, "method": "binned"}, "period and method"),
         ({"log_x": True, "derivative": 1}, "log_x and derivative"),
         ({"groups": SUBJECT, "correlation": 0.5}, "groups and correlation"),

@@ -110,6 +110,7 @@ def test_to_frame(data):
         *fit.interval(0.9),
     ]
     assert_allclose(frame.iloc[:, :6].T, list(map(np.ravel, expected)))
+    assert xs.smooth(pd.Series(x, name="dose"), [y, -y]).to_frame(0.9, at=fit.at).equals(frame)
     assert list(frame.status[:3]) == ["ok", "ok", "out_of_reach"]
     assert list(xs.smooth(pd.Series(x, name="fit"), y).to_frame(None)) == ["x", "fit", "status"]
 

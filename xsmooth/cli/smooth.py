@@ -92,7 +92,7 @@ def smooth(
     plot: Annotated[Path | None, _output(purpose="Draw it to this PNG, SVG or PDF.")] = None,
     grid: Annotated[
         str | None,
-        _output(purpose="Equally spaced points: N, or FROM,TO,N.", metavar="[FROM,TO,]N"),
+        _output(purpose="N points, equally spaced in x or log x.", metavar="[FROM,TO,]N"),
     ] = None,
     at: Annotated[str | None, _output(purpose="Just these points.", metavar="X,X,...")] = None,
     level: Annotated[float, _output(purpose="Of the interval.")] = 0.95,
@@ -140,6 +140,7 @@ def smooth(
     columns, notes = _columns(table, names)
     if bandwidth is None and span is None and (degree, kernel, method, estimator) != (None,) * 4:
         bandwidth = "auto"
+    points = grid_points(columns["--x"], grid, at, log_x)
     with chosen_backend(backend):
         fit = smoothing.smooth(
             columns["--x"],
@@ -148,7 +149,6 @@ def smooth(
             pool=pool,
             groups=columns.get("--groups"),
             weights=columns.get("--weights"),
-            at=grid_points(columns["--x"], grid, at, log_x),
             bandwidth=_number_or_text(bandwidth),
             span=span,
             robust=robust if iterations is None else iterations,
@@ -163,7 +163,8 @@ def smooth(
             estimator=estimator,
         )
         # Whatever can be refused is computed before any file is written.
-        curve = curves.curve_table(fit, columns, limits) if out or at or prediction else None
+        wanted = out or at or grid or prediction
+        curve = curves.curve_table(fit, points, columns, limits) if wanted else None
         figure = curves.curve_figure(fit, limits) if plot else None
         say(f"Smoothed {columns['--y'].name!r} against {columns['--x'].name!r}.", *notes)
         if bandwidth in RULES:
@@ -174,7 +175,7 @@ def smooth(
         if out and curve is not None:
             write_csv(out, curve)
             say(f"Wrote {printable(out)}")
-        elif at and curve is not None:
+        elif (at or grid) and curve is not None:
             say(
                 curve.map(
                     lambda each: printable(each) if isinstance(each, str) else each
@@ -187,7 +188,7 @@ def smooth(
             save_figure(plot, figure)
             cut = by is not None and len(fit) > curves.MOST_PANELS
             say(f"Wrote {printable(plot)}" + f", with the first {curves.MOST_PANELS} curves" * cut)
-    if not (out or plot or rows or at):
+    if not (out or plot or rows or at or grid):
         say("To keep the curve and its interval, add --out curve.csv or --plot curve.png.")
 
 

@@ -34,6 +34,12 @@ def columns_of(data: Any, **arguments: Any) -> list[Any]:
         ) from error
 
     def column(name: str, value: Any) -> Any:
+        if (
+            isinstance(value, list | tuple)
+            and 0 < len(value) != len(frame)
+            and str(value[0]) in frame.columns
+        ):
+            raise InputError(f"{name} takes one column; got {value!r:.80}. Combine them into one.")
         if not isinstance(value, str | int):
             return value
         if value not in frame.columns:
@@ -60,6 +66,13 @@ def label_codes(name: str, values: Any) -> tuple[list[Hashable], np.ndarray]:
     """The distinct labels in their natural order, and each value's place; -1 if it is missing."""
     import pandas as pd
 
+    if _is_polars(values):  # NumPy would lose an Enum's order, and beside a null an integer's type.
+        order, listed = values.dtype, values.to_list()
+        values = (
+            pd.Categorical(listed, list(order.categories))
+            if type(order).__name__ == "Enum"
+            else listed
+        )
     if not isinstance(getattr(values, "dtype", None), pd.api.extensions.ExtensionDtype):
         values = host_array(values) if on_device(values) else unmasked(values)
         values = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
@@ -113,9 +126,12 @@ class Naming:
 
         def converted(name: str) -> Any:
             values = table[name]
+            values = values.dt.as_unit("us") if getattr(values.array, "unit", "") == "s" else values
             if (zone := getattr(values.dtype, "tz", None)) is not None:
                 utc = nw.new_series(name, values.dt.tz_convert(None).to_numpy(), backend="polars")
-                return utc.dt.replace_time_zone("UTC").dt.convert_time_zone(str(zone))
+                # Polars knows only zones that have a name.
+                named = getattr(zone, "key", None) or getattr(zone, "zone", None) or "UTC"
+                return utc.dt.replace_time_zone("UTC").dt.convert_time_zone(named)
             return values.tolist() if values.dtype.kind == "O" else values.to_numpy()
 
         return nw.from_dict({name: converted(name) for name in table}, backend="polars").to_native()

@@ -50,6 +50,14 @@ class Scaling(NamedTuple):
     mass: Array
 
 
+class Circle(NamedTuple):
+    """Columns, for data that were wrapped around a period and laid out several times over."""
+
+    turns: Array
+    #: The gap of a regular series whose periods interleave; 0 for other data.
+    step: Array
+
+
 class PointSet:
     """`Points`, and the `Scaling` that takes a fit to them back to the units of the response.
 
@@ -126,6 +134,10 @@ class PointSet:
     @property
     def extent(self) -> Extent:
         return self.remember("extent", lambda: Extent(*to_host(_extremes(self.x))))
+
+    @property
+    def circle(self) -> Circle | None:
+        return self._known.get("circle")
 
     @property
     def has_order(self) -> bool:

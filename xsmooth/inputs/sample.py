@@ -7,7 +7,7 @@ import numpy as np
 
 from xsmooth.execution.arrays import compiled, floats, to_host
 from xsmooth.execution.blocks import map_leaves, padded, take_rows
-from xsmooth.inputs.point_set import PointSet
+from xsmooth.inputs.point_set import Circle, PointSet
 from xsmooth.inputs.shapes import repeat_rows
 from xsmooth.numerics.rows import take_in_rows
 from xsmooth_backends import Array, backend_of, namespace
@@ -36,6 +36,8 @@ class Sample:
     heaviest: Array | None = None
     #: ``(1 or rows, n)``, on the host: numbers that are equal for points of one subject.
     groups: np.ndarray | None = None
+    #: Set by `Periodic`, for the smoothers.
+    circle: Circle | None = field(default=None, repr=False)
     _point_set: PointSet | None = field(default=None, init=False, repr=False)
 
     @property
@@ -44,6 +46,7 @@ class Sample:
         if self._point_set is None:
             self._point_set = PointSet.standardised(self.x, self.y, self.weights)
             self.x = self._point_set.x  # Its copy, so that one x is kept, not two.
+            self._point_set.remember("circle", lambda: self.circle)
         return self._point_set
 
     def with_own_x(self) -> "Sample":
@@ -65,7 +68,8 @@ class Sample:
             group = padded(np.flatnonzero(kinds == kind), backend_of(self.y))
             taken = take_rows((self.x, self.y, self.weights), group)
             x, y, weights = _present(*taken, count=kind // 2)
-            parts.append((group, Sample(x, y, weights if kind % 2 else None)))
+            circle = take_rows(self.circle, group)
+            parts.append((group, Sample(x, y, weights if kind % 2 else None, circle=circle)))
         return parts
 
 

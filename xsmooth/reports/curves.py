@@ -27,12 +27,16 @@ class Limits(NamedTuple):
 
 
 def curve_table(
-    fit: Fit | GroupedFit, columns: dict[str, pd.Series], limits: Limits
+    fit: Fit | GroupedFit, at: Any, columns: dict[str, pd.Series], limits: Limits
 ) -> pd.DataFrame:
     """The columns group (if there are groups), x, fit, lower and upper (given a level), status."""
+
+    def placed(own: Fit) -> Fit:
+        return own.resolved() if at is None else own._moved(at)
+
     if isinstance(fit, Fit):
-        return tables.curve_table(fit.resolved(), *limits, errors=False)
-    table = fit.resolved_table(*limits)
+        return tables.curve_table(placed(fit), *limits, errors=False)
+    table = fit._table(list(map(placed, fit._fits)), *limits, False)
     if not fit.skipped:
         return table
     first = columns["--x"].groupby(columns["--by"]).first()[fit.skipped].to_numpy()

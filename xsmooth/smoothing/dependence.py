@@ -27,6 +27,7 @@ def screen(data: PointSet, correlation: float | str) -> tuple[np.ndarray, np.nda
 
     ordered = data.ordered
     tied, rho = in_row_blocks(data.backend, data.per_row(data.size), of_block).T
+    tied = tied + (0 if data.circle is None else to_host(data.circle.step)[:, 0])
     # The running mean lowers the correlation of independent errors by 1 / its length.
     clear = rho + 1 / (2 * _REACH + 1) > max(2 / sqrt(data.size), NOTABLE / 2)
     varies = data.per_row(data.extent.width > 0)

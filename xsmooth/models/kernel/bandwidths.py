@@ -13,7 +13,7 @@ from xsmooth_backends import Array, backend_of, namespace
 
 #: The error is scored at this many rows at most, so that the time grows as n.
 MOST_SCORED = 2_000
-#: In standard deviations. At the wide end a predictor enters only linearly, or not at all.
+#: In standard deviations of the bulk. At the wide end a predictor enters linearly, or not at all.
 NARROWEST, WIDEST = 1e-3, 100.0
 #: The search starts from the best of these multiples of n^(-1 / (p + 4)), common to all predictors.
 _STARTS = np.array([0.25, 0.7, 2.0])

@@ -16,6 +16,7 @@ from xsmooth.models.kernel import bandwidths
 from xsmooth.models.kernel.planes import FURTHEST, design_of, values_at
 from xsmooth.models.methods import FittedTable
 from xsmooth.models.scaling import center_and_scale
+from xsmooth.numerics.rows import quantile_in_rows
 from xsmooth_backends import Array, backend_of, namespace
 
 #: A plane's sums grow with the square of this, and no window is local in more dimensions.
@@ -75,7 +76,7 @@ class Kernel(Method):
 class FittedKernel(FittedTable):
     def __init__(self, method: Kernel, sample: Sample, chosen: np.ndarray | None = None) -> None:
         super().__init__(method, sample)
-        self._x, self._scaling = _standardised(self.predictors)
+        self._x, self._scaling = _about_the_bulk(*_standardised(self.predictors))
         self._y, self._of_y = _standardised(self.responses.mT)
         # A constant predictor has the scale 0: it adds no distance, whatever its bandwidth.
         scale, searching = to_host(self._scaling[1])[:, 0, :], method.bandwidth == "cv"
@@ -120,6 +121,20 @@ class FittedKernel(FittedTable):
 def _standardised(columns: Array) -> tuple[Array, tuple[Array, Array]]:
     centre, scale = center_and_scale(columns)
     return (columns - centre) * scale, (centre, scale)
+
+
+@compiled
+def _about_the_bulk(x: Array, scaling: tuple[Array, Array]) -> tuple[Array, tuple[Array, Array]]:
+    """By the median and the deciles, so that a stray value does not set where the search looks."""
+    xp, (sets, n, p), (centre, scale) = namespace(x), x.shape, scaling
+    columns = xp.reshape(x.mT, (-1, n))
+    low, middle, high = (
+        xp.reshape(quantile_in_rows(columns, xp.isfinite(columns), share), (sets, 1, p))
+        for share in (0.1, 0.5, 0.9)
+    )
+    spread = xp.where(high > low, xp.minimum((high - low) / 2.563, 1.0), 1.0)  # As if normal.
+    centre = centre + middle / xp.where(scale > 0, scale, 1.0)
+    return (x - middle) / spread, (centre, scale / spread)
 
 
 @compiled

@@ -13,7 +13,7 @@ from xsmooth.models.model import Model
 _STEPS = 61
 #: The surface ends this share of the axes' ranges from the nearest observation, or in a small
 #: sample the second number over √n.
-_NEAR, _SPARSE = 0.08, 1.2
+_NEAR, _SPARSE = 0.12, 2.0
 
 
 def plot_fit(
@@ -36,6 +36,7 @@ def plot_fit(
         ax.plot_surface(*_surface(model, x), **usual | style)
         dots(ax, [*x.T, y], "0.2", points)
         ax.set_zlabel(names[2], parse_math=False)
+        ax.locator_params(nbins=5)
         ax.set_box_aspect(None, zoom=0.9)  # Or the last label is cut off.
     else:
         colours = ax.contourf(*_surface(model, x), **{"levels": 14} | style)

@@ -37,6 +37,8 @@ class Knots(NamedTuple):
     scatter: Array = None
     #: ``(rows, 1)``: how many times over the table holds each row. The sums are those of one copy.
     copies: Array = None
+    #: A column, for data on a circle: how many periods the knots cover.
+    turns: Array = None
 
 
 class KnotGroup(NamedTuple):
@@ -53,6 +55,8 @@ class KnotGroup(NamedTuple):
 def knot_groups(data: PointSet) -> Iterator[KnotGroup]:
     for rows, cells in _cells(data):
         points, contents = cells.data.points, cells.contents
+        if circle := take_rows(data.circle, rows):
+            points = _in_steps(points, circle.step)
         knot, census = _number_knots(points.x, contents.counts)
         sizes, tied = (np.full(cells.data.rows, each) for each in to_host(census))
         if sizes.min() < 2:
@@ -67,7 +71,8 @@ def knot_groups(data: PointSet) -> Iterator[KnotGroup]:
             if kind % 2 and kind // 2 <= _MOST_KNOTS_FOR_COPIES:
                 knots = _one_copy(knots, data.take(rows[some]).ordered)
             gap = np.full(len(some), to_host(_median_gap(knots.x)))
-            yield KnotGroup(rows[some], knots, gap, cells.data.size < data.size)
+            knots = knots._replace(turns=circle and take_rows(circle.turns, some))
+            yield KnotGroup(rows[some], knots, gap, cells.data.size < data.size and not circle)
 
 
 def _cells(data: PointSet) -> Iterator[tuple[np.ndarray, Condensed]]:
@@ -81,6 +86,19 @@ def _cells(data: PointSet) -> Iterator[tuple[np.ndarray, Condensed]]:
         yield rows[~finer], cut_into(data, FEW_CELLS).take(rows[~finer])
     if finer.any():
         yield rows[finer], cut_into(data.take(rows[finer]), min(MOST_CELLS, data.size))
+
+
+@compiled
+def _in_steps(points: Points, step: Array) -> Points:
+    """The points of each step at their mean x. Interleaved, a series would hide its correlation."""
+    xp, x = namespace(step), points.x
+    # The offset keeps the steps' ends away from round x.
+    cell = tie_groups(xp.floor(x / (step + floats(step == 0)) + 2**0.5))
+    weights = xp.ones_like(x) if points.weights is None else points.weights
+    sums, mass = (
+        take_in_rows(add_in_rows(cell, w, x.shape[1]), cell) for w in (weights * x, weights)
+    )
+    return points._replace(x=xp.where((step > 0) & (mass > 0), sums / mass, x))
 
 
 @compiled

@@ -13,6 +13,9 @@ from xsmooth_backends import Array, namespace
 
 #: Between these numbers of knots, neighbouring means come to differ by noise more than by signal.
 _FEW_KNOTS, _ENOUGH_KNOTS = 9, 16
+#: Rows at one of so few phases, such as weekdays or hours, are from different periods. All that
+#: they share is the curve.
+_MOST_PHASES = 60
 #: With enough knots, the scatter within one counts for at most these degrees of freedom.
 _MOST_WITHIN = 2.0
 #: A variance of standardised y below this is rounding.
@@ -73,6 +76,8 @@ def replicates(knots: Knots) -> Replicates:
     copies = floats(within < 1e-14)
     excess = (between + 1e-20) / (within + 1e-14)
     enough = ramp(zeros[:, :1] + size, _FEW_KNOTS, _ENOUGH_KNOTS)
+    if knots.turns is not None:
+        enough = enough * floats(size > _MOST_PHASES * knots.turns)
     z = xp.log(excess) / xp.sqrt(4 / max(size - 2, 1) + 2 / (freedom + TINY))
     shared = xp.maximum(enough * ramp(z, 1.0, 3.0), copies)
     # τ² / σ² is what makes second differences of the means as noisy as they are found to be.

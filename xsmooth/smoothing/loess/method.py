@@ -12,6 +12,7 @@ from xsmooth.execution.blocks import column
 from xsmooth.inputs.point_set import Points, Scaling
 from xsmooth.inputs.sample import Sample
 from xsmooth.method import Curve, Fitted, FittedWithStatus, Method
+from xsmooth.numerics.soft import TINY
 from xsmooth.smoothing.adaptive.fitted import AdaptiveCurves, RowNoise
 from xsmooth.smoothing.arguments import check_powers
 from xsmooth.smoothing.critical_values import critical_value
@@ -28,7 +29,6 @@ from xsmooth.smoothing.kernels import kernel_named
 from xsmooth.smoothing.local_polynomial import LocalModel
 from xsmooth.smoothing.loess.windows import Windows
 from xsmooth.smoothing.methods import degree_title
-from xsmooth.smoothing.thin_data import TOO_NOISY
 from xsmooth_backends import Array, namespace
 
 
@@ -94,8 +94,8 @@ class FittedLoess(FittedWithStatus):
     def noise(self) -> AdaptiveCurves:
         return AdaptiveCurves(self._data, self.family, self._method.correlation)
 
-    def _curve(self, at: Array, model: LocalModel, noisy: float = inf) -> Curve:
-        curve = self._windows.fit(at, model, noisy=noisy)[0]
+    def _curve(self, at: Array, model: LocalModel) -> Curve:
+        curve = self._windows.fit(at, model)[0]
         return _in_units_of_y(curve, self._data.scaling, level=not model.derivative)
 
     def predict_with_status(self, at: Array) -> Curve:
@@ -132,7 +132,8 @@ class FittedLoess(FittedWithStatus):
     def interval(self, at: Array, level: float, simultaneous: bool) -> tuple[Array, Array]:
         data, model = self._data, less_biased(self._model)
         length = tube_length(data.extent.width / self.bandwidth, model) if simultaneous else None
-        z, centre = column(critical_value(level, length), at), self._curve(at, model, TOO_NOISY)
+        z, own = column(critical_value(level, length), at), replace(self._model, variance=True)
+        centre = _corrected(self._curve(at, own), self._curve(at, model))
         family = None if model.derivative else self.family
         limits = limits_around(centre, self._noise_at(at, model), data.scaling.scale, z, family)
         return _reaching(limits, self.predict(at), family)
@@ -142,6 +143,16 @@ class FittedLoess(FittedWithStatus):
 def _in_units_of_y(curve: Curve, scaling: Scaling, *, level: bool) -> Curve:
     values = curve.values * scaling.scale
     return curve._replace(values=values + scaling.centre if level else values)
+
+
+@compiled
+def _corrected(own: Curve, higher: Curve) -> Curve:
+    """The higher degree, fading back to the fit's own where it is over twice as uncertain."""
+    xp = namespace(own.values)
+    error, higher_error = (xp.sqrt(xp.maximum(each.variance, 0.0)) for each in (own, higher))
+    share = xp.minimum(2 * error / (higher_error + TINY), 1.0) ** 4
+    variance = (error + share * (higher_error - error)) ** 2
+    return Curve(own.values + share * (higher.values - own.values), own.status, variance)
 
 
 @compiled

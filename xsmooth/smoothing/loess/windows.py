@@ -24,8 +24,8 @@ from xsmooth.smoothing.thin_data import highest_degree
 from xsmooth_backends import Array, namespace
 
 #: Above this many points, cells stand in for the data, and nodes for as many points to fit at.
-MOST_EXACT = 5_000
-_CELLS_PER_WINDOW, _NODES_PER_WINDOW, _EVEN_NODES = 512, 128, 513
+MOST_EXACT = 2_500
+_CELLS_PER_WINDOW, _NODES_PER_WINDOW, _EVEN_NODES, _END_NODES = 512, 128, 257, 64
 #: Beyond this condition number, rounding leaves a fit under four digits.
 _SINGULAR = 1e12
 #: Points at the very radius get a trace of weight, so that a window of ties is never empty.
@@ -42,9 +42,12 @@ class Windows:
         whole = not data.weighted or to_host(_all_positive(data.points.weights))
         x = data.ordered_x if whole else _absent_last(data.points)
         self._x, (self._count, self._k) = x, _sizes(x, span=span)
-        cells = data.size if self._exact else max(power_of_two(_CELLS_PER_WINDOW / span), 4096)
         #: Sorted points, or cells of them.
-        self.points = cut_into(data, min(cells, data.size)).data.points
+        self.points = data.ordered
+        cells = max(power_of_two(min(_CELLS_PER_WINDOW / span, data.size)), 2048)
+        if not self._exact and cells < data.size:
+            points = cut_into(data, cells).data.points
+            self.points = points._replace(x=_on_ties(points.x, x))
 
     def quantiles(self, count: int) -> Array:
         return _quantiles(self._x, self._count, number=count)
@@ -61,22 +64,17 @@ class Windows:
         return self.radius(at) / self._reach
 
     def fit(
-        self, at: Array, model: LocalModel, points: Points | None = None, noisy: float = inf
+        self, at: Array, model: LocalModel, points: Points | None = None
     ) -> tuple[Curve, Array]:
-        """The fit to standardised y, or to other ``points``, and its leverage.
-
-        The degree is lowered where it is singular, or its squared weights exceed ``noisy``.
-        """
+        """The fit to standardised y, or to other ``points``, and its leverage."""
         points = self.points if points is None else points
-        count = ceil(_NODES_PER_WINDOW / self._span) + 1
-        if self._exact or at.shape[1] <= count + 2 * _EVEN_NODES:
-            return self._fit_at(at, model, points, noisy)
-        nodes = _nodes(self.quantiles(count), at)
-        return _between_nodes(self._fit_at(nodes, model, points, noisy), nodes, at)
+        count = ceil(min(_NODES_PER_WINDOW / self._span, self.data.size)) + 1
+        if self._exact or at.shape[1] <= count + 2 * (_EVEN_NODES + _END_NODES):
+            return self._fit_at(at, model, points)
+        nodes = _nodes(self.quantiles(count), self._x, self._count, at)
+        return _between_nodes(self._fit_at(nodes, model, points), nodes, at)
 
-    def _fit_at(
-        self, at: Array, model: LocalModel, points: Points, noisy: float
-    ) -> tuple[Curve, Array]:
+    def _fit_at(self, at: Array, model: LocalModel, points: Points) -> tuple[Curve, Array]:
         data, radius, size = self.data, self.radius(at), points.x.shape[1]
         # With the kernel stretched to end at 1, the radius serves as bandwidth and as unit.
         bandwidth, unit = (
@@ -90,7 +88,7 @@ class Windows:
         shared, shape = radius.shape[0] == points.x.shape[0] == 1, (data.rows, at.shape[1])
 
         def finish(moments: Moments) -> tuple[Curve, Array]:
-            return highest_degree(moments, _SINGULAR, noisy, model=own)
+            return highest_degree(moments, _SINGULAR, inf, model=own)
 
         def dense(rows: np.ndarray) -> tuple[Curve, Array]:
             def sums(some: np.ndarray) -> Moments:
@@ -111,7 +109,7 @@ class Windows:
 
     def trace(self, model: LocalModel) -> Array:
         """``(rows,)``: the fit's degrees of freedom."""
-        leverage = self.fit(self.points.x, replace(model, derivative=0))[1]
+        leverage = self._fit_at(self.points.x, replace(model, derivative=0), self.points)[1]
         weights = self.points.weights
         return total(leverage if weights is None else weights * leverage)[:, 0]
 
@@ -162,15 +160,27 @@ def _past_ties(x: Array, count: Array, at: Array, distance: Array) -> Array:
 
 
 @compiled
-def _nodes(quantiles: Array, at: Array) -> Array:
-    """Those, and even steps across both them and ``at``."""
+def _on_ties(cells: Array, x: Array) -> Array:
+    """A cell of one x goes back onto it exactly, since a window may end just there."""
+    xp = namespace(x)
+    rounding = 1e-12 * xp.max(xp.abs(cells), axis=1, keepdims=True)
+    nearest = take_in_rows(x, xp.minimum(search_in_rows(x, cells - rounding), x.shape[1] - 1))
+    return xp.where(xp.abs(nearest - cells) <= rounding, nearest, cells)
+
+
+@compiled
+def _nodes(quantiles: Array, x: Array, count: Array, at: Array) -> Array:
+    """Those, more of them toward both ends of x, and even steps across both x and ``at``."""
     xp = namespace(at)
+    ranks = xp.astype(2 ** (floats(indices(_END_NODES, at)) / 4), xp.int64)
+    ranks = xp.minimum(ranks[None, :], count - 1)
+    tails = take_in_rows(x, xp.concat([ranks, count - 1 - ranks], axis=1))
     steps, none = floats(indices(_EVEN_NODES, at)) / (_EVEN_NODES - 1), 0 * (at + quantiles[:, :1])
     ends = [
         (xp.min(each, axis=1, keepdims=True), xp.max(each, axis=1, keepdims=True))
         for each in (quantiles, at)
     ]
-    parts = [quantiles, *(low + steps * (high - low) for low, high in ends)]
+    parts = [quantiles, tails, *(low + steps * (high - low) for low, high in ends)]
     return sort_rows(xp.concat([each + none[:, :1] for each in parts], axis=1))
 
 

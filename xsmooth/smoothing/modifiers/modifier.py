@@ -38,13 +38,6 @@ class Modifier(Method):
     def may_have_closed_form(self) -> bool:
         return False
 
-    def _check_no_correlation(self, option: str) -> None:
-        if getattr(core(self), "correlation", 0) not in ("auto", 0):
-            raise InputError(
-                f"{option} and correlation cannot be combined, since rows of neighbouring x are "
-                "then no longer neighbours in time. Leave correlation out."
-            )
-
 
 def layers(method: Any) -> Iterator[Any]:
     """The modifiers from the outside in, and then the method that they modify."""

@@ -17,21 +17,34 @@ from xsmooth.errors import InputError, check_between
 from xsmooth.execution.arrays import compiled, floats, to_host
 from xsmooth.execution.blocks import column, map_leaves
 from xsmooth.fitting import fit_method
+from xsmooth.inputs.point_set import Circle
 from xsmooth.inputs.sample import Sample
 from xsmooth.method import Curve, Fitted
+from xsmooth.numerics.rows import quantile_in_rows, total
 from xsmooth.numerics.soft import ramp
 from xsmooth.smoothing.bandwidth.rule import Given
 from xsmooth.smoothing.loess.method import Loess
 from xsmooth.smoothing.methods import Smoother
-from xsmooth.smoothing.modifiers.modifier import Modified, Modifier, changed, core, layer, range_of
+from xsmooth.smoothing.modifiers.modifier import (
+    Modified,
+    Modifier,
+    changed,
+    core,
+    layer,
+    limits_in_range,
+    range_of,
+)
 from xsmooth.smoothing.modifiers.repeated import FittedRepeated, Repeated
 from xsmooth.smoothing.modifiers.subjects import Subjects
+from xsmooth.smoothing.spacing import gaps_between
 from xsmooth_backends import Array, namespace
 
 #: From this many periods on, their differences show whether errors within one go together.
 LEAST_CYCLES = 5
 #: These copies make a Gaussian fit exact up to a bandwidth of a quarter of the period.
 _COPIES = 5
+#: With fewer points a period, merging those of one step would blur the curve.
+_LEAST_STEPS = 24
 #: Phases are rounded to this many steps, so that those which differ by rounding alone tie.
 _PHASES = 2.0**34
 
@@ -50,7 +63,6 @@ class Periodic(Modifier):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_between("period", self.period, 0, inf)
-        self._check_no_correlation("period")
         if getattr(core(self), "method", None) == "binned":
             raise InputError("period and method='binned' cannot be combined. Leave method out.")
 
@@ -66,6 +78,18 @@ def wrapped(x: Array, start: Array, period: Array) -> Array:
     return start + period * (turns - xp.floor(turns))
 
 
+@compiled
+def _series_step(x: Array, period: Array) -> Array:
+    """For sorted x that are mostly equally spaced over more than a period, about that spacing."""
+    xp, gaps = namespace(x), gaps_between(x)
+    usual = quantile_in_rows(gaps, gaps > 0, 0.5)
+    regular = total(floats(xp.abs(gaps - usual) < 0.01 * usual)) > 0.7 * total(floats(gaps > 0))
+    steps = xp.round(period / usual)
+    return xp.where(
+        regular & (steps >= _LEAST_STEPS) & (x[:, -1:] - x[:, :1] > period), period / steps, 0.0
+    )
+
+
 def _copies(sample: Sample, period: Array, count: int) -> Sample:
     """``count`` periods of data, centred on the one from 0."""
     xp = namespace(sample.x)
@@ -75,7 +99,8 @@ def _copies(sample: Sample, period: Array, count: int) -> Sample:
         (sample.y, sample.weights, sample.groups),
     )
     x = xp.concat([x + turn * period for turn in range(count)], axis=1)
-    return replace(sample, x=x, y=y, weights=weights, groups=groups)
+    circle = Circle(0 * period + count, _series_step(sample.point_set.ordered_x, period))
+    return replace(sample, x=x, y=y, weights=weights, groups=groups, circle=circle)
 
 
 class FittedPeriodic(Modified):
@@ -105,7 +130,7 @@ class FittedPeriodic(Modified):
     def cycles(self) -> np.ndarray:
         """For each row, the number of periods that its limits take as subjects; or 0."""
         method, data = self._periodic, self._sample.point_set
-        if layer(method, Repeated) or getattr(core(method), "correlation", "auto") != "auto":
+        if layer(method, Repeated) or getattr(core(method), "correlation", "auto") == 0:
             return data.per_row(0)
         counts = data.per_row(np.ceil(data.extent.width / method.period))
         return np.where(counts >= LEAST_CYCLES, counts, 0)
@@ -156,6 +181,9 @@ class _ByCycles(FittedRepeated):
     """The inner limits are of the data as they are, and so already hold all the bias."""
 
     bias = 0.0
+
+    def _within_range(self, limits: tuple[Array, Array], *_: Array) -> tuple[Array, Array]:
+        return limits_in_range(self.family, limits)
 
 
 @compiled

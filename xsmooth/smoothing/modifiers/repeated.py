@@ -7,12 +7,13 @@ them. The limits assume no such model: they come from leaving out one subject at
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from xsmooth.errors import InputError
 from xsmooth.execution.arrays import compiled, floats
-from xsmooth.execution.blocks import column
+from xsmooth.execution.blocks import column, map_leaves
 from xsmooth.fitting import fit_method
 from xsmooth.inputs.point_set import Points, mean_response
 from xsmooth.inputs.sample import Sample
@@ -21,7 +22,7 @@ from xsmooth.numerics.rows import add_in_rows, take_in_rows, total
 from xsmooth.numerics.soft import TINY
 from xsmooth.smoothing.critical_values import critical_value, student
 from xsmooth.smoothing.families import Family
-from xsmooth.smoothing.modifiers.modifier import Modified, Modifier, changed, range_of
+from xsmooth.smoothing.modifiers.modifier import Modified, Modifier, changed, core, range_of
 from xsmooth.smoothing.modifiers.subjects import Between, Subjects
 from xsmooth_backends import Array, namespace
 
@@ -42,7 +43,11 @@ class Repeated(Modifier):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._check_no_correlation("groups")
+        if getattr(core(self), "correlation", 0) not in ("auto", 0):
+            raise InputError(
+                "groups and correlation cannot be combined. Leave correlation out: the limits "
+                "allow for any within a subject."
+            )
 
     def fit(self, sample: Sample) -> Fitted:
         if sample.groups is None:
@@ -124,7 +129,12 @@ class FittedRepeated(Modified):
         length = self.subjects.data.extent.width / self._width * (0.5 + self._derivative) ** 0.5 + 1
         z = column(critical_value(level, length if simultaneous else None), at)
         counts = column(self.subjects.counts * 1.0, at)
-        return _widened(limits, self._between(at), z, counts, self.family, bias=self.bias)
+        between = self._between(at)
+        limits = _widened(limits, between, z, counts, bias=self.bias)
+        return self._within_range(limits, between.subjects, z)
+
+    def _within_range(self, limits: tuple[Array, Array], subjects: Array, z: Array) -> Any:
+        return limits if self.family is None else _wilsons(limits, self.family, subjects, z)
 
     def std_error(self, at: Array) -> Array | None:
         if (error := self.inner.std_error(at)) is None:
@@ -139,7 +149,6 @@ def _widened(
     between: Between,
     z: Array,
     counts: Array,
-    family: Family | None,
     *,
     bias: float,
 ) -> tuple[Array, Array]:
@@ -151,6 +160,17 @@ def _widened(
         xp.where(own < xp.inf, end + side * (half_width - own), end)
         for end, side in ((lower, -1), (upper, 1))
     )
-    if family is None:
-        return lower, upper
-    return family.clip(lower), family.clip(upper)
+    return lower, upper
+
+
+@compiled
+def _wilsons(
+    limits: tuple[Array, Array], family: Family, subjects: Array, z: Array
+) -> tuple[Array, Array]:
+    """Where no subject shows an event, one of them may yet have had one."""
+    xp, (lower, upper), event = namespace(z), limits, family.trial / subjects
+    centre = xp.where(upper - lower < xp.inf, (lower + upper) / 2, 0.0)
+    variance = family.variance(centre, event)
+    least = z * xp.sqrt(event * xp.maximum(variance - family.variance(centre, 0 * event), 0.0))
+    found = family.limits(centre, xp.maximum((upper - lower) / 2, least), variance)
+    return map_leaves(lambda new, old: xp.where(family.bounded > 0, new, old), found, limits)

@@ -16,11 +16,11 @@ from typing import NamedTuple
 import numpy as np
 
 from xsmooth.errors import InputError, check_integer
-from xsmooth.execution.arrays import compiled, floats
+from xsmooth.execution.arrays import clamp, compiled, constant, floats
 from xsmooth.execution.blocks import in_row_blocks, take_rows
 from xsmooth.fitting import fit_method
 from xsmooth.inputs.sample import Sample
-from xsmooth.method import Fitted
+from xsmooth.method import Fitted, Method
 from xsmooth.numerics.rows import quantile_in_rows, total
 from xsmooth.numerics.soft import TINY
 from xsmooth.smoothing.loess.method import Loess
@@ -30,9 +30,11 @@ from xsmooth.smoothing.modifiers.modifier import (
     Modifier,
     changed,
     core,
+    layer,
     limits_in_range,
     range_of,
 )
+from xsmooth.smoothing.modifiers.periodic import Periodic, wrapped
 from xsmooth_backends import Array, namespace
 
 MOST_ITERATIONS = 100
@@ -79,7 +81,7 @@ class FittedRobust(Modified):
         present = (
             namespace(x).ones_like(x[:1, :]) > 0 if sample.weights is None else sample.weights > 0
         )
-        order = None if self._as_lowess else medians.order_of(x, sample.y, present)
+        order = None if self._as_lowess else medians.order_of(_places(x, method), sample.y, present)
 
         working = sample if order is None else replace(sample, y=self._start(order))
         for _ in range(robust.iterations):
@@ -105,8 +107,8 @@ class FittedRobust(Modified):
         return in_row_blocks(data.backend, data.per_row(data.size * medians.WINDOW), of_block)
 
     def _weighted(self) -> Sample:
-        weights, own = self._round.weights + _TRACE, self._sample.weights
-        return replace(self._sample, weights=weights if own is None else own * weights)
+        y, weights = _as_weights(self._sample.y, self._round.weights, self._sample.weights)
+        return replace(self._sample, y=y, weights=weights)
 
     def _pseudo_sample(self) -> Sample:
         return replace(self._sample, y=self._round.pseudo_values)
@@ -126,6 +128,14 @@ class FittedRobust(Modified):
         return self.of_pseudo_values.std_error(at)
 
 
+def _places(x: Array, method: Method) -> Array:
+    """Where points lie along the curve: on a periodic one, neighbours are those in phase."""
+    if (periodic := layer(method, Periodic)) is None:
+        return x
+    period = constant(np.array([[float(periodic.period)]]), x)
+    return wrapped(x, 0 * period, period)
+
+
 @compiled
 def _reweight(y: Array, values: Array, present: Array, order: medians.Order | None) -> _Round:
     """Given an ``order``, s rises where the noise is larger, so that a noisy stretch is kept."""
@@ -143,3 +153,12 @@ def _reweight(y: Array, values: Array, present: Array, order: medians.Order | No
     weights, counted = (1 - squares) ** 2, floats(present)  # Equation (1).
     slope = total(counted * (1 - squares) * (1 - 5 * squares)) / total(counted)
     return _Round(weights, values + weights * residuals / xp.maximum(slope, 0.5))  # Equation (2).
+
+
+@compiled
+def _as_weights(y: Array, robust: Array, own: Array | None) -> tuple[Array, Array]:
+    """An outlier is brought within the others' range, or a huge one would outweigh its trace."""
+    xp = namespace(y)
+    least = xp.min(xp.where(robust > 0, y, xp.inf), axis=1, keepdims=True)
+    most = xp.max(xp.where(robust > 0, y, -xp.inf), axis=1, keepdims=True)
+    return clamp(y, least, most), (robust + _TRACE) * (1.0 if own is None else own)

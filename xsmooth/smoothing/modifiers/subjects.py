@@ -104,7 +104,10 @@ class Subjects:
             values = _fit(_others(own, folds=folds), bandwidth[some], own.x, model)
             shares = _fit(_shares(own, folds=folds), bandwidth[some], own.x, LocalModel(0))
             x, points, scale = take_rows((self._x, at, self.data.scaling.scale), some)
-            return _read(_jackknife(values, shares, own.weights, folds=folds), x, points, scale)
+            variances, subjects = _jackknife(values, shares, own.weights, x, folds=folds)
+            # At the edge of a cluster of x, a local line swings far more than the curve does.
+            variance = _fit(variances, bandwidth[some], x, LocalModel(0))
+            return _read(Between(variance, subjects), x, points, scale)
 
         return self._by_folds(self.residuals, np.arange(self.data.rows), folds, jackknife)
 
@@ -191,19 +194,24 @@ def _residuals(points: Points, x: Array, values: Array) -> Array:
 
 
 @compiled
-def _jackknife(values: Array, shares: Array, weights: Array, *, folds: int) -> Between:
+def _jackknife(
+    values: Array, shares: Array, weights: Array, x: Array, *, folds: int
+) -> tuple[Points, Array]:
+    """The variance at each cell, as points to smooth; and `Between.subjects` there."""
     xp, shape = namespace(values), (-1, folds, values.shape[1])
-    present = xp.reshape(floats(total(weights) > 0), (-1, folds, 1))
-    values, count = xp.reshape(values, shape), xp.sum(present, axis=1)
+    values, shares, weights = (xp.reshape(each, shape) for each in (values, shares, weights))
+    present, mass = floats(total(weights) > 0), xp.sum(weights, axis=1)
+    count = xp.sum(present, axis=1)
     deviations = values - (xp.sum(present * values, axis=1) / count)[:, None, :]
     variance = xp.sum(present * deviations**2, axis=1) * (count - 1) / count
     # Kish's effective number: a window may hold only a few of the subjects.
-    return Between(
-        variance, 1 / xp.maximum(xp.sum(xp.reshape(shares, shape) ** 2, axis=1), 1 / count)
-    )
+    subjects = 1 / xp.maximum(xp.sum(shares**2, axis=1), 1 / count)
+    return Points(x, mass * variance, mass, mass), subjects
 
 
 @compiled
 def _read(found: Between, x: Array, at: Array, scale: Array) -> Between:
     place = locate(x, at)
-    return Between(place.line(found.variance) * scale**2, place.line(found.subjects))
+    return Between(
+        namespace(x).abs(place.line(found.variance)) * scale**2, place.line(found.subjects)
+    )

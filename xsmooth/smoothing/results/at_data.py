@@ -4,12 +4,13 @@ from dataclasses import replace
 from functools import cached_property
 
 from xsmooth.errors import InputError
-from xsmooth.execution.arrays import compiled, to_host
+from xsmooth.execution.arrays import compiled, floats, to_host
 from xsmooth.fitting import fit_method
+from xsmooth.inputs.point_set import PointSet
 from xsmooth.inputs.sample import Sample
 from xsmooth.method import Fitted, Method
-from xsmooth.numerics.rows import total
-from xsmooth.smoothing.modifiers.modifier import changed, limits_in_range, range_of
+from xsmooth.numerics.rows import take_in_rows, total
+from xsmooth.smoothing.modifiers.modifier import Modifier, changed, limits_in_range, range_of
 from xsmooth.smoothing.modifiers.robust import FittedRobust
 from xsmooth.smoothing.prediction import prediction_limits
 from xsmooth.smoothing.results.view import View
@@ -19,27 +20,30 @@ from xsmooth_backends import Array, namespace
 class AtData:
     """Arrays are ``(rows, n)``, with NaN for absent points."""
 
-    def __init__(self, sample: Sample, method: Method, fitted: Fitted) -> None:
-        self._sample, self._points, self._method, self._own = (
-            sample,
-            sample.point_set,
-            method,
-            fitted,
-        )
+    def __init__(self, sample: Sample, points: PointSet, method: Method, fitted: Fitted) -> None:
+        self._sample, self._points, self._method, self._own = sample, points, method, fitted
 
     @cached_property
     def y(self) -> Array:
         """From the fit's own copy, since the caller may have changed its array."""
-        return self._points.observed()[1]
+        xp, y, weights = namespace(self._points.x), self._sample.y, self._sample.weights
+        if not isinstance(self._method, Modifier):
+            return self._points.observed()[1]
+        # A modifier has y as it was given. Beside a huge outlier, standardised y keeps no digits.
+        return y if weights is None else xp.where(weights > 0, y, xp.nan)
 
     @cached_property
     def _level(self) -> Fitted:
         """The fit of the curve itself, even if a derivative was asked for."""
         if not getattr(self._method, "derivative", 0):
             return self._own
-        xp = namespace(self.y)
-        y = xp.where(xp.isnan(self.y), self._points.scaling.centre, self.y)
-        return fit_method(changed(self._method, derivative=0), replace(self._sample, y=y))
+        return fit_method(changed(self._method, derivative=0), self._own_sample)
+
+    @property
+    def _own_sample(self) -> Sample:
+        xp, y = namespace(self.y), self.y
+        first = take_in_rows(y, xp.argmax(floats(~xp.isnan(y)), axis=1, keepdims=True))
+        return replace(self._sample, y=xp.where(xp.isnan(y), first, y))
 
     @cached_property
     def fitted(self) -> Array:
@@ -72,7 +76,7 @@ class AtData:
         self, view: View, at: Array, values: Array, limits: tuple[Array, Array], level: float
     ) -> tuple[Array, Array]:
         """Limits for a new observation, from the curve's ``values`` and confidence ``limits``."""
-        family, xp = range_of(self._method, self._sample), namespace(at)
+        family, xp = range_of(self._method, self._own_sample), namespace(at)
         if (to_host(family.recognised + family.tallied) > 0).all():
             raise InputError(
                 "y is yes or no, so limits for a new y would say nothing. The curve is its chance, "

@@ -91,7 +91,10 @@ def _(fitted: FittedPeriodic, context: Context) -> list[str]:
         return findings(fitted.inner, context)
     finding = "x covers several periods; the interval allows for errors that each one shares"
     many = ~context.data.unusable & (fitted.cycles > 0)
-    return _of_family(fitted.bounds, context) + _of_some(many, finding)
+    notes = _of_family(fitted.bounds, context) + _of_some(many, finding)
+    if not isinstance(curves := fitted.inner, AdaptiveCurves):
+        return notes
+    return notes + _of_correlation(curves, np.arange(curves.data.rows), context)
 
 
 @findings.register
@@ -126,14 +129,19 @@ def _of_family(family: Family | None, context: Context) -> list[str]:
 def _of_noise(
     curves: AdaptiveCurves, rows: np.ndarray, is_shown: bool, context: Context
 ) -> list[str]:
-    usable = ~context.data.unusable
-    if len(usable) == 1:
+    if len(context.data.unusable) == 1:
         return _of_one(curves, is_shown, context)
+    return _of_correlation(curves, rows, context)
+
+
+def _of_correlation(curves: AdaptiveCurves, rows: np.ndarray, context: Context) -> list[str]:
+    usable = ~context.data.unusable
     correlation = np.zeros(len(usable))
     correlation[rows] = curves.correlation
     correlated = usable & (np.abs(correlation) > NOTABLE)
     typical = np.median(correlation[correlated]) if correlated.any() else 0
-    finding = f"errors are correlated (typically {typical:.1f}); the intervals allow for it"
+    size = "typically " * (len(usable) > 1) + f"{typical:.1f}"
+    finding = f"errors are correlated ({size}); the intervals allow for it"
     return _of_some(correlated, finding)
 
 
@@ -174,7 +182,9 @@ def _of_one(curves: AdaptiveCurves, is_shown: bool, context: Context) -> list[st
         period = data.extent.width[0] / turns * (1 + 1 / size)
         # A local quadratic passes half of a cycle that is 3.5 bandwidths long.
         verb = "follows" if period > 3.5 * curves.bandwidth[0] else "smooths over"
-        notes.append(f"The curve {verb} a cycle of about {_period(context.data.axis, period)}.")
+        # The means of tied rows can alternate by chance, and are seldom a series.
+        if verb == "follows" or part.knots.counts is None or part.condensed:
+            notes.append(f"The curve {verb} a cycle of about {_period(context.data.axis, period)}.")
     if not to_host(curves.family.proportion)[0, 0]:
         notes += [f"Row {context.row(row)} is far from the rest." for row in _far_rows(deviations)]
     return notes

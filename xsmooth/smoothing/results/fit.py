@@ -68,7 +68,7 @@ class Fit:
         if own is not method or not (smoother or type(own) is Adaptive):
             sample = replace(sample, y=copied(sample.y))
         self._fitted = fitted = fit_method(method, sample)
-        self._rows = AtData(data.sample, method, fitted)
+        self._rows = AtData(sample, data.sample.point_set, method, fitted)
         self._flags = self._view.points.per_row(fitted.bandwidth_status | flags)
         self.choice: Any = None
         self.bandwidth: Any = None
@@ -179,6 +179,15 @@ class Fit:
             fine._evaluate(grid)
             return fine
 
+    def _moved(self, points: Any) -> "Fit":
+        """This fit at other ``points``, if there are any."""
+        if points is None:
+            return self
+        with self._data.place.backend.scope():
+            moved = copy(self)
+            moved._evaluate(*self._data.points("at", points))
+            return moved
+
     def predict(self, points: Any) -> Array:
         """The curves at ``points (m,)`` or ``(..., m)``; NaN beyond the kernel's reach."""
         with self._data.place.backend.scope():
@@ -246,14 +255,19 @@ class Fit:
         return words.summary(self)
 
     def to_frame(
-        self, level: float | None = 0.95, *, kind: str = "confidence", simultaneous: bool = False
+        self,
+        level: float | None = 0.95,
+        *,
+        at: Any = None,
+        kind: str = "confidence",
+        simultaneous: bool = False,
     ) -> Any:
         """A row for each point of `at`: x, fit, std_error, lower, upper and status.
 
         A batch adds the column data_set. ``level=None`` leaves out the errors and limits. The frame
         is of Polars if y was, and otherwise of pandas.
         """
-        table = tables.curve_table(self, level, kind, simultaneous)
+        table = tables.curve_table(self._moved(at), level, kind, simultaneous)
         return self._naming.frame(tables.named(table, self._naming.x))
 
     def plot(

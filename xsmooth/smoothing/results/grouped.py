@@ -176,15 +176,18 @@ class GroupedFit:
         return self._joined(lambda fit: fit.interval(level, at=_shared(at), **options))
 
     def to_frame(
-        self, level: float | None = 0.95, *, kind: str = "confidence", simultaneous: bool = False
+        self,
+        level: float | None = 0.95,
+        *,
+        at: Any = None,
+        kind: str = "confidence",
+        simultaneous: bool = False,
     ) -> Any:
         """As `Fit.to_frame`, with a first column of labels."""
-        table = self._table(self._fits, level, kind, simultaneous)
+        table = self._table(
+            [fit._moved(_shared(at)) for fit in self._fits], level, kind, simultaneous
+        )
         return self._naming.frame(tables.named(table, self._naming.x, self._layout.name))
-
-    def resolved_table(self, level: float | None, kind: str, simultaneous: bool) -> "pd.DataFrame":
-        """The command's table: on grids that resolve the curves, and with no standard errors."""
-        return self._table([fit.resolved() for fit in self._fits], level, kind, simultaneous, False)
 
     def _table(self, fits: list[Fit], *options: Any) -> "pd.DataFrame":
         import pandas as pd

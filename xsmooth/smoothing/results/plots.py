@@ -7,7 +7,7 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cbook import normalize_kwargs
-from matplotlib.dates import ConciseDateFormatter
+from matplotlib.dates import ConciseDateFormatter, DateFormatter
 from matplotlib.lines import Line2D
 
 from xsmooth.drawing import axes, dots, drawable
@@ -15,6 +15,8 @@ from xsmooth.execution.arrays import to_host
 from xsmooth.execution.blocks import map_leaves
 from xsmooth.inputs.axis import LogAxis
 from xsmooth.printing import printable
+from xsmooth.smoothing.modifiers.modifier import layer
+from xsmooth.smoothing.modifiers.periodic import Periodic
 from xsmooth.smoothing.results.tables import as_given
 from xsmooth.status import Status
 
@@ -22,6 +24,8 @@ if TYPE_CHECKING:
     from xsmooth.smoothing.results.fit import Fit
 
 MOST_IN_LEGEND = 20
+#: By the period in days.
+_PHASES = {0: "%H:%M", 1: "%H:%M", 7: "%a", 365: "%b", 366: "%b"}
 
 
 class Drawing(NamedTuple):
@@ -76,8 +80,7 @@ def plot_curve(
         lower, upper = (each[order] for each in drawing.limits)
         ax.fill_between(at, lower, upper, color=colour, alpha=shade, linewidth=0)
     if at.dtype.kind == "M":
-        locator, zone = ax.xaxis.get_major_locator(), getattr(at, "tz", None)
-        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator, zone))
+        _label_dates(ax, getattr(at, "tz", None), layer(fit.estimator, Periodic))
     if isinstance(fit._data.axis, LogAxis):
         ax.set_xscale("log")
     derivative = getattr(fit.estimator, "derivative", 0)
@@ -86,6 +89,13 @@ def plot_curve(
         f"derivative {derivative} of " * bool(derivative) + fit._naming.y, parse_math=False
     )
     return ax
+
+
+def _label_dates(ax: Axes, zone: Any, periodic: Periodic | None) -> None:
+    """The one period that is shown stands for all, so it gets no date of its own."""
+    spelling = periodic and _PHASES.get(round(periodic.period))
+    usual = ConciseDateFormatter(ax.xaxis.get_major_locator(), zone)
+    ax.xaxis.set_major_formatter(DateFormatter(spelling, zone) if spelling else usual)
 
 
 def _plot_data(drawing: Drawing, ax: Axes, colour: Any, style: bool | dict[str, Any]) -> None:
@@ -129,7 +139,7 @@ def plot_groups(
 
 def _colours(count: int) -> Sequence[Any]:
     if count <= len(mpl.rcParams["axes.prop_cycle"]):
-        return [None] * count
+        return [f"C{each}" for each in range(count)]
     if count <= MOST_IN_LEGEND:
         return list(mpl.colormaps["tab20"](np.r_[0:20:2, 1:20:2][:count]))
     return list(mpl.colormaps["viridis"](np.linspace(0, 0.9, count)))
