@@ -146,6 +146,14 @@ def test_subjects_that_all_say_no_leave_room_for_a_yes(rng):
     assert 0.2 < lower[1] < upper[1] < 0.9
 
 
+@pytest.mark.parametrize("by", [None, SUBJECT % 2])
+def test_a_row_without_a_subject_can_be_omitted(rng, by):
+    y, labels = rng.normal(size=240), [None, *SUBJECT[1:]]
+    fit = xs.smooth(WEEK, y, groups=labels, by=by, nan_policy="omit")
+    rest = xs.smooth(WEEK[1:], y[1:], groups=SUBJECT[1:], by=None if by is None else by[1:])
+    assert_allclose(fit.fitted, [np.nan, *rest.fitted], atol=1e-6)
+
+
 def test_many_subjects_in_the_order_of_their_outcome(rng):
     level, subject = np.sort(rng.normal(size=640)), np.arange(640).repeat(4)
     y = level[subject] + rng.normal(0, 0.01, 2560)

@@ -67,7 +67,7 @@ def observe(
 ) -> Observations:
     """Check the data, which need ``fewest`` points; ``bandwidths`` may widen their batch.
 
-    ``groups`` number the subjects from 0.
+    ``groups`` number the subjects from 0, with -1 for a missing label.
     """
     check_choice("nan_policy", nan_policy, ("raise", "omit"))
     x, y, weights = paired(x=x, y=y, weights=weights)
@@ -75,6 +75,8 @@ def observe(
     if weights is not None:
         arrays["weights"] = place.floats("weights", weights)
     check_lengths(arrays if groups is None else arrays | {"groups": groups}, fewest)
+    if groups is not None and (groups < 0).any():
+        arrays["y"] = arrays["y"] + place.floats("groups", np.where(groups < 0, np.nan, 0.0))
     batches = {name: array.shape[:-1] for name, array in arrays.items()}
     batches |= {} if groups is None else {"groups": groups.shape[:-1]}
     batch = common_batch(batches | {"bandwidth": bandwidths})

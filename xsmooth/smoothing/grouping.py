@@ -93,7 +93,7 @@ def _usable_rows(
     numbers |= {} if weights is None else {"weights": place.floats("weights", weights)}
     arrays = {name: to_host(each) for name, each in numbers.items()}
     arrays |= {"by": np.where(codes < 0, np.nan, codes)}
-    arrays |= {} if columns[3] is None else {"groups": columns[3]}
+    arrays |= {} if columns[3] is None else {"groups": np.where(columns[3] < 0, np.nan, 0.0)}
     for name, each in arrays.items():
         if each.ndim != 1 or each.shape != arrays["x"].shape:
             raise InputError(

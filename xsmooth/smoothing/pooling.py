@@ -1,6 +1,6 @@
 """Groups under the adaptive default, of which the small ones borrow from all."""
 
-from dataclasses import fields
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from xsmooth.execution.blocks import take_rows
 from xsmooth.fitting import fit_method
 from xsmooth.method import Method
 from xsmooth.smoothing.adaptive.borrowing import Borrowed, pool_bandwidths, pool_noise, share_of
-from xsmooth.smoothing.adaptive.method import Adaptive, Borrowing
+from xsmooth.smoothing.adaptive.method import Borrowing
 from xsmooth.smoothing.modifiers.modifier import Modified, changed, core, layer, with_core
 from xsmooth.smoothing.modifiers.periodic import Periodic
 from xsmooth.smoothing.results.grouped import Batch
@@ -23,18 +23,18 @@ def pooled(batches: list[Batch], method: Method) -> list[Batch]:
     """Fitted alone, the groups show their bandwidths; fitted with those pooled, their noise."""
     lending = [each for each in batches if not each.sparse]
     sizes = [(each.rows >= 0).sum(axis=1) for each in lending]
-    if sum(map(len, sizes)) < 2 or not share_of(np.concatenate(sizes)).any():
+    if sum(map(len, sizes)) < 2 or not share_of(sizes[0]).any():
         return batches
-    own = {each.name: getattr(core(method), each.name) for each in fields(Adaptive)}
-    parts = np.split(np.arange(sum(map(len, sizes))), np.cumsum(list(map(len, sizes)))[:-1])
-
-    def told(borrowed: Borrowed) -> list[Batch]:
-        cores = (Borrowing(**own, borrowed=take_rows(borrowed, rows)) for rows in parts)
-        return [each._replace(method=with_core(method, next(cores))) for each in lending]
-
     borrowed = _bandwidths(lending, np.concatenate(sizes), layer(method, Periodic))
-    noise = np.concatenate([_innermost(_fit(each)).typical_noise() for each in told(borrowed)])
-    return told(pool_noise(borrowed, *noise.T)) + [each for each in batches if each.sparse]
+    # All that borrow are in the first batch, that of the smallest groups.
+    small, borrowed = batches[0], take_rows(borrowed, np.arange(len(sizes[0])))
+
+    def told(borrowed: Borrowed) -> Batch:
+        own = Borrowing(**asdict(core(method)), borrowed=borrowed)
+        return small._replace(method=with_core(method, own))
+
+    noise = _innermost(_fit(told(borrowed))).typical_noise()
+    return [told(pool_noise(borrowed, *noise.T)), *batches[1:]]
 
 
 def _fit(batch: Batch) -> Any:

@@ -12,7 +12,6 @@ from xsmooth.inputs.frames import Naming, against_index, columns_of, label_codes
 from xsmooth.inputs.labels import check_aligned
 from xsmooth.inputs.observations import observe
 from xsmooth.inputs.placement import Placement, placed
-from xsmooth.inputs.shapes import Shape
 from xsmooth.inputs.text import read_answers, read_dates
 from xsmooth.method import Method
 from xsmooth.smoothing import options
@@ -131,10 +130,8 @@ def smooth(
     )
     own = {"degree": degree, "kernel": kernel, "method": method, "bins": bins}
     common = {"derivative": derivative, "family": family, "correlation": correlation}
-    chosen, axis = (
-        options.method_of(bandwidth, span, estimator, own, common),
-        LogAxis() if log_x else axis,
-    )
+    chosen = options.method_of(bandwidth, span, estimator, own, common)
+    axis = LogAxis() if log_x else axis
     if weights is not None:
         options.check_takes_weights(chosen)
     check_aligned(y=y if getattr(y, "ndim", 1) == 1 else None, by=by, groups=groups)
@@ -149,9 +146,10 @@ def smooth(
             options.check_phases(axis.positions(place, "x", x), periodic.period)
         if layer(chosen, Robust):
             options.check_not_yes_or_no(place.floats("y", y))
-        subjects = None if groups is None else _subjects(groups)
+        subjects = None if groups is None else _subjects(groups, nan_policy)
         if by is not None:
-            _check_single(lengths.shape)
+            if lengths.ndim:
+                raise InputError("by and several bandwidths cannot be combined. Give one for all.")
             columns = x, y, weights, subjects
             return fit_groups(place, axis, columns, by, chosen, at, naming, nan_policy, pool)
         fewest = options.fewest_points(chosen)
@@ -171,18 +169,15 @@ def _period(place: Placement, axis: Axis, period: Any) -> float | None:
     )
 
 
-def _subjects(groups: Any) -> np.ndarray:
+def _subjects(groups: Any, nan_policy: str) -> np.ndarray:
     labels, codes = label_codes("groups", groups)
-    if missing := np.count_nonzero(codes < 0):
-        raise InputError(f"groups has no label in {missing:,} rows. Give them one, or drop them.")
+    if nan_policy != "omit" and (missing := np.count_nonzero(codes < 0)):
+        raise InputError(
+            f"groups has no label in {missing:,} rows. Pass nan_policy='omit' to leave those out."
+        )
     if len(labels) < 2:
         raise InputError("groups must hold at least two different labels.")
     return codes
-
-
-def _check_single(bandwidths: Shape) -> None:
-    if bandwidths:
-        raise InputError("by and several bandwidths cannot be combined. Give one for all groups.")
 
 
 def select_bandwidth(

@@ -28,7 +28,7 @@ class Borrowed(NamedTuple):
 
 
 def share_of(sizes: np.ndarray) -> np.ndarray:
-    return 1 - ramp(np.log(sizes), np.log(_FEW), np.log(_ENOUGH))
+    return ramp(np.log(_ENOUGH / sizes), 0.0, np.log(_ENOUGH / _FEW))
 
 
 def pool_bandwidths(x: np.ndarray, bandwidths: np.ndarray, sizes: np.ndarray) -> Borrowed:

@@ -109,7 +109,9 @@ class Windows:
 
     def trace(self, model: LocalModel) -> Array:
         """``(rows,)``: the fit's degrees of freedom."""
-        leverage = self._fit_at(self.points.x, replace(model, derivative=0), self.points)[1]
+        # Between few nodes, a stray x's leverage would be spread over its neighbours.
+        fit = self._fit_at if self._span > 1 / 8 else self.fit
+        leverage = fit(self.points.x, replace(model, derivative=0), self.points)[1]
         weights = self.points.weights
         return total(leverage if weights is None else weights * leverage)[:, 0]
 
