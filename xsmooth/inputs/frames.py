@@ -131,7 +131,7 @@ class Naming:
                 utc = nw.new_series(name, values.dt.tz_convert(None).to_numpy(), backend="polars")
                 # Polars knows only zones that have a name.
                 named = getattr(zone, "key", None) or getattr(zone, "zone", None) or "UTC"
-                return utc.dt.replace_time_zone("UTC").dt.convert_time_zone(named)
+                return utc.dt.replace_time_zone("UTC").dt.convert_time_zone(named).to_native()
             return values.tolist() if values.dtype.kind == "O" else values.to_numpy()
 
         return nw.from_dict({name: converted(name) for name in table}, backend="polars").to_native()

@@ -41,7 +41,13 @@ def plot_fit(
     else:
         colours = ax.contourf(*_surface(model, x), **{"levels": 14} | style)
         ax.figure.colorbar(colours, ax=ax).set_label(names[2], parse_math=False)
-        ringed = {"facecolors": "white", "edgecolors": "0.1", "lw": 0.5, "alpha": 0.8}
+        ringed = {
+            "facecolors": "white",
+            "edgecolors": "0.1",
+            "lw": 0.5,
+            "alpha": 0.8,
+            "clip_on": False,
+        }
         dots(ax, list(x.T), None, ringed if points is True else points)
     ax.set_xlabel(names[0], parse_math=False)
     ax.set_ylabel(names[1], parse_math=False)
