@@ -10,6 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import xsmooth as xs
+from xsmooth.smoothing.adaptive.borrowing import Borrowed, pool_noise
 
 
 @pytest.fixture
@@ -81,6 +82,7 @@ def test_twelve_similar_subjects_get_twelve_similar_curves():
     assert np.ptp(fit.degrees_of_freedom) < 2 < 5 < np.ptp(alone.degrees_of_freedom)
     assert (fit.values[:, 0] < fit.values.max(axis=1) / 2).all()
     assert_allclose(fit[9].interval(), np.array(fit.interval())[:, 8], atol=1e-9)
+    assert np.ptp(fit.interval(), axis=0).mean() < np.ptp(alone.interval(), axis=0).mean()
     assert "borrow" in repr(fit)
     assert "borrow" not in repr(alone)
 
@@ -97,6 +99,12 @@ def test_groups_borrow_no_values_and_large_ones_nothing(rng):
     assert_allclose(
         xs.smooth(x, y, by=label == 0).values[0], xs.smooth(x[12:], y[12:]).values, atol=1e-9
     )
+
+
+def test_the_prior_of_the_noise_is_recovered(rng):
+    variances = 2.0 * 6 / rng.chisquare(6, 20_000) * rng.chisquare(4, 20_000) / 4
+    found = pool_noise(Borrowed(None, None, np.ones((1, 1))), variances, np.full(20_000, 4.0))
+    assert_allclose([found.noise.item(), found.freedom.item()], [2, 6], rtol=0.08)
 
 
 def test_one_wave_among_lines_stays(rng):

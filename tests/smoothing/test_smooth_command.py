@@ -186,3 +186,12 @@ def test_options_and_grids_reach_the_fit(smooth, frame, arguments, options):
     np.testing.assert_allclose(
         pd.read_csv("c.csv")[["fit", "lower", "upper"]].T, expected, atol=1e-6
     )
+
+
+def test_rows_from_a_file_with_decimal_commas(smooth, frame):
+    frame = frame[["Dose", "effect"]].round(5)
+    frame.loc[5, "effect"] = np.nan
+    smooth(frame, "--x=dose", "--y=effect", "--rows=plain.csv")
+    commas = frame.map(lambda each: str(each).replace(".", ","), na_action="ignore")
+    smooth(commas, "--x=dose", "--y=effect", "--rows=commas.csv")
+    assert pd.read_csv("commas.csv").equals(pd.read_csv("plain.csv"))

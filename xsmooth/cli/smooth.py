@@ -182,7 +182,8 @@ def smooth(
                 ).to_string(index=False, max_rows=100)
             )
         if rows:
-            write_csv(rows, curves.row_table(fit, table.cells()), figures=True)
+            cells = table.cells([table.find(name) for name in (x, y, weights) if name])
+            write_csv(rows, curves.row_table(fit, cells), figures=True)
             say(f"Wrote {printable(rows)}")
         if plot:
             save_figure(plot, figure)

@@ -72,11 +72,19 @@ class Table:
         blank = (i for i, name in enumerate(self.header) if not name)
         return [i + 1 for i in blank if np.any(self._cells[:, i] != "")]
 
-    def cells(self) -> pd.DataFrame:
-        """Every column as the text that the file holds, indexed by its rows there."""
-        return pd.DataFrame(
-            self._cells.astype(object), self._row_numbers, list(self.header), object
-        )
+    def cells(self, numeric: Collection[str] = ()) -> pd.DataFrame:
+        """Every column as the text that the file holds, indexed by its rows there.
+
+        Those named in ``numeric`` become numbers if they are spelt in another way, as 1,5 is.
+        """
+        cells = self._cells.astype(object)
+        frame = pd.DataFrame(cells, self._row_numbers, list(self.header), object)
+        for name in numeric:
+            (values,) = self.select([name]).columns
+            if values.dtype.kind == "f":
+                plain = pd.to_numeric(frame[name][values.index], errors="coerce")
+                frame[name] = frame[name] if np.allclose(plain, values, 1e-12, 0) else values
+        return frame
 
     def select(self, names: Sequence[str], *, as_text: Collection[str] = ()) -> Selection:
         """The columns ``names``, without the rows in which any of them is missing.

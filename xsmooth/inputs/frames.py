@@ -67,12 +67,9 @@ def label_codes(name: str, values: Any) -> tuple[list[Hashable], np.ndarray]:
     import pandas as pd
 
     if _is_polars(values):  # NumPy would lose an Enum's order, and beside a null an integer's type.
-        order, listed = values.dtype, values.to_list()
-        values = (
-            pd.Categorical(listed, list(order.categories))
-            if type(order).__name__ == "Enum"
-            else listed
-        )
+        kind, values = values.dtype, values.to_list()
+        if type(kind).__name__ == "Enum":
+            values = pd.Categorical(values, list(kind.categories))
     if not isinstance(getattr(values, "dtype", None), pd.api.extensions.ExtensionDtype):
         values = host_array(values) if on_device(values) else unmasked(values)
         values = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)

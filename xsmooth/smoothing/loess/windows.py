@@ -76,15 +76,11 @@ class Windows:
 
     def _fit_at(self, at: Array, model: LocalModel, points: Points) -> tuple[Curve, Array]:
         data, radius, size = self.data, self.radius(at), points.x.shape[1]
-        # With the kernel stretched to end at 1, the radius serves as bandwidth and as unit.
-        bandwidth, unit = (
-            (radius / self._reach, radius) if model.kernel.gaussian else (radius, None)
-        )
-        own = (
-            model
-            if model.kernel.gaussian
-            else replace(model, kernel=replace(model.kernel, radius=1))
-        )
+        own, bandwidth, unit = model, radius / self._reach, radius
+        if not model.kernel.gaussian:
+            # With the kernel stretched to end at 1, the radius serves as bandwidth and as unit.
+            own = replace(model, kernel=replace(model.kernel, radius=1))
+            bandwidth, unit = radius, None
         shared, shape = radius.shape[0] == points.x.shape[0] == 1, (data.rows, at.shape[1])
 
         def finish(moments: Moments) -> tuple[Curve, Array]:
