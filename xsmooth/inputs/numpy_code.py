@@ -13,6 +13,8 @@ from xsmooth_backends import Array, Backend, backend_of
 
 @dataclass(frozen=True)
 class OnNumpy:
+    """What `on_numpy` returns. Without a docstring, Python 3.11.2 cannot make it a dataclass."""
+
     function: Callable[..., Any]
 
     def __call__(self, *arrays: Array, **named: Any) -> Any:
