@@ -25,6 +25,7 @@ from xsmooth.smoothing import smooth as smoothing
 from xsmooth.smoothing.bandwidth.rules import RULES
 from xsmooth.smoothing.kernels import KERNELS
 from xsmooth.smoothing.local_polynomial import LocalModel
+from xsmooth.smoothing.modifiers.modifier import core
 from xsmooth.smoothing.options import ESTIMATORS
 
 if TYPE_CHECKING:
@@ -138,8 +139,6 @@ def smooth(
     )
     names = {"--x": x, "--y": y, "--weights": weights, "--by": by, "--groups": groups}
     columns, notes = _columns(table, names)
-    if bandwidth is None and span is None and (degree, kernel, method, estimator) != (None,) * 4:
-        bandwidth = "auto"
     points = grid_points(columns["--x"], grid, at, log_x)
     with chosen_backend(backend):
         fit = smoothing.smooth(
@@ -167,10 +166,10 @@ def smooth(
         curve = curves.curve_table(fit, points, columns, limits) if wanted else None
         figure = curves.curve_figure(fit, limits) if plot else None
         say(f"Smoothed {columns['--y'].name!r} against {columns['--x'].name!r}.", *notes)
-        if bandwidth in RULES:
+        if (rule := getattr(core(fit.estimator), "bandwidth", None)) in RULES:
             model = LocalModel(1 if degree is None else degree, derivative)
-            why = RULES[bandwidth].explain(model, weights is not None)
-            say(f"Rule {bandwidth!r} takes {why}.")
+            why = RULES[rule].explain(model, weights is not None)
+            say(f"Rule {rule!r} takes {why}.")
         say(fit.summary())
         if out and curve is not None:
             write_csv(out, curve)

@@ -43,6 +43,11 @@ class FittedTable(Fitted):
         return broadcast(at, (self.predictors.shape[0], *at.shape[1:]))
 
 
+def most_searches(n: int) -> int:
+    """`Method.most_refits` where each fit to n rows searches around every one of them."""
+    return max(500**2 // n, 100)
+
+
 def _as_rows(values: Array) -> Array:
     return namespace(values).reshape(values, (-1, *values.shape[2:]))
 
@@ -141,7 +146,7 @@ class Neighbors(Method):
 
     def most_refits(self, n: int) -> int:
         """Each fold has its own scaling, and so its own search around every row to choose k."""
-        return max(500**2 // n, 100) if self.k == "auto" else super().most_refits(n)
+        return most_searches(n) if self.k == "auto" else super().most_refits(n)
 
     def fit(self, sample: Sample) -> "FittedNeighbors":
         return FittedNeighbors(self, sample)

@@ -6,7 +6,6 @@ A quick route may leave points pending. Those are fitted in their own windows, a
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial, reduce
-from math import factorial
 from typing import Any
 
 import numpy as np
@@ -26,7 +25,7 @@ from xsmooth.method import Curve, add_status
 from xsmooth.numerics.convolution import plan_convolution
 from xsmooth.smoothing.gaps import fill_in, near_data, survey
 from xsmooth.smoothing.kernels import NEGLIGIBLE
-from xsmooth.smoothing.local_polynomial import LocalModel, Moments
+from xsmooth.smoothing.local_polynomial import LocalModel, Moments, derivative_factor
 from xsmooth.smoothing.moments.binned import bin_points, bins_as_points, cut_kernel, fit_at_nodes
 from xsmooth.smoothing.moments.dense import dense_moments
 from xsmooth.smoothing.moments.lattice import fit_on_lattice
@@ -92,8 +91,8 @@ class _Block:
             curve = self._refit(curve, near_data(pending, around), at)
         fit_ends = None if derivative else partial(self._refit, curve, around.in_gap)
         curve = fill_in(curve, at, around, fit_ends)
-        factor = column(factorial(derivative) / self.unit**derivative, at)  # Equation (3).
-        return _restore_units(curve, self.data.scaling, factor, level=derivative == 0)
+        factor = column(derivative_factor(self.unit, derivative), at)
+        return restore_units(curve, self.data.scaling, factor, level=derivative == 0)
 
     def _refit(self, curve: Curve, mask: Array, at: Array) -> Curve:
         """Replace the masked entries by exact fits at ``at``."""
@@ -166,7 +165,7 @@ def _patch(curve: Curve, mask: Array, fitted: Curve, source: Array) -> Curve:
 
 
 @compiled
-def _restore_units(curve: Curve, scaling: Scaling, factor: Array, *, level: bool) -> Curve:
+def restore_units(curve: Curve, scaling: Scaling, factor: Array | float, *, level: bool) -> Curve:
     values = curve.values * (scaling.scale * factor)
     return curve._replace(
         values=values + scaling.centre if level else values,

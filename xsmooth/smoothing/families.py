@@ -1,12 +1,15 @@
 """Proportions and counts: their range, their variance, and limits that respect both."""
 
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from xsmooth.errors import InputError, check_between, check_choice
 from xsmooth.execution.arrays import compiled, floats, to_host
+from xsmooth.execution.blocks import map_leaves
 from xsmooth.inputs.point_set import Points, PointSet, Scaling, mean_response
+from xsmooth.method import Curve
 from xsmooth.numerics.soft import TINY
 from xsmooth_backends import Array, namespace
 
@@ -64,8 +67,16 @@ class Family(NamedTuple):
 
 
 @compiled
-def in_range(family: Family, values: Array) -> Array:
+def _in_range(family: Family, values: Array) -> Array:
     return family.clip(values)
+
+
+def curve_in_range(family: Family | None, curve: Curve) -> Curve:
+    return curve if family is None else curve._replace(values=_in_range(family, curve.values))
+
+
+def limits_in_range(family: Family | None, limits: tuple[Array, Array] | None) -> Any:
+    return limits if family is None else map_leaves(partial(_in_range, family), limits)
 
 
 def check_noise(family: str, correlation: float | str) -> None:

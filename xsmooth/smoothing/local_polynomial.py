@@ -152,3 +152,8 @@ def local_polynomial(
     check_powers(degree, derivative)
     model = LocalModel(int(degree), int(derivative), kernel_named(kernel))
     return at_each_point(partial(_estimate, model=model), x, y, at, bandwidth, weights, derivative)
+
+
+def derivative_factor(unit: Array, derivative: int) -> Array:
+    """Equation (3): turns the coefficient of a power of distances in ``unit`` into a derivative."""
+    return factorial(derivative) / unit**derivative

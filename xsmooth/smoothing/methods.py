@@ -17,7 +17,7 @@ from xsmooth.smoothing.bandwidth.rule import Bandwidths, Given
 from xsmooth.smoothing.bandwidth.rules import RULES
 from xsmooth.smoothing.convolution_estimators import GASSER_MULLER, PRIESTLEY_CHAO, fit_convolution
 from xsmooth.smoothing.curves import fit_polynomial
-from xsmooth.smoothing.families import Family, check_noise, family_of, in_range
+from xsmooth.smoothing.families import Family, check_noise, curve_in_range, family_of
 from xsmooth.smoothing.intervals import (
     Dependent,
     confidence_limits,
@@ -114,9 +114,7 @@ class FittedPolynomial(_FittedSmoother):
 
     def predict_with_status(self, at: Array) -> Curve:
         curve = super().predict_with_status(at)
-        if self._range is None or self._method.derivative:
-            return curve
-        return curve._replace(values=in_range(self._range, curve.values))
+        return curve if self._method.derivative else curve_in_range(self._range, curve)
 
     def interval(self, at: Array, level: float, simultaneous: bool) -> tuple[Array, Array]:
         fit = self._data, self.bandwidth, at, self._method.model

@@ -16,8 +16,10 @@ from xsmooth.inputs.point_set import Points, PointSet, sort_points
 from xsmooth.numerics.places import locate
 from xsmooth.numerics.rows import quantile_in_rows, total
 from xsmooth.numerics.soft import TINY
+from xsmooth.smoothing.adaptive.design import unit_range
 from xsmooth.smoothing.adaptive.knots import Knots, knot_groups
 from xsmooth.smoothing.adaptive.noise import Replicates, fit_noise, variance_basis
+from xsmooth.smoothing.adaptive.pilots import TAKEN
 from xsmooth.smoothing.critical_values import critical_value, student
 from xsmooth_backends import Array, namespace
 
@@ -65,9 +67,9 @@ def _squares(x: Array, residuals: Array, present: Array) -> tuple[Points, Array]
 
 @compiled
 def _sums(knots: Knots) -> tuple[tuple[Array, Array], Array, Replicates]:
-    x, counts = knots.x, knots.weights
+    counts = knots.weights
     ties = Replicates(1 + 0 * counts, 0 * counts[:, :1], 0 * counts, counts)
-    return (knots.means * counts, counts), (x - x[:, :1]) / (x[:, -1:] - x[:, :1]), ties
+    return (knots.means * counts, counts), unit_range(knots.x), ties
 
 
 @compiled
@@ -90,8 +92,7 @@ def _limits(
     tail: Array,
 ) -> tuple[Array, Array]:
     xp, count = namespace(values), total(present)
-    # A smoother takes about 1.2 times its degrees of freedom from its residuals.
-    left = xp.maximum(count - 1.2 * trace[:, None], xp.maximum(count - trace[:, None], 1e-9) / 3)
+    left = xp.maximum(count - TAKEN * trace[:, None], xp.maximum(count - trace[:, None], 1e-9) / 3)
     t = student(z, xp.minimum(spread.freedom, left))
     noise, error = spread.at * xp.sqrt(count / left), (limits[1] - limits[0]) / 2
     trust = tail * count / (tail * count + _HALF_TRUSTED)

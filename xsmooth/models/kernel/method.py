@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from xsmooth.errors import InputError, check_between, check_integer
-from xsmooth.execution.arrays import compiled, constant, to_host
+from xsmooth.execution.arrays import compiled, constant, floats, indices, to_host
 from xsmooth.execution.blocks import in_row_blocks, join_columns, spans, take_rows
 from xsmooth.inputs.sample import Sample
 from xsmooth.inputs.shapes import repeat_rows
 from xsmooth.method import Method
 from xsmooth.models.kernel import bandwidths
 from xsmooth.models.kernel.planes import FURTHEST, design_of, values_at
-from xsmooth.models.methods import FittedTable
+from xsmooth.models.methods import FittedTable, most_searches
 from xsmooth.models.scaling import center_and_scale
 from xsmooth.numerics.rows import quantile_in_rows
 from xsmooth_backends import Array, backend_of, namespace
@@ -66,7 +66,7 @@ class Kernel(Method):
         return False
 
     def most_refits(self, n: int) -> int:
-        return max(500**2 // n, 100) if self.bandwidth == "cv" else super().most_refits(n)
+        return most_searches(n) if self.bandwidth == "cv" else super().most_refits(n)
 
     def fit(self, sample: Sample) -> "FittedKernel":
         # Each row has its own bandwidths, and so cannot share its weights with another.
@@ -128,10 +128,9 @@ def _about_the_bulk(x: Array, scaling: tuple[Array, Array]) -> tuple[Array, tupl
     """By the median and the deciles, so that a stray value does not set where the search looks."""
     xp, (sets, n, p), (centre, scale) = namespace(x), x.shape, scaling
     columns = xp.reshape(x.mT, (-1, n))
-    low, middle, high = (
-        xp.reshape(quantile_in_rows(columns, xp.isfinite(columns), share), (sets, 1, p))
-        for share in (0.1, 0.5, 0.9)
-    )
+    shares = (1 + 4 * floats(indices(3, x))[None, :]) / 10  # 0.1, 0.5 and 0.9.
+    found = xp.reshape(quantile_in_rows(columns, xp.isfinite(columns), shares), (sets, 1, p, 3))
+    low, middle, high = xp.unstack(found, axis=3)
     spread = xp.where(high > low, xp.minimum((high - low) / 2.563, 1.0), 1.0)  # As if normal.
     centre = centre + middle / xp.where(scale > 0, scale, 1.0)
     return (x - middle) / spread, (centre, scale / spread)

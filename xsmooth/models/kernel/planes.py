@@ -19,8 +19,8 @@ from xsmooth_backends import Array, backend_of, namespace
 
 #: A direction in which a window has less than this share of its second moment is only rounding.
 _FLAT = 1e-12
-#: Where a bandwidth is chosen, a plane is followed this many of its window's standard deviations
-#: and no further: beside a few stray points it would otherwise run far outside y's range.
+#: Where a bandwidth is chosen, a plane is followed for √(this² + p) of its window's standard
+#: deviations: beside a few stray points it would otherwise run far outside y's range.
 FURTHEST = 4.0
 
 

@@ -1,10 +1,12 @@
 """``kernel_regression`` and its result."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from xsmooth.errors import InputError
+from xsmooth.execution.arrays import copied
 from xsmooth.inputs.frames import Naming
 from xsmooth.inputs.placement import placed
 from xsmooth.inputs.predictors import Dataset, dataset
@@ -38,11 +40,14 @@ class KernelFit(Model):
         chosen = np.broadcast_to(own, (*data.batch, data.p)).reshape(-1, data.p)
         return FittedKernel(self._method, data.sample().with_own_x(), chosen)
 
+    @cached_property
+    def _values(self) -> Array:
+        return self._fitted.predict(self._data.predictors)
+
     def _at_data(self, name: str, residual: bool) -> Any:
         data = self._data
         with data.place.backend.scope():
-            values = self._fitted.predict(data.predictors)
-            values = data.sample().y - values if residual else values
+            values = data.sample().y - self._values if residual else copied(self._values)
             return self._naming.series(data.result(values, axes=1), name)
 
     @property

@@ -29,11 +29,11 @@ class Design(NamedTuple):
 
 
 def design_of(knots: Knots, levels: int) -> Design:
-    x, ties = _unit_range(knots.x), replicates(knots)
+    x, ties = unit_range(knots.x), replicates(knots)
     ladder = build_ladder(x, ties.precision, levels=levels)
     return Design(x, ties, ladder, variance_basis(x, ties), serial.doubt(x))
 
 
 @compiled
-def _unit_range(x: Array) -> Array:
+def unit_range(x: Array) -> Array:
     return (x - x[:, :1]) / (x[:, -1:] - x[:, :1])

@@ -30,7 +30,7 @@ _PRICE = 0.85
 #: the interval loses only a little width.
 _CURVE_ODDS, _INTERVAL_ODDS = 3.0, -1.0
 #: 2ℓ - Σl², the share of the noise that a fit of leverage ℓ takes from the residuals, over ℓ.
-_TAKEN = 1.2
+TAKEN = 1.2
 
 
 class Response(NamedTuple):
@@ -102,7 +102,7 @@ def about_a_parabola(y: Response, noise: Noise, ladder: Ladder) -> Array:
 
 def _cut(leverage: Array) -> Array:
     """The share of the frequencies that a fit takes from the residuals."""
-    return average(namespace(leverage).minimum(_TAKEN * leverage, 0.98))
+    return average(namespace(leverage).minimum(TAKEN * leverage, 0.98))
 
 
 @compiled
@@ -135,7 +135,7 @@ def _likeliest(pilots: tuple[Pilot, ...], costs: tuple[Array, ...]) -> Pilot:
 
 @compiled
 def pilot_residuals(y: Response, pilot: Pilot, ties: Replicates) -> tuple[Array, Array]:
-    freedom = namespace(y.rest).maximum(1 - _TAKEN * pilot.leverage, 0.02)
+    freedom = namespace(y.rest).maximum(1 - TAKEN * pilot.leverage, 0.02)
     return ties.pooled(ties.precision * (y.rest - pilot.calm) ** 2, freedom)
 
 

@@ -9,15 +9,16 @@ import numpy as np
 from xsmooth.errors import check_between, check_choice
 from xsmooth.execution.arrays import broadcast, compiled, to_host
 from xsmooth.execution.blocks import column
-from xsmooth.inputs.point_set import Points, Scaling
+from xsmooth.inputs.point_set import Points
 from xsmooth.inputs.sample import Sample
 from xsmooth.method import Curve, Fitted, FittedWithStatus, Method
 from xsmooth.numerics.soft import TINY
 from xsmooth.smoothing.adaptive.fitted import AdaptiveCurves, RowNoise
 from xsmooth.smoothing.arguments import check_powers
 from xsmooth.smoothing.critical_values import critical_value
+from xsmooth.smoothing.curves import restore_units
 from xsmooth.smoothing.dependence import window_length
-from xsmooth.smoothing.families import Family, check_noise, family_of, in_range
+from xsmooth.smoothing.families import Family, check_noise, curve_in_range, family_of
 from xsmooth.smoothing.intervals import (
     by_squared_weight,
     error_of,
@@ -96,13 +97,11 @@ class FittedLoess(FittedWithStatus):
 
     def _curve(self, at: Array, model: LocalModel) -> Curve:
         curve = self._windows.fit(at, model)[0]
-        return _in_units_of_y(curve, self._data.scaling, level=not model.derivative)
+        return restore_units(curve, self._data.scaling, 1.0, level=not model.derivative)
 
     def predict_with_status(self, at: Array) -> Curve:
         curve = self._curve(at, self._model)
-        if self._range is None or self._model.derivative:
-            return curve
-        return curve._replace(values=in_range(self._range, curve.values))
+        return curve if self._model.derivative else curve_in_range(self._range, curve)
 
     def local_bandwidth(self, at: Array) -> Array:
         return broadcast(self._windows.bandwidth(at), (self._data.rows, at.shape[1]))
@@ -132,17 +131,12 @@ class FittedLoess(FittedWithStatus):
     def interval(self, at: Array, level: float, simultaneous: bool) -> tuple[Array, Array]:
         data, model = self._data, less_biased(self._model)
         length = tube_length(data.extent.width / self.bandwidth, model) if simultaneous else None
-        z, own = column(critical_value(level, length), at), replace(self._model, variance=True)
-        centre = _corrected(self._curve(at, own), self._curve(at, model))
+        z = column(critical_value(level, length), at)
+        own = self._curve(at, replace(self._model, variance=True))
+        centre = _corrected(own, self._curve(at, model))
         family = None if model.derivative else self.family
         limits = limits_around(centre, self._noise_at(at, model), data.scaling.scale, z, family)
-        return _reaching(limits, self.predict(at), family)
-
-
-@compiled
-def _in_units_of_y(curve: Curve, scaling: Scaling, *, level: bool) -> Curve:
-    values = curve.values * scaling.scale
-    return curve._replace(values=values + scaling.centre if level else values)
+        return _reaching(limits, own.values, family)
 
 
 @compiled

@@ -5,11 +5,11 @@ nearest x, times √span if the span is above 1. The kernel ends at that radius.
 """
 
 from dataclasses import replace
-from math import ceil, factorial, inf, sqrt
+from math import ceil, inf, sqrt
 
 import numpy as np
 
-from xsmooth.execution.arrays import clamp, compiled, floats, indices, to_host
+from xsmooth.execution.arrays import broadcast, clamp, compiled, floats, indices, to_host
 from xsmooth.execution.blocks import in_row_blocks, map_leaves, power_of_two, take_rows
 from xsmooth.inputs.point_set import Points, PointSet
 from xsmooth.method import Curve
@@ -18,7 +18,7 @@ from xsmooth.numerics.rows import search_in_rows, sort_rows, take_in_rows, total
 from xsmooth.smoothing.condensing import cut_into
 from xsmooth.smoothing.curves import in_windows
 from xsmooth.smoothing.kernels import KERNELS, Kernel
-from xsmooth.smoothing.local_polynomial import LocalModel, Moments
+from xsmooth.smoothing.local_polynomial import LocalModel, Moments, derivative_factor
 from xsmooth.smoothing.moments.dense import dense_moments
 from xsmooth.smoothing.thin_data import highest_degree
 from xsmooth_backends import Array, namespace
@@ -173,13 +173,14 @@ def _nodes(quantiles: Array, x: Array, count: Array, at: Array) -> Array:
     ranks = xp.astype(2 ** (floats(indices(_END_NODES, at)) / 4), xp.int64)
     ranks = xp.minimum(ranks[None, :], count - 1)
     tails = take_in_rows(x, xp.concat([ranks, count - 1 - ranks], axis=1))
-    steps, none = floats(indices(_EVEN_NODES, at)) / (_EVEN_NODES - 1), 0 * (at + quantiles[:, :1])
+    steps = floats(indices(_EVEN_NODES, at)) / (_EVEN_NODES - 1)
     ends = [
         (xp.min(each, axis=1, keepdims=True), xp.max(each, axis=1, keepdims=True))
         for each in (quantiles, at)
     ]
     parts = [quantiles, tails, *(low + steps * (high - low) for low, high in ends)]
-    return sort_rows(xp.concat([each + none[:, :1] for each in parts], axis=1))
+    rows = max(x.shape[0], at.shape[0])
+    return sort_rows(xp.concat([broadcast(each, (rows, each.shape[1])) for each in parts], axis=1))
 
 
 @compiled
@@ -191,6 +192,6 @@ def _between_nodes(fit: tuple[Curve, Array], nodes: Array, at: Array) -> tuple[C
 
 @compiled
 def _per_unit_of_x(curve: Curve, unit: Array, *, derivative: int) -> Curve:
-    factor = factorial(derivative) / unit**derivative  # Equation (3) of `local_polynomial`.
+    factor = derivative_factor(unit, derivative)
     variance = None if curve.variance is None else curve.variance * factor**2
     return Curve(curve.values * factor, curve.status, variance)

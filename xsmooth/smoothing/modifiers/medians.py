@@ -30,9 +30,8 @@ def order_of(x: Array, y: Array, present: Array) -> Order:
     x = broadcast(xp.where(present, x, xp.inf), y.shape)
     scatter = xp.argsort(floats(indices(y.shape[1], y)) * _GOLDEN % 1.0)
     index = xp.argsort(xp.where(present, y, xp.inf), axis=1)
-    for key in None, x:
-        turn = scatter[None, :] if key is None else xp.argsort(take_in_rows(key, index), axis=1)
-        index = take_in_rows(index, turn)
+    index = take_in_rows(index, scatter[None, :])
+    index = take_in_rows(index, xp.argsort(take_in_rows(x, index), axis=1))
     return Order(index, xp.astype(total(floats(xp.isfinite(x))), xp.int64))
 
 

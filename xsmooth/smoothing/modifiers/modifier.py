@@ -2,14 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, TypeVar
 
 from xsmooth.errors import InputError
-from xsmooth.execution.blocks import map_leaves
 from xsmooth.inputs.sample import Sample
 from xsmooth.method import Curve, Fitted, FittedWithStatus, Method
-from xsmooth.smoothing.families import Family, family_of, in_range
+from xsmooth.smoothing.families import Family, curve_in_range, family_of, limits_in_range
 from xsmooth_backends import Array
 
 Kind = TypeVar("Kind")
@@ -74,10 +72,6 @@ def range_of(method: Any, sample: Sample) -> Family:
     return family_of(sample.point_set, name, sample.heaviest)
 
 
-def limits_in_range(family: Family | None, limits: tuple[Array, Array] | None) -> Any:
-    return limits if family is None else map_leaves(partial(in_range, family), limits)
-
-
 class Modified(FittedWithStatus):
     """The ``inner`` fit, kept within the range of ``family`` if there is one."""
 
@@ -87,10 +81,7 @@ class Modified(FittedWithStatus):
         self.bandwidth_search = inner.bandwidth_search
 
     def predict_with_status(self, at: Array) -> Curve:
-        curve = self.inner.predict_with_status(at)
-        if self.family is None:
-            return curve
-        return curve._replace(values=in_range(self.family, curve.values))
+        return curve_in_range(self.family, self.inner.predict_with_status(at))
 
     def interval(self, at: Array, level: float, simultaneous: bool) -> tuple[Array, Array] | None:
         return limits_in_range(self.family, self.inner.interval(at, level, simultaneous))

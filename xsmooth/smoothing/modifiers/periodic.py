@@ -23,6 +23,7 @@ from xsmooth.method import Curve, Fitted
 from xsmooth.numerics.rows import quantile_in_rows, total
 from xsmooth.numerics.soft import ramp
 from xsmooth.smoothing.bandwidth.rule import Given
+from xsmooth.smoothing.families import limits_in_range
 from xsmooth.smoothing.loess.method import Loess
 from xsmooth.smoothing.methods import Smoother
 from xsmooth.smoothing.modifiers.modifier import (
@@ -31,7 +32,6 @@ from xsmooth.smoothing.modifiers.modifier import (
     changed,
     core,
     layer,
-    limits_in_range,
     range_of,
 )
 from xsmooth.smoothing.modifiers.repeated import FittedRepeated, Repeated
@@ -147,13 +147,12 @@ class FittedPeriodic(Modified):
         points, share = _both_sides(at, self._period)
         return map_leaves(lambda both: _joined(both, share), evaluate(points))
 
-    def _allowing_for_cycles(self, evaluate: Callable[[Fitted], Any]) -> Any:
-        plain = evaluate(self.inner)
+    def _allowing_for_cycles(self, plain: Any, widen: Callable[[FittedRepeated], Any]) -> Any:
         if plain is None or not self.cycles.any():
             return plain
         many = np.minimum(self.cycles, self._by_cycles.subjects.counts) >= LEAST_CYCLES
         xp, used = namespace(self._period), column(many, self._period)
-        return map_leaves(lambda a, b: xp.where(used, a, b), evaluate(self._by_cycles), plain)
+        return map_leaves(lambda a, b: xp.where(used, a, b), widen(self._by_cycles), plain)
 
     def predict_with_status(self, at: Array) -> Curve:
         return self._around(super().predict_with_status, at)
@@ -162,12 +161,19 @@ class FittedPeriodic(Modified):
         level **= self._count if simultaneous else 1  # The band need hold only one of the copies.
 
         def limits(points: Array) -> Any:
-            return self._allowing_for_cycles(lambda fit: fit.interval(points, level, simultaneous))
+            plain: Any = self.inner.interval(points, level, simultaneous)
+            return self._allowing_for_cycles(
+                plain, lambda cycles: cycles.widened(plain, points, level, simultaneous)
+            )
 
         return self._around(limits, at)
 
     def std_error(self, at: Array) -> Array | None:
-        return self._around(lambda t: self._allowing_for_cycles(lambda fit: fit.std_error(t)), at)
+        def errors(points: Array) -> Any:
+            plain = self.inner.std_error(points)
+            return self._allowing_for_cycles(plain, lambda cycles: cycles.raised(plain, points))
+
+        return self._around(errors, at)
 
     def local_bandwidth(self, at: Array) -> Array | None:
         return self._around(self.inner.local_bandwidth, at)

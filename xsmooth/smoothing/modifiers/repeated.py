@@ -72,18 +72,17 @@ def _own_lines(points: Points, residuals: Array, subject: Array, *, count: int) 
     def by_subject(values: Array) -> Array:
         return add_in_rows(subject, weights * values, count)
 
-    x = (x - xp.min(x, axis=1, keepdims=True)) / (
-        xp.max(x, axis=1, keepdims=True) - xp.min(x, axis=1, keepdims=True)
-    )
+    x = x - xp.min(x, axis=1, keepdims=True)
+    x = x / xp.max(x, axis=1, keepdims=True)
     centred = x - take_in_rows(by_subject(x) / (by_subject(1 + 0 * x) + TINY), subject)
     terms, left, freedom = [], residuals, total(floats(weights > 0))
     for term in 1 + 0 * x, centred:
         information = by_subject(term * term)
         information = information * floats(information > 1e-20)
-        estimate = by_subject(term * residuals) / (information + TINY)
-        left = left - term * take_in_rows(estimate * floats(information > 0), subject)
-        freedom = freedom - total(floats(information > 0))
-        terms.append((term, information, estimate * floats(information > 0)))
+        known = floats(information > 0)
+        estimate = known * by_subject(term * residuals) / (information + TINY)
+        left, freedom = left - term * take_in_rows(estimate, subject), freedom - total(known)
+        terms.append((term, information, estimate))
     noise = total(weights * left * left) / xp.maximum(freedom, 1.0)
     lines = 0 * residuals
     for term, information, estimate in terms:
@@ -119,17 +118,23 @@ class FittedRepeated(Modified):
             return self.subjects.bandwidth
         return np.maximum(self.subjects.bandwidth, self.bandwidth / (1 if self._derivative else 2))
 
-    def _between(self, at: Array) -> Between:
-        return self.subjects.between(at, self._width, self._derivative)
+    @cached_property
+    def _jackknife(self) -> Between:
+        return self.subjects.jackknife(self._width, self._derivative)
 
     def interval(self, at: Array, level: float, simultaneous: bool) -> tuple[Array, Array] | None:
-        if (limits := self.inner.interval(at, level, simultaneous)) is None:
-            return None
+        limits = self.inner.interval(at, level, simultaneous)
+        return None if limits is None else self.widened(limits, at, level, simultaneous)
+
+    def widened(
+        self, limits: tuple[Array, Array], at: Array, level: float, simultaneous: bool
+    ) -> tuple[Array, Array]:
+        """The inner fit's ``limits``, allowing for the subjects."""
         # The weights of a Gaussian local line turn by 1/√2 radians a bandwidth, and 1 at the ends.
         length = self.subjects.data.extent.width / self._width * (0.5 + self._derivative) ** 0.5 + 1
         z = column(critical_value(level, length if simultaneous else None), at)
         counts = column(self.subjects.counts * 1.0, at)
-        between = self._between(at)
+        between = self.subjects.read(self._jackknife, at)
         limits = _widened(limits, between, z, counts, bias=self.bias)
         return self._within_range(limits, between.subjects, z)
 
@@ -137,10 +142,13 @@ class FittedRepeated(Modified):
         return limits if self.family is None else _wilsons(limits, self.family, subjects, z)
 
     def std_error(self, at: Array) -> Array | None:
-        if (error := self.inner.std_error(at)) is None:
-            return None
+        error = self.inner.std_error(at)
+        return None if error is None else self.raised(error, at)
+
+    def raised(self, error: Array, at: Array) -> Array:
+        """The inner fit's standard ``error``, or the jackknife's where that is larger."""
         xp = namespace(error)
-        return xp.maximum(error, xp.sqrt(self._between(at).variance))
+        return xp.maximum(error, xp.sqrt(self.subjects.read(self._jackknife, at).variance))
 
 
 @compiled

@@ -23,6 +23,7 @@ from xsmooth.inputs.sample import Sample
 from xsmooth.method import Fitted, Method
 from xsmooth.numerics.rows import quantile_in_rows, total
 from xsmooth.numerics.soft import TINY
+from xsmooth.smoothing.families import limits_in_range
 from xsmooth.smoothing.loess.method import Loess
 from xsmooth.smoothing.modifiers import medians
 from xsmooth.smoothing.modifiers.modifier import (
@@ -31,7 +32,6 @@ from xsmooth.smoothing.modifiers.modifier import (
     changed,
     core,
     layer,
-    limits_in_range,
     range_of,
 )
 from xsmooth.smoothing.modifiers.periodic import Periodic, wrapped

@@ -96,20 +96,23 @@ class Subjects:
         values = self._by_folds(points.sums, np.arange(self.data.rows), 1, pilot)
         return _residuals(points, self._x, values)
 
-    def between(self, at: Array, bandwidth: np.ndarray, derivative: int) -> Between:
-        """For a local polynomial of that bandwidth, from its values where there are data."""
+    def jackknife(self, bandwidth: np.ndarray, derivative: int) -> Between:
+        """For a local polynomial of that bandwidth, at the cells and of standardised y."""
         folds, model = self._folds, LocalModel(derivative + 1, derivative)
 
-        def jackknife(some: np.ndarray, own: Points) -> Between:
+        def of_block(some: np.ndarray, own: Points) -> Between:
             values = _fit(_others(own, folds=folds), bandwidth[some], own.x, model)
             shares = _fit(_shares(own, folds=folds), bandwidth[some], own.x, LocalModel(0))
-            x, points, scale = take_rows((self._x, at, self.data.scaling.scale), some)
+            x = take_rows(self._x, some)
             variances, subjects = _jackknife(values, shares, own.weights, x, folds=folds)
             # At the edge of a cluster of x, a local line swings far more than the curve does.
-            variance = _fit(variances, bandwidth[some], x, LocalModel(0))
-            return _read(Between(variance, subjects), x, points, scale)
+            return Between(_fit(variances, bandwidth[some], x, LocalModel(0)), subjects)
 
-        return self._by_folds(self.residuals, np.arange(self.data.rows), folds, jackknife)
+        return self._by_folds(self.residuals, np.arange(self.data.rows), folds, of_block)
+
+    def read(self, jackknife: Between, at: Array) -> Between:
+        """At ``at``, and in the units of y."""
+        return _read(jackknife, self._x, at, self.data.scaling.scale)
 
 
 def _numbered(labels: np.ndarray, data: PointSet) -> np.ndarray:

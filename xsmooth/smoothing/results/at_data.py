@@ -10,7 +10,8 @@ from xsmooth.inputs.point_set import PointSet
 from xsmooth.inputs.sample import Sample
 from xsmooth.method import Fitted, Method
 from xsmooth.numerics.rows import take_in_rows, total
-from xsmooth.smoothing.modifiers.modifier import Modifier, changed, limits_in_range, range_of
+from xsmooth.smoothing.families import limits_in_range
+from xsmooth.smoothing.modifiers.modifier import Modifier, changed, range_of
 from xsmooth.smoothing.modifiers.robust import FittedRobust
 from xsmooth.smoothing.prediction import prediction_limits
 from xsmooth.smoothing.results.view import View
@@ -37,13 +38,10 @@ class AtData:
         """The fit of the curve itself, even if a derivative was asked for."""
         if not getattr(self._method, "derivative", 0):
             return self._own
-        return fit_method(changed(self._method, derivative=0), self._own_sample)
-
-    @property
-    def _own_sample(self) -> Sample:
         xp, y = namespace(self.y), self.y
         first = take_in_rows(y, xp.argmax(floats(~xp.isnan(y)), axis=1, keepdims=True))
-        return replace(self._sample, y=xp.where(xp.isnan(y), first, y))
+        sample = replace(self._sample, y=xp.where(xp.isnan(y), first, y))
+        return fit_method(changed(self._method, derivative=0), sample)
 
     @cached_property
     def fitted(self) -> Array:
@@ -76,7 +74,7 @@ class AtData:
         self, view: View, at: Array, values: Array, limits: tuple[Array, Array], level: float
     ) -> tuple[Array, Array]:
         """Limits for a new observation, from the curve's ``values`` and confidence ``limits``."""
-        family, xp = range_of(self._method, self._own_sample), namespace(at)
+        family, xp = range_of(self._method, self._sample), namespace(at)
         if (to_host(family.recognised + family.tallied) > 0).all():
             raise InputError(
                 "y is yes or no, so limits for a new y would say nothing. The curve is its chance, "

@@ -20,6 +20,7 @@ from xsmooth.smoothing.adaptive.method import ADAPTIVE, Adaptive
 from xsmooth.smoothing.bandwidth.rule import Bandwidths
 from xsmooth.smoothing.bandwidth_choice import BandwidthChoice
 from xsmooth.smoothing.gaps import on_trend
+from xsmooth.smoothing.loess.method import Loess
 from xsmooth.smoothing.methods import LocalPolynomial, Smoother
 from xsmooth.smoothing.modifiers.modifier import core, layer
 from xsmooth.smoothing.modifiers.periodic import Periodic
@@ -65,7 +66,7 @@ class Fit:
         self._view = View(data, method)
         smoother, adaptive = isinstance(own, Smoother), isinstance(own, Adaptive)
         # Other methods may look at y again, after the caller has changed it.
-        if own is not method or not (smoother or type(own) is Adaptive):
+        if own is not method or not (smoother or type(own) in (Adaptive, Loess)):
             sample = replace(sample, y=copied(sample.y))
         self._fitted = fitted = fit_method(method, sample)
         self._rows = AtData(sample, data.sample.point_set, method, fitted)
