@@ -1,7 +1,7 @@
 """Replaces the CUDA driver under CuPy by stub.c. It leans on the internals of one CuPy version.
 
 Argument checks, type rules, kernel generation, the memory pool and the FFT plan cache stay real.
-cuBLAS, cuSOLVER, cuFFT and Thrust do nothing; the last two take a workspace of a generous size.
+cuBLAS, cuSOLVER, cuFFT and Thrust count one launch a call; the last two take a generous workspace.
 """
 
 import ctypes
@@ -23,6 +23,7 @@ _REPLACEMENTS = {
     "free_on_host": ["freeHost"],
     "function_attribute": ["funcGetAttribute"],
     "get_device": ["getDevice", "ctxGetDevice"],
+    "launch": ["launchKernel", "memset", "memsetAsync"],
     "major_version": ["_getCUDAMajorVersion"],
     "one": ["ctxGetCurrent", "moduleLoadData", "moduleGetFunction", "eventCreateWithFlags"],
     "properties": ["getDeviceProperties"],
@@ -32,9 +33,13 @@ _REPLACEMENTS = {
 }
 _REAL_TO_COMPLEX = 0x6A
 
+launches, copies_to_host, copies_to_device = (
+    ctypes.c_long.in_dll(_STUB, name) for name in ("launches", "copies_to_host", "copies_to_device")
+)
 
-def copies_to_host():
-    return ctypes.c_long.in_dll(_STUB, "copies_to_host").value
+
+def _launch(*_, **__):
+    launches.value += 1
 
 
 def _redirect(module):
@@ -62,6 +67,8 @@ def _module(name, **attributes):
 def _idle_attribute(name):
     if name.startswith("__"):
         raise AttributeError(name)
+    if any(word in name for word in ("gemm", "gemv", "dot", "getr", "geqrf", "orgqr")):
+        return _launch
     return 0 if name.isupper() else lambda *_, **__: 13_00_00 if "ersion" in name else 1
 
 
@@ -82,7 +89,7 @@ class _Plan:
         return cupy.empty((*array.shape[:-1], size), dtype)
 
     def fft(self, array, out, direction):
-        pass
+        _launch()
 
 
 def _qr(matrices, mode):
@@ -92,6 +99,7 @@ def _qr(matrices, mode):
 
 
 def _sort(dtype, *arguments):
+    _launch()
     cupy.cuda.alloc(24 * prod(next(each for each in arguments if isinstance(each, list | tuple))))
 
 
@@ -99,6 +107,14 @@ def _compile(source, *arguments, **options):
     module = cupy.cuda.function.Module()
     module.load(b"")
     return module
+
+
+def set_card(size):
+    pool = cupy.get_default_memory_pool()
+    cupy.cuda.runtime.memGetInfo = lambda: (size - pool.total_bytes(), size)
+    for device in range(2):
+        with cupy.cuda.Device(device):
+            pool.set_limit(size)
 
 
 assert "cupy" not in sys.modules, "The driver must be replaced before CuPy loads."
@@ -123,7 +139,4 @@ cupy = import_module("cupy")
 cupy.cuda.cufft = _cufft
 cupy.cuda.thrust.sort = cupy.cuda.thrust.argsort = _sort
 cupy.cuda.compiler._compile_module_with_cache = _compile
-cupy.cuda.runtime.memGetInfo = lambda: (CARD - cupy.get_default_memory_pool().total_bytes(), CARD)
-for _device in range(2):
-    with cupy.cuda.Device(_device):
-        cupy.get_default_memory_pool().set_limit(CARD)
+set_card(CARD)

@@ -7,12 +7,14 @@ from types import ModuleType
 import array_api_compat.numpy as host_namespace
 import numpy as np
 
-from dry_cupy.driver import copies_to_host, cupy
+from dry_cupy.driver import copies_to_host, cupy, launches
 from xsmooth_backends import load_backend
 from xsmooth_backends.cupy_backend import CupyBackend
 
 #: What would go wrong, or be slow, on a GPU.
 faults = []
+#: Each is told the name, arguments, result and launches of every call that launches a kernel.
+watchers = []
 
 
 def _fault(what):
@@ -44,16 +46,19 @@ def _paired(name, real, host):
 
 def on_both(name, on_device, on_host=None):
     def call(*arguments, **options):
-        before = copies_to_host()
+        copies, launched = copies_to_host.value, launches.value
         real = on_device(*_side(arguments, "on_card"), **_side(options, "on_card"))
         if real is NotImplemented:
             return real
-        if copies_to_host() > before:
+        if copies_to_host.value > copies:
             _fault(f"{name} copies to the host")
         options.pop("device", None)
         with np.errstate(all="ignore"):
             host = (on_host or on_device)(*_side(arguments, "host"), **_side(options, "host"))
-        return _paired(name, real, host)
+        result = _paired(name, real, host)
+        for watcher in watchers if launches.value > launched else ():
+            watcher(name, arguments, result, launches.value - launched)
+        return result
 
     return call
 

@@ -1,9 +1,9 @@
-/* Two devices that do nothing. Addresses are made up, and copies to the host are counted. */
+/* Two devices that do nothing. Addresses are made up, and launches and copies are counted. */
 #include <Python.h>
 
-enum { TO_HOST = 2, WARP_SIZE = 10, PROCESSORS = 16, MAJOR = 75, MINOR = 76 };
+enum { TO_DEVICE = 1, TO_HOST = 2, WARP_SIZE = 10, PROCESSORS = 16, MAJOR = 75, MINOR = 76 };
 
-long copies_to_host;
+long launches, copies_to_host, copies_to_device;
 static __thread int current_device;
 static long next_address = 1L << 44;
 
@@ -11,6 +11,8 @@ long zero(void) { return 0; }
 long one(void) { return 1; }
 PyObject *none(void) { Py_RETURN_NONE; }
 PyObject *python_zero(void) { return PyLong_FromLong(0); }
+
+PyObject *launch(void) { launches++; Py_RETURN_NONE; }
 
 int version(void) { return 13000; }
 int major_version(void) { return 13; }
@@ -42,6 +44,10 @@ PyObject *copy(long target, long source, size_t size, int kind) {
   if (kind == TO_HOST) {
     copies_to_host++;
     memset((void *)target, 0, size);
+  } else if (kind == TO_DEVICE) {
+    copies_to_device++;
+  } else {
+    launches++;
   }
   Py_RETURN_NONE;
 }
