@@ -31,7 +31,8 @@ class StrictBackend(Backend):
         return np.from_dlpack(array.to_device(strict.Device("CPU_DEVICE")))
 
     def scatter_add(self, index, values, size):
-        return self.to_device(np.bincount(self.to_host(index), self.to_host(values), size))
+        flat = (self.to_host(each).ravel() for each in (index, values))
+        return self.to_device(np.bincount(*flat, size))
 
     def gather(self, table, index):
         assert 0 <= self.to_host(index).min() <= self.to_host(index).max() < table.shape[0]

@@ -19,7 +19,7 @@ def command(*arguments, **variables):
 
 def test_a_context_outranks_the_variable_and_nothing_falls_back(monkeypatch):
     monkeypatch.setenv("XSMOOTH_BACKEND", "abacus")
-    with pytest.raises(xs.BackendError, match=r"Unknown backend 'abacus'.*numpy, jax, cupy"):
+    with pytest.raises(xs.BackendError, match=r"Unknown backend 'abacus'.*numpy, numba, jax, cupy"):
         xs.smooth([1, 2, 3], [1, 2, 3], bandwidth=1)
     with xs.use_backend("numpy"):
         assert current_backend().name == "numpy"

@@ -10,6 +10,10 @@ import xsmooth as xs
 from xsmooth.execution.arrays import compiled
 
 KERNEL_CODE = compiled(len).__code__
+AS_ON_A_GPU = {"on_gpu": True, "skips_masked": True, "compiles": False, "tree_dimensions": 0}
+#: The padding and trees of JAX, and the short filters of Numba, have kernels of their own.
+AS_ON_A_CPU = dict.fromkeys(AS_ON_A_GPU, False)
+AS_ON_A_CPU |= {"compiles": True, "tree_dimensions": 10, "direct_taps": 32}
 
 
 def every_kernel():
@@ -23,6 +27,7 @@ def smoothing(rng, to_device):
     y, weights = np.sin(6 * x) + rng.normal(0, 0.2, (2, 600)), rng.uniform(0.5, 2, 600)
     for rule in "auto", "rsw", "cv", "thumb", "visual":
         yield xs.smooth(to_device(x), to_device(y), bandwidth=rule).bandwidth
+    yield xs.smooth(x[:60], rng.normal(np.sin(6 * x[:60]), 0.2, (16, 60)), bandwidth="rsw").values
     yield xs.smooth(x, y, degree=2, derivative=1).values
     for method in "exact", "binned":
         yield xs.smooth(x, y, bandwidth=[0.005, 0.3], method=method).values
@@ -138,12 +143,14 @@ def test_every_kernel_runs_and_agrees_with_numpy(backend, monkeypatch):
         expected = list(tour(reference))
     unused = every_kernel()
     assert len(unused) > 90
-    monkeypatch.setattr(backend, "compile", lambda kernel: unused.discard(kernel) or kernel)
+    prepare = backend.compile
+    monkeypatch.setattr(
+        backend, "compile", lambda kernel: unused.discard(kernel) or prepare(kernel)
+    )
     monkeypatch.setattr(backend, "free_memory", lambda: 2**27)  # So that work comes in blocks.
-    # As on a GPU; then with the padding and the trees of JAX on a CPU, which have their kernels.
-    for compiles, tree_dimensions in (False, 0), (True, 10):
-        monkeypatch.setattr(backend, "compiles", compiles)
-        monkeypatch.setattr(backend, "tree_dimensions", tree_dimensions)
+    for traits in AS_ON_A_GPU, AS_ON_A_CPU:
+        for name, value in traits.items():
+            monkeypatch.setattr(backend, name, value)
         for found, wanted in zip(tour(backend), expected, strict=True):
             np.testing.assert_allclose(found, wanted, rtol=1e-6, atol=1e-9)
     assert not {f"{kernel.__module__}.{kernel.__name__}" for kernel in unused}

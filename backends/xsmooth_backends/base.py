@@ -7,11 +7,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import cache
-from typing import Any, TypeAlias, TypeVar
+from functools import cache, partial
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import array_api_extra as xpx
 import numpy as np
+
+from xsmooth_backends.trees import Tree, map_leaves
 
 Array: TypeAlias = Any
 Item = TypeVar("Item")
@@ -20,6 +22,7 @@ Result = TypeVar("Result")
 #: Each backend, and how to install it with the CUDA libraries that it needs.
 REMEDIES = {
     "numpy": "pip install numpy",
+    "numba": "pip install numba",
     "jax": 'pip install jax (on an NVIDIA GPU: pip install "jax[cuda13]")',
     "cupy": 'pip install "cupy-cuda13x[ctk]" (for a CUDA 12 driver: "cupy-cuda12x[ctk]")',
     "torch": "pip install torch",
@@ -38,6 +41,14 @@ _MISSING_LIBRARY = re.compile(
 
 class BackendError(RuntimeError):
     """A backend is unknown, cannot run, or is out of memory. The message gives the remedy."""
+
+
+class Summation(NamedTuple):
+    """``finish`` of the sum of ``term(k, ...)`` over k below ``length``. Both are elementwise."""
+
+    term: Callable[..., Any]
+    length: int
+    finish: Callable[[Any], Any]
 
 
 def usable_cores() -> int:
@@ -63,6 +74,12 @@ class Backend(ABC):
     block_size: int = 2**16
     #: Whether each new shape costs a compilation, so that padding to a few sizes pays.
     compiles: bool = False
+    #: Whether `sum_where` skips the elements that its mask leaves out.
+    skips_masked: bool = False
+    #: Whether its arrays are NumPy's.
+    on_host: bool = False
+    #: Up to this many taps, it slides a filter faster than an FFT does.
+    direct_taps: int = 0
     #: Up to this many dimensions, a k-d tree on the host finds neighbours faster than all pairs do.
     tree_dimensions: float = 0
 
@@ -83,7 +100,7 @@ class Backend(ABC):
 
     @abstractmethod
     def scatter_add(self, index: Array, values: Array, size: int) -> Array:
-        """Sum 1-D ``values`` into ``size`` slots; a repeated index adds each time."""
+        """Sum ``values`` into ``size`` slots by an ``index`` of their shape; repeats add up."""
 
     @abstractmethod
     def normal_cdf(self, z: Array) -> Array:
@@ -131,6 +148,18 @@ class Backend(ABC):
     def searchsorted(self, ordered: Array, values: Array, side: Any) -> Array:
         """Along the last axis, for ``ordered`` that is 1-D or has the rows of ``values``."""
         return xpx.searchsorted(ordered, values, side=side, xp=self.xp)
+
+    def sum_where(self, mask: Array, work: Summation, arguments: Any, otherwise: Tree) -> Tree:
+        """That ``work`` on ``arguments`` where the mask is True, and elsewhere ``otherwise``.
+
+        The mask has the shape of the results, and ``arguments`` broadcast against it.
+        """
+        found = self._summation(work, arguments)
+        return map_leaves(partial(self.xp.where, mask), found, otherwise)
+
+    def _summation(self, work: Summation, arguments: Any) -> Any:
+        terms = work.term(self.arange(work.length), *map_leaves(lambda a: a[..., None], arguments))
+        return work.finish(map_leaves(partial(self.xp.sum, axis=-1), terms))
 
     def free_memory(self) -> float:
         """The bytes that new arrays can take on a GPU."""
@@ -197,6 +226,11 @@ class Backend(ABC):
     def batch_size(self) -> int:
         """Elements for work that gains nothing from a CPU's cache, but must fit a GPU's memory."""
         return self.block_size * (1 if self.on_gpu else 16)
+
+    @property
+    def sizes_ahead(self) -> bool:
+        """Whether the largest size that a step could need costs less than finding the least."""
+        return self.on_gpu or self.compiles
 
     @property
     def threads(self) -> int:

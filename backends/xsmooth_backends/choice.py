@@ -22,6 +22,11 @@ def register(backend: Backend) -> None:
     _loaded[backend.name] = backend
 
 
+def register_type(kind: type, backend: Backend) -> None:
+    """Let `backend_of` know arrays that belong to no library."""
+    _owners[kind] = backend
+
+
 def load_backend(name: str) -> Backend:
     """The backend called ``name`` on its current device, or a `BackendError` with the remedy."""
     key = str(name).strip().lower()
@@ -67,7 +72,8 @@ def _library_of(value: object) -> Backend | None:
             library = ancestor.__module__.partition(".")[0].replace("jaxlib", "jax")
             if library in NAMES and library in sys.modules:
                 load_backend(library)
-        owner = next((each for each in _loaded.values() if each.owns(value)), None)
+        owners = (each for each in _loaded.values() if each.name != "numba" and each.owns(value))
+        owner = next(owners, None)
         if owner is None:
             return None
         _owners[kind] = owner

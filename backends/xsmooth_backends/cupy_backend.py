@@ -1,26 +1,56 @@
-"""CuPy: kernels run eagerly on one CUDA device."""
+"""CuPy: on one CUDA device, with each run of elementwise calls fused into one launch."""
 
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from functools import cache, partial
 from typing import Any
 
 import array_api_compat.cupy as namespace
 import cupy
 import numpy as np
 
-from xsmooth_backends.base import Array, Backend
+from xsmooth_backends.base import Array, Backend, Result
+from xsmooth_backends.fusion import cuda_source
+from xsmooth_backends.fusion.deferring import Deferring
+from xsmooth_backends.fusion.program import Program
+
+#: One expression may be computed in several kernels, and must round alike in all.
+OPTIONS = ("--fmad=false",)
+
+
+@cache
+def _kernel(source_of: Callable[[Program], cuda_source.Source], program: Program) -> Any:
+    inputs, outputs, operation, preamble = source_of(program)
+    if source_of is not cuda_source.summing:
+        return cupy.ElementwiseKernel(inputs, outputs, operation, "fused", options=OPTIONS)
+    reduction = operation, "a + b", "out0 = a", "0", "fused_sum"
+    return cupy.ReductionKernel(inputs, outputs, *reduction, preamble=preamble, options=OPTIONS)
 
 
 class CupyBackend(Backend):
     name = "cupy"
     version = cupy.__version__
     xp = namespace
-    on_gpu = True
+    on_gpu = skips_masked = True
 
     def __init__(self, device: int | None = None) -> None:
         super().__init__(device)
         # Importing CuPy succeeds without a driver.
         if not cupy.is_available():
             raise RuntimeError("CuPy finds no CUDA driver or device")
+        self._deferring = Deferring(self)
+
+    def compile(self, function: Callable[..., Result]) -> Callable[..., Result]:
+        return partial(self._deferring.run, function)
+
+    def launch(self, program: Program, arguments: list[Any], results: Sequence[Array]) -> None:
+        _kernel(cuda_source.storing, program)(*arguments, *results)
+
+    def launch_sum(self, program: Program, arguments: list[Any], axis: Any, keep: bool) -> Array:
+        return _kernel(cuda_source.summing, program)(*arguments, axis=axis, keepdims=keep)
+
+    def launch_scatter(self, program: Program, arguments: list[Any], totals: Array) -> None:
+        _kernel(cuda_source.scattering, program)(*arguments, totals)
 
     def owns(self, value: object) -> bool:
         return isinstance(value, cupy.ndarray)

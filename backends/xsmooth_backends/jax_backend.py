@@ -11,7 +11,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from xsmooth_backends.base import Array, Backend, Result
+from xsmooth_backends.base import Array, Backend, Result, Summation
+from xsmooth_backends.trees import Tree, map_leaves
 
 # JAX would take 75% of a GPU at first use, from CuPy and from a cluster's worker on the same card.
 # This has no effect once JAX has started.
@@ -29,7 +30,7 @@ class JaxBackend(Backend):
     name = "jax"
     version = jax.__version__
     xp = jnp
-    compiles = True
+    compiles = skips_masked = True
     block_size = 2**18
 
     def __init__(self, device: Any = None) -> None:
@@ -81,6 +82,22 @@ class JaxBackend(Backend):
         # @ names its result's type, which jax.grad cannot honour once `scope` has ended.
         stack = tuple(range(left.ndim - 2))
         return jax.lax.dot_general(left, right, (((left.ndim - 1,), (len(stack),)), (stack, stack)))
+
+    def sum_where(self, mask: Array, work: Summation, arguments: Any, otherwise: Tree) -> Tree:
+        """A loop on the device, over batches of the elements that the mask picks."""
+        batch, count = min(4096 if self.on_gpu else 64, mask.size), jnp.sum(mask)
+        ranks = jax.lax.cond(
+            count > 0, jnp.cumsum, lambda flat: jnp.zeros(flat.size, int), mask.ravel()
+        )
+
+        def fill(turn: Array, results: Tree) -> Tree:
+            wanted = jnp.minimum(turn * batch + jnp.arange(batch) + 1, count)
+            places = jnp.unravel_index(jnp.searchsorted(ranks, wanted), mask.shape)
+            own = map_leaves(lambda each: jnp.broadcast_to(each, mask.shape)[places], arguments)
+            found = self._summation(work, own)
+            return map_leaves(lambda old, new: old.at[places].set(new), results, found)
+
+        return jax.lax.fori_loop(0, -(-count // batch), fill, otherwise)
 
     def normal_cdf(self, z: Array) -> Array:
         return jax.scipy.special.ndtr(z)

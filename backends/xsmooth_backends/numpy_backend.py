@@ -1,6 +1,8 @@
 """NumPy: the reference backend."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import Any
 
@@ -8,6 +10,9 @@ import array_api_compat.numpy as namespace
 import numpy as np
 
 from xsmooth_backends.base import Array, Backend, usable_cores
+
+#: NumPy's arrays belong to the backend whose scope is open: this one, or Numba.
+_in_scope: ContextVar[Backend] = ContextVar("xsmooth_host_backend")
 
 
 @cache
@@ -21,6 +26,7 @@ class NumpyBackend(Backend):
     name = "numpy"
     version = np.__version__
     xp = namespace
+    on_host = True
     tree_dimensions = 10
 
     def __init__(self) -> None:
@@ -36,7 +42,15 @@ class NumpyBackend(Backend):
         return [f"cpu ({usable_cores()} threads)"]
 
     def holding(self, array: Array | None) -> Backend:
-        return self
+        return self if array is None else _in_scope.get(self)
+
+    @contextmanager
+    def _settings(self) -> Iterator[None]:
+        token = _in_scope.set(self)
+        try:
+            yield
+        finally:
+            _in_scope.reset(token)
 
     def to_host(self, array: Array) -> np.ndarray:
         return np.asarray(array)
@@ -45,7 +59,7 @@ class NumpyBackend(Backend):
         return np.asarray(values)
 
     def scatter_add(self, index: Array, values: Array, size: int) -> Array:
-        return np.bincount(index, values, size)
+        return np.bincount(index.ravel(), values.ravel(), size)
 
     def gather(self, table: Array, index: Array) -> Array:
         return table.take(index, mode="clip")

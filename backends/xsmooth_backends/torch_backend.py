@@ -55,7 +55,7 @@ class TorchBackend(Backend):
         return array.detach()
 
     def scatter_add(self, index: Array, values: Array, size: int) -> Array:
-        return values.new_zeros(size).index_add_(0, index, values)
+        return values.new_zeros(size).index_add_(0, index.reshape(-1), values.reshape(-1))
 
     def gather(self, table: Array, index: Array) -> Array:
         return torch.take(table, index)

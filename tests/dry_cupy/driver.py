@@ -67,7 +67,8 @@ def _module(name, **attributes):
 def _idle_attribute(name):
     if name.startswith("__"):
         raise AttributeError(name)
-    if any(word in name for word in ("gemm", "gemv", "dot", "getr", "geqrf", "orgqr")):
+    computes = any(word in name for word in ("gemm", "gemv", "dot", "getr", "geqrf", "orgqr"))
+    if computes and "bufferSize" not in name:
         return _launch
     return 0 if name.isupper() else lambda *_, **__: 13_00_00 if "ersion" in name else 1
 

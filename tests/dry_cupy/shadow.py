@@ -7,9 +7,11 @@ from types import ModuleType
 import array_api_compat.numpy as host_namespace
 import numpy as np
 
+from dry_cupy import on_host
 from dry_cupy.driver import copies_to_host, cupy, launches
 from xsmooth_backends import load_backend
 from xsmooth_backends.cupy_backend import CupyBackend
+from xsmooth_backends.fusion import cuda_source
 
 #: What would go wrong, or be slow, on a GPU.
 faults = []
@@ -44,7 +46,7 @@ def _paired(name, real, host):
     return Shadowed(real, host.astype(real.dtype, copy=False))
 
 
-def on_both(name, on_device, on_host=None):
+def on_both(name, on_device, in_numpy=None):
     def call(*arguments, **options):
         copies, launched = copies_to_host.value, launches.value
         real = on_device(*_side(arguments, "on_card"), **_side(options, "on_card"))
@@ -54,7 +56,7 @@ def on_both(name, on_device, on_host=None):
             _fault(f"{name} copies to the host")
         options.pop("device", None)
         with np.errstate(all="ignore"):
-            host = (on_host or on_device)(*_side(arguments, "host"), **_side(options, "host"))
+            host = (in_numpy or on_device)(*_side(arguments, "host"), **_side(options, "host"))
         result = _paired(name, real, host)
         for watcher in watchers if launches.value > launched else ():
             watcher(name, arguments, result, launches.value - launched)
@@ -142,9 +144,23 @@ def _gather_in_range(table, index):
     return table[index]
 
 
-def _primitive(name, on_host=None):
-    on_host = on_host or getattr(load_backend("numpy"), name)
-    return lambda self, *a: on_both(name, getattr(super(ShadowBackend, self), name), on_host)(*a)
+def _launch(program, arguments, results):
+    on_host.run(cuda_source.storing(program), [*arguments, *results])
+
+
+def _launch_sum(program, arguments, axis, keep):
+    terms = np.empty(np.broadcast_shapes(*map(np.shape, arguments)))
+    on_host.run(cuda_source.summing(program), [*arguments, terms])
+    return terms.sum(axis=axis, keepdims=keep)
+
+
+def _launch_scatter(program, arguments, totals):
+    on_host.run(cuda_source.scattering(program), [*arguments, totals])
+
+
+def _primitive(name, in_numpy=None):
+    in_numpy = in_numpy or getattr(load_backend("numpy"), name)
+    return lambda self, *a: on_both(name, getattr(super(ShadowBackend, self), name), in_numpy)(*a)
 
 
 class ShadowBackend(CupyBackend):
@@ -152,6 +168,8 @@ class ShadowBackend(CupyBackend):
     to_device, adopt = _primitive("to_device", np.array), _primitive("adopt")
     arange, gather = _primitive("arange"), _primitive("gather", _gather_in_range)
     scatter_add = _primitive("scatter_add")
+    launch, launch_sum = _primitive("launch", _launch), _primitive("launch_sum", _launch_sum)
+    launch_scatter = _primitive("launch_scatter", _launch_scatter)
     normal_cdf, normal_quantile = _primitive("normal_cdf"), _primitive("normal_quantile")
 
     def searchsorted(self, *arguments):

@@ -48,7 +48,7 @@ def test_host_data_come_back_as_numpy_and_device_data_stay(backend):
     fit = xs.smooth(list(X), pd.Series(Y), bandwidth=0.1)
     assert type(fit.values) is np.ndarray
     assert fit.values.dtype == np.float64
-    with backend.scope(), xs.use_backend("numpy"):
+    with backend.scope(), xs.use_backend(backend.name if backend.on_host else "numpy"):
         native = xs.smooth(backend.to_device(X), backend.to_device(Y), bandwidth=0.1)
         assert backend.owns(native.values)
         np.testing.assert_array_equal(backend.to_host(native.values), fit.values)

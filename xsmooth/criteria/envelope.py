@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xsmooth.execution.arrays import compiled
+from xsmooth.execution.arrays import elementwise
 from xsmooth_backends import Array, Backend, backend_of, namespace
 
 #: The tables grow with the square of the grid.
@@ -92,13 +92,13 @@ class Envelope:
         return np.ceil(np.log2(self._fullest[:, bucket - _BUCKETS // 2] + 1.0)).astype(np.int64)
 
 
-@compiled
+@elementwise
 def squared_distances(gaps: Array, columns: Array, tables: Tables, *, steps: int) -> Array:
     """From finite vertical ``gaps`` in the grid ``columns`` (they broadcast) to the graph."""
     xp, gather = namespace(gaps), backend_of(gaps).gather
     piece = gather(tables.first, xp.astype(_bucket(gaps), xp.int64) + columns * _BUCKETS)
     for step in (1 << power for power in range(steps - 1, 0, -1)):
-        beyond = gather(tables.ends[step - 1 :], piece) < gaps
+        beyond = gather(tables.ends, piece + (step - 1)) < gaps
         piece = piece + xp.astype(beyond, xp.int64) * step
     piece = piece + xp.astype(gather(tables.ends, piece) < gaps, xp.int64)
     return (gaps - gather(tables.rise, piece)) ** 2 + gather(tables.across_squared, piece)

@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from xsmooth.execution.arrays import compiled, constant
 from xsmooth_backends import Array, Backend, backend_of, namespace
-
-#: An array, None, or a tuple of trees. Arrays may be on the host or on a device.
-Tree = TypeVar("Tree")
+from xsmooth_backends.trees import Tree, leaves_of, map_leaves
 
 
 def power_of_two(size: float) -> int:
@@ -24,25 +22,24 @@ def spans(total: int, step: int) -> list[slice]:
     return [slice(start, min(start + step, total)) for start in range(0, total, step)]
 
 
-def map_leaves(function: Callable[..., Array], first: Tree, *others: Tree) -> Tree:
-    """Apply ``function`` to corresponding arrays of trees that have the same structure."""
-    if not isinstance(first, tuple):
-        return first if first is None else function(first, *others)
-    branches = [map_leaves(function, *each) for each in zip(first, *others, strict=True)]
-    rebuild: Any = getattr(type(first), "_make", tuple)
-    return rebuild(branches)
-
-
 @compiled
-def _take(array: Array, index: Array) -> Array:
-    return namespace(array).take(array, index, axis=0)
+def _take(arrays: list[Array], index: Array) -> list[Array]:
+    return [namespace(index).take(each, index, axis=0) for each in arrays]
 
 
 def take_rows(tree: Tree, rows: np.ndarray) -> Tree:
     """Those rows of every array. An array with one row is shared by all, and stays as it is."""
 
+    def on_device(array: Array) -> bool:
+        return array.shape[0] > 1 and not isinstance(array, np.ndarray)
+
+    arrays = list(filter(on_device, leaves_of(tree)))
+    taken = iter(_take(arrays, constant(rows, arrays[0])) if arrays else ())
+
     def take(array: Array) -> Array:
-        return array if array.shape[0] == 1 else _take(array, constant(rows, array))
+        if array.shape[0] == 1:
+            return array
+        return next(taken) if on_device(array) else array.take(rows, axis=0)
 
     return map_leaves(take, tree)
 
@@ -109,6 +106,9 @@ def join_rows(groups: Sequence[np.ndarray], parts: Sequence[Tree]) -> Tree:
     position = np.empty(order.max() + 1, np.int64)
     position[order] = np.arange(len(order))
     in_order = np.array_equal(order, np.arange(len(position)))
+
+    if in_order and len(parts) == 1:
+        return parts[0]
 
     def join(*leaves: Array) -> Array:
         return _join(leaves, None if in_order else constant(position, leaves[0]))

@@ -45,7 +45,7 @@ def on_numpy(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def hint(backend: Backend) -> str:
-    if backend.name == "numpy":
+    if backend.on_host:
         return ""
     return f" It got {backend.name} arrays; if it is plain NumPy code, wrap it in xs.on_numpy."
 

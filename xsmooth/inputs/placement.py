@@ -44,7 +44,7 @@ def host_floats(name: str, values: Any) -> np.ndarray:
 def on_device(values: Any) -> Backend | None:
     """The backend that holds ``values``; None for host data, NumPy arrays among them."""
     owner = owner_of(values)
-    return None if owner is None or owner.name == "numpy" else owner
+    return None if owner is None or owner.on_host else owner
 
 
 def host_array(values: Any) -> np.ndarray:

@@ -5,12 +5,15 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from xsmooth.execution.arrays import clamp, compiled, copied, floats, to_host
+from xsmooth.execution.arrays import clamp, compiled, copied, floats, to_host_together
 from xsmooth.execution.blocks import share_row, take_rows
+from xsmooth.numerics.gaps import Gaps, describe_gaps
 from xsmooth.numerics.rows import sort_rows, take_in_rows
 from xsmooth_backends import Array, backend_of, namespace
 
 Value = TypeVar("Value")
+#: From this many points on, x is sorted only where that cannot be avoided.
+LARGE = 2**17
 
 
 class Points(NamedTuple):
@@ -76,15 +79,11 @@ class PointSet:
         x is copied, so the caller may then change its own arrays.
         """
         backend = backend_of(y)
-
-        def own_x() -> tuple[Array, Extent]:
-            return copied(x), Extent(*to_host(_extremes(x)))
-
-        jobs: list[Callable[[], Any]] = [own_x, lambda: _standardise(y, weights)]
+        jobs: list[Callable[[], Any]] = [lambda: _own_copy(x), lambda: _standardise(y, weights)]
         run = backend.map if y.shape[1] > backend.block_size else map
         (x, extent), (sums, scaling, squares) = run(lambda job: job(), jobs)
         data = cls(Points(x, sums, weights, squares), scaling)
-        data._known["extent"] = extent
+        data._known["extremes"] = extent
         return data
 
     @classmethod
@@ -114,12 +113,29 @@ class PointSet:
             self._known[key] = compute()
         return self._known[key]
 
+    def read(self, summary: Callable[["PointSet"], Value], *next_ones: Any) -> Value:
+        """`remember` a summary on the host. A GPU sends the ``next_ones`` in the same copy."""
+        if summary not in self._known:
+            ahead = [each for each in next_ones if self.backend.on_gpu and each not in self._known]
+            wanted = [summary, *ahead]
+            found = to_host_together([each(self) for each in wanted], self.backend)
+            self._known.update(zip(wanted, found, strict=True))
+        return self._known[summary]
+
+    def in_order(self) -> "PointSet":
+        """`of_sorted` for the `ordered` points, with what has been read of their x."""
+        data = PointSet.of_sorted(self.ordered)
+        data._known = {key: self._known[key] for key in (_extent, _gaps) if key in self._known}
+        return data
+
     def take(self, rows: np.ndarray) -> "PointSet":
         """Those rows, with all that is known about them."""
         if len(rows) == self.rows and (rows == np.arange(self.rows)).all():
             return self
-        part = PointSet(*take_rows((self.points, self.scaling), rows), is_sorted=self._is_sorted)
-        part._known = {key: take_rows(value, rows) for key, value in list(self._known.items())}
+        known = self._known.copy()
+        points, scaling, values = take_rows((self.points, self.scaling, [*known.values()]), rows)
+        part = PointSet(points, scaling, is_sorted=self._is_sorted)
+        part._known = dict(zip(known, values, strict=True))
         if self.rows == 1:  # Copies of one data set, to be fitted at several bandwidths.
             sums, part.scaling = share_row((self.points.sums, self.scaling), len(rows))
             part.points = self.points._replace(sums=sums)
@@ -133,7 +149,12 @@ class PointSet:
 
     @property
     def extent(self) -> Extent:
-        return self.remember("extent", lambda: Extent(*to_host(_extremes(self.x))))
+        return self.read(_extent, _energy, *[_gaps] * (1 < self.size < LARGE))
+
+    @property
+    def gaps(self) -> Gaps:
+        """On the host."""
+        return self.read(_gaps, _extent)
 
     @property
     def circle(self) -> Circle | None:
@@ -159,7 +180,7 @@ class PointSet:
 
     def is_finite(self) -> bool:
         """Whether x and y are, judged by the summaries that every fit needs anyway."""
-        return bool(np.isfinite(self.extent.width + to_host(self.scaling.energy)[:, 0]).all())
+        return bool(np.isfinite(self.extent.width + self.read(_energy)[:, 0]).all())
 
     def observed(self) -> tuple[Array, Array]:
         """x and y; NaN for points that are absent."""
@@ -168,10 +189,26 @@ class PointSet:
         return self.x, self.scaling.centre + self.scaling.scale * z
 
 
+def _extent(data: PointSet) -> Extent:
+    return data._known.pop("extremes", None) or _extremes(data.x)
+
+
+def _energy(data: PointSet) -> Array:
+    return data.scaling.energy
+
+
+def _gaps(data: PointSet) -> Gaps:
+    return describe_gaps(data.ordered_x)
+
+
 @compiled
-def _extremes(x: Array) -> Array:
+def _extremes(x: Array) -> Extent:
     xp = namespace(x)
-    return xp.stack([xp.min(x, axis=1), xp.max(x, axis=1)])
+    return Extent(xp.min(x, axis=1), xp.max(x, axis=1))
+
+
+def _own_copy(x: Array) -> tuple[Array, Extent]:
+    return copied(x), _extremes(x)
 
 
 @compiled

@@ -6,11 +6,12 @@ from functools import partial
 import numpy as np
 
 from xsmooth.execution.arrays import compiled, floats, to_host
-from xsmooth.execution.blocks import map_leaves, padded, take_rows
+from xsmooth.execution.blocks import padded, take_rows
 from xsmooth.inputs.point_set import Circle, PointSet
 from xsmooth.inputs.shapes import repeat_rows
 from xsmooth.numerics.rows import take_in_rows
 from xsmooth_backends import Array, backend_of, namespace
+from xsmooth_backends.trees import map_leaves
 
 
 @dataclass(eq=False)

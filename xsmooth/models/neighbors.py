@@ -8,12 +8,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from xsmooth.execution.arrays import compiled, constant, to_host
-from xsmooth.execution.blocks import map_leaves, power_of_two, spans
+from xsmooth.execution.blocks import power_of_two, spans
 from xsmooth.models.losses import losses
 from xsmooth.models.neighbor_index import Index, take_points
 from xsmooth.models.neighbor_means import Means, Queries, neighbor_means
 from xsmooth.models.scaling import center_and_scale
 from xsmooth_backends import Array, namespace
+from xsmooth_backends.trees import map_leaves
 
 #: Choosing k scores at most this many observations, each against all the others.
 MOST_SCORED = 5_000

@@ -5,6 +5,7 @@ Binning and interpolation are transposes of each other, so they share one stenci
 
 from typing import NamedTuple
 
+from xsmooth.execution.arrays import elementwise, primitive
 from xsmooth.numerics.polynomials import dot
 from xsmooth.numerics.rows import add_in_rows, flat_index
 from xsmooth_backends import Array, backend_of, namespace
@@ -17,12 +18,13 @@ class Stencil(NamedTuple):
     shares: tuple[Array, ...]
 
 
-def stencil(position: Array, order: int) -> Stencil:
-    """Lagrange weights on ``order`` nodes (2 or 4), for positions counted in steps from node 0.
+@elementwise
+def stencil(x: Array, origin: Array, per_length: Array, *, order: int) -> Stencil:
+    """Lagrange weights on ``order`` nodes (2 or 4), of which ``per_length`` lie in a unit of x.
 
-    The caller leaves room for ``order / 2`` nodes on each side of every position.
+    The caller leaves room for ``order / 2`` nodes on each side of every x.
     """
-    xp = namespace(position)
+    xp, position = namespace(x), (x - origin) * per_length
     left = xp.floor(position)
     right_share = position - left
     left_share = 1 - right_share
@@ -35,7 +37,8 @@ def stencil(position: Array, order: int) -> Stencil:
     return Stencil(first - 1, (before, *inner, after))
 
 
-def spread(points: Stencil, values: Array | None, size: int) -> Array:
+@primitive
+def spread(points: Stencil, values: Array | None, *, size: int) -> Array:
     """Bin ``values (rows, n)``, or ones for None, into ``(rows, size)``."""
     xp = namespace(points.first)
     shares = [share if values is None else share * values for share in points.shares]
@@ -46,6 +49,7 @@ def spread(points: Stencil, values: Array | None, size: int) -> Array:
     return sum((xp.roll(each, offset, axis=1) for offset, each in enumerate(others, 1)), total)
 
 
+@primitive
 def interpolate(points: Stencil, tables: tuple[Array, ...]) -> tuple[Array, ...]:
     """Read each table ``(rows, size)`` at the points."""
     backend = backend_of(points.first)

@@ -7,9 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xsmooth.execution.arrays import constant, floats, indices
+from xsmooth.execution.arrays import constant, floats, indices, primitive
 from xsmooth.execution.blocks import power_of_two
+from xsmooth.numerics.rows import take_in_rows
 from xsmooth_backends import Array, Backend, backend_of, namespace
+
+#: For many filters, products with a fixed matrix of up to this size beat the FFT.
+_LARGEST_MATRIX = 2**18
 
 
 class Convolution(NamedTuple):
@@ -43,8 +47,7 @@ class Filters:
         self, taps: Sequence[Array], plan: Convolution, nodes: Array | None = None
     ) -> None:
         self._xp, self._taps, self._plan, self._nodes = namespace(taps[0]), taps, plan, nodes
-        # For many short filters, products with a fixed matrix beat the FFT.
-        self._by_products = taps[-1].shape[0] >= 16 and plan.taps * plan.length <= 2**18
+        self._many = taps[-1].shape[0] >= 16
         self._responses: list[Array] = []
 
     def slide(self, values: Array, count: int | None = None) -> tuple[Array, ...]:
@@ -53,9 +56,10 @@ class Filters:
         Empty windows may hold rounding noise instead of zero.
         """
         xp, (rows, size), taps = self._xp, values.shape, self._taps[:count]
-        if self._by_products and rows == 1:
-            pairs = self._pair_up(values)
-            return tuple(each @ pairs[k % 2] for k, each in enumerate(taps))
+        if self._many and rows == 1 and self._plan.taps * size <= _LARGEST_MATRIX:
+            return _by_pairs(values, taps, self._nodes)
+        if self._plan.taps <= backend_of(values).direct_taps:
+            return slide_directly(values, taps, self._nodes)
         if len(self._responses) < len(taps):
             self._responses = self._transform(taps)
         spectrum = self._spectrum(values)
@@ -79,7 +83,7 @@ class Filters:
 
     def _transform(self, taps: Sequence[Array]) -> list[Array]:
         xp, rows = self._xp, taps[-1].shape[0]
-        if self._by_products:
+        if self._many and self._plan.taps * self._plan.length <= _LARGEST_MATRIX:
             waves = constant(_waves(self._plan), taps[0])
             parts = (each @ waves[k % 2, ...] for k, each in enumerate(taps))
             return [1j * part if k % 2 else part for k, part in enumerate(parts)]
@@ -90,15 +94,24 @@ class Filters:
             for k, half in enumerate(halves)
         ]
 
-    def _pair_up(self, values: Array) -> tuple[Array, Array]:
-        """``(taps, nodes)``: the sum and the difference of the values at each offset either way."""
-        xp, reach = self._xp, self._plan.taps
-        zeros = xp.broadcast_to(xp.zeros_like(values[0, :1]), (reach,))
-        extended, gather = xp.concat([zeros, values[0, :], zeros]), backend_of(values).gather
-        nodes = (indices(values.shape[1], values) if self._nodes is None else self._nodes) + reach
-        offsets = indices(reach, values)[:, None]
-        ahead, behind = gather(extended, nodes + offsets), gather(extended, nodes - offsets)
-        return ahead + behind * floats(offsets > 0), ahead - behind
+
+def _by_pairs(values: Array, taps: Sequence[Array], nodes: Array | None) -> tuple[Array, ...]:
+    """Taps times the sum, or the difference, of the values at each offset either way."""
+    xp, (rows, size), reach = namespace(values), values.shape, taps[0].shape[1]
+    zeros = xp.broadcast_to(xp.zeros_like(values[:1, :1]), (rows, reach))
+    extended, offsets = xp.concat([zeros, values, zeros], axis=1), indices(reach, values)[:, None]
+    nodes = (indices(size, values) if nodes is None else nodes)[None, None, :] + reach
+    ahead, behind = take_in_rows(extended, nodes + offsets), take_in_rows(extended, nodes - offsets)
+    pairs = ahead + behind * floats(offsets > 0), ahead - behind
+    if rows == 1:
+        return tuple(each @ pairs[k % 2][0, ...] for k, each in enumerate(taps))
+    return tuple((each[:, None, :] @ pairs[k % 2])[:, 0, :] for k, each in enumerate(taps))
+
+
+@primitive
+def slide_directly(values: Array, taps: Sequence[Array], nodes: Array | None) -> tuple[Array, ...]:
+    """`Filters.slide`, term by term."""
+    return _by_pairs(values, taps, nodes)
 
 
 @lru_cache(maxsize=32)

@@ -9,8 +9,8 @@ def flat_index(index: Array, size: int) -> Array:
     rows = index.shape[0]
     if rows == 1:
         return index
-    starts = indices(rows, index) * size
-    return index + namespace(index).reshape(starts, (rows,) + (1,) * (index.ndim - 1))
+    row = namespace(index).reshape(indices(rows, index), (rows,) + (1,) * (index.ndim - 1))
+    return index + row * size
 
 
 def take_in_rows(table: Array, index: Array) -> Array:
@@ -32,8 +32,7 @@ def add_in_rows(index: Array, values: Array, size: int) -> Array:
     if index.shape != values.shape:
         index, values = xp.broadcast_arrays(index, values)
     rows = values.shape[0]
-    slots = xp.reshape(flat_index(index, size), (-1,))
-    totals = backend.scatter_add(slots, xp.reshape(values, (-1,)), rows * size)
+    totals = backend.scatter_add(flat_index(index, size), values, rows * size)
     return xp.reshape(totals, (rows, size))
 
 

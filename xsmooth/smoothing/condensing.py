@@ -49,7 +49,7 @@ def condense(data: PointSet) -> Condensed:
 def cut_into(data: PointSet, count: int) -> Condensed:
     points = data.ordered
     if count == data.size:
-        return Condensed(PointSet.of_sorted(points), _alone(points))
+        return Condensed(data.in_order(), _alone(points))
 
     def summarise() -> tuple[Points, Contents]:
         edges, starts = _edges(points.x, cuts=count // 2)

@@ -11,21 +11,14 @@ from typing import Any
 import numpy as np
 
 from xsmooth.execution.arrays import compiled, constant
-from xsmooth.execution.blocks import (
-    Tree,
-    add_trees,
-    column,
-    in_row_blocks,
-    map_leaves,
-    power_of_two,
-    take_rows,
-)
+from xsmooth.execution.blocks import add_trees, column, in_row_blocks, power_of_two, take_rows
 from xsmooth.inputs.point_set import Points, PointSet, Scaling
 from xsmooth.method import Curve, add_status
 from xsmooth.numerics.convolution import plan_convolution
 from xsmooth.smoothing.gaps import fill_in, near_data, survey
 from xsmooth.smoothing.kernels import NEGLIGIBLE
 from xsmooth.smoothing.local_polynomial import LocalModel, Moments, derivative_factor
+from xsmooth.smoothing.moments import masked
 from xsmooth.smoothing.moments.binned import bin_points, bins_as_points, cut_kernel, fit_at_nodes
 from xsmooth.smoothing.moments.dense import dense_moments
 from xsmooth.smoothing.moments.lattice import fit_on_lattice
@@ -42,6 +35,7 @@ from xsmooth.smoothing.spacing import GRID_SIZE
 from xsmooth.smoothing.thin_data import as_curve, highest_degree
 from xsmooth.status import Status
 from xsmooth_backends import Array, backend_of, namespace
+from xsmooth_backends.trees import Tree, map_leaves
 
 
 def fit_polynomial(
@@ -96,22 +90,26 @@ class _Block:
 
     def _refit(self, curve: Curve, mask: Array, at: Array) -> Curve:
         """Replace the masked entries by exact fits at ``at``."""
+        backend, (points, origin, model) = self.data.backend, self._exact()
+        # For one data set, JAX would spend longer compiling this than it could save.
+        unplanned = backend.skips_masked and (backend.on_gpu or self.data.rows > 1)
+        if unplanned and points.x.shape[1] <= masked.MOST_POINTS:
+            lengths = (column(each, at) for each in (origin, self.bandwidth, self.unit))
+            return masked.refit_where(mask, curve, points, (at, *lengths), model=model)
         if (targets := masked_targets(mask, at, curve.values.shape)) is None:
             return curve
-        fitted = self._fit_exactly(targets.row, targets.at)
-        return _patch(curve, mask, fitted, constant(targets.source, at))
-
-    def _fit_exactly(self, row: np.ndarray, at: np.ndarray) -> Curve:
-        points = ordered_near(self.data, at, 1.01 * NEGLIGIBLE * self.bandwidth.max())
-        return self._in_windows(points, row, at, self.model)
-
-    def _in_windows(
-        self, points: Points, row: np.ndarray, at: np.ndarray, model: LocalModel
-    ) -> Curve:
-        """A column of fits: row ``row[i]`` of the sorted points at ``at[i]``."""
-        targets = row, at, self.bandwidth[row], self.unit[row]
+        row, at = targets.row, targets.at - self.data.per_row(origin)[targets.row]
+        windows = self._ordered_near(points, at), row, at, self.bandwidth[row], self.unit[row]
         finish = partial(highest_degree, model=model)
-        return in_windows(points, *targets, replace(model, variance=True), finish)[0]
+        fitted = in_windows(*windows, replace(model, variance=True), finish)[0]
+        return _patch(curve, mask, fitted, constant(targets.source, mask))
+
+    def _exact(self) -> tuple[Points, np.ndarray, LocalModel]:
+        """What an exact fit sums over, where its x is counted from, and its model."""
+        return self.data.points, np.zeros(1), self.model
+
+    def _ordered_near(self, points: Points, at: np.ndarray) -> Points:
+        return ordered_near(self.data, at, 1.01 * NEGLIGIBLE * self.bandwidth.max())
 
 
 class _BinnedBlock(_Block):
@@ -131,8 +129,10 @@ class _BinnedBlock(_Block):
     def draft(self, route: Route, layout: Any) -> tuple[Curve, Array]:
         if self.at.shape[1] != self.count:
             return super().draft(Route.WINDOWS, layout)
-        steps = self.bandwidth / self.step
-        plan = plan_convolution(self.count, self.cut.kernel.radius * steps, self.data.backend)
+        steps, backend = self.bandwidth / self.step, self.data.backend
+        # Bandwidths that vary differ in the next batch too, which must compile nothing.
+        widest = np.array(self.count) if backend.compiles and np.ptp(steps) else steps
+        plan = plan_convolution(self.count, self.cut.kernel.radius * widest, backend)
         return fit_at_nodes(
             self.bins, column(steps, self.at), self.at, *self.nodes, model=self.model, plan=plan
         )
@@ -141,9 +141,11 @@ class _BinnedBlock(_Block):
         coarse = (self.step > self.bandwidth) * Status.COARSE_BINS
         return add_status(super().finish(curve, pending, may_have_gaps), coarse)
 
-    def _fit_exactly(self, row: np.ndarray, at: np.ndarray) -> Curve:
-        offsets = at - self.data.per_row(self.data.extent.low)[row]
-        return self._in_windows(bins_as_points(self.bins, self.nodes[1]), row, offsets, self.cut)
+    def _exact(self) -> tuple[Points, np.ndarray, LocalModel]:
+        return bins_as_points(self.bins, self.nodes[1]), self.data.extent.low, self.cut
+
+    def _ordered_near(self, points: Points, at: np.ndarray) -> Points:
+        return points
 
 
 @compiled

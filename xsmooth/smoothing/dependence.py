@@ -7,10 +7,10 @@ import numpy as np
 from xsmooth.execution.arrays import clamp, compiled, floats, indices, to_host
 from xsmooth.execution.blocks import in_row_blocks, take_rows
 from xsmooth.inputs.point_set import Points, PointSet, mean_response
+from xsmooth.numerics.gaps import gaps_between
 from xsmooth.numerics.rows import take_in_rows, total
 from xsmooth.smoothing.adaptive.correlation import lag_one
 from xsmooth.smoothing.local_polynomial import LocalModel
-from xsmooth.smoothing.spacing import gaps_between
 from xsmooth_backends import Array, namespace
 
 #: A correlation below this widens an interval by less than a sixth, and is not acted on or told.

@@ -7,11 +7,11 @@ import numpy as np
 
 from xsmooth.errors import InputError, check_between, check_choice
 from xsmooth.execution.arrays import compiled, floats, to_host
-from xsmooth.execution.blocks import map_leaves
 from xsmooth.inputs.point_set import Points, PointSet, Scaling, mean_response
 from xsmooth.method import Curve
 from xsmooth.numerics.soft import TINY
 from xsmooth_backends import Array, namespace
+from xsmooth_backends.trees import map_leaves
 
 FAMILIES = ("auto", "gaussian", "binomial", "poisson")
 #: y comes back from its standardised form to within this share of its scale.

@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from xsmooth.execution.arrays import clamp, compiled
-from xsmooth.execution.blocks import column, map_leaves
+from xsmooth.execution.blocks import column
 from xsmooth.inputs.point_set import PointSet
 from xsmooth.method import Curve
 from xsmooth.numerics.rows import search_in_rows, take_in_rows
 from xsmooth.smoothing.kernels import SLACK, Kernel
 from xsmooth.status import Status
 from xsmooth_backends import Array, namespace
+from xsmooth_backends.trees import map_leaves
 
 
 class Surroundings(NamedTuple):

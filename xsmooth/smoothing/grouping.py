@@ -7,7 +7,6 @@ import numpy as np
 
 from xsmooth.errors import InputError, check_choice
 from xsmooth.execution.arrays import to_host
-from xsmooth.execution.blocks import map_leaves
 from xsmooth.inputs.axis import Axis
 from xsmooth.inputs.frames import Naming, label_codes
 from xsmooth.inputs.labels import paired
@@ -22,6 +21,7 @@ from xsmooth.smoothing.options import fewest_points
 from xsmooth.smoothing.pooling import pooled
 from xsmooth.smoothing.results.fit import Fit
 from xsmooth.smoothing.results.grouped import Batch, GroupedFit, Layout
+from xsmooth_backends.trees import map_leaves
 
 MOST_GROUPS = 10_000
 #: Groups of up to this many rows share one batch. Larger ones go with those within a factor of 4,

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xsmooth.execution.arrays import compiled, constant, to_host
-from xsmooth.execution.blocks import column, map_leaves, padded, take_rows
+from xsmooth.execution.blocks import column, padded, take_rows
 from xsmooth.inputs.point_set import Points, PointSet
 from xsmooth.inputs.sample import Sample
 from xsmooth.method import Curve, where_known
@@ -26,9 +26,9 @@ from xsmooth.smoothing.gaps import on_trend
 from xsmooth.smoothing.kernels import equivalent_kernel
 from xsmooth.smoothing.local_polynomial import LocalModel
 from xsmooth.smoothing.residuals import fit_at_data, residuals
-from xsmooth.smoothing.spacing import describe_gaps
 from xsmooth.status import Status
 from xsmooth_backends import Array, namespace
+from xsmooth_backends.trees import map_leaves
 
 #: The noise is averaged over this many bandwidths.
 _NOISE_WINDOW = 1.5
@@ -54,7 +54,7 @@ def find_dependent(
     for some, part in sample.without_absent():
         tied, suspect[some] = screen(part.point_set, correlation)
         # So few points, or so narrow a window, may leave a fit no residuals.
-        traces = bandwidth[some] < describe_gaps(part.point_set).median
+        traces = bandwidth[some] < part.point_set.gaps.median
         certain[some] |= tied | traces | (part.point_set.size < _FEW_POINTS)
     certain = (certain | suspect * (correlation != "auto")) & (data.extent.width > 0)
     if not (certain | suspect).any():

@@ -15,6 +15,7 @@ and the estimate of the ν-th derivative at t is
 The unit, which is h unless x's range is less, affects only rounding.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from math import factorial
@@ -36,6 +37,7 @@ from xsmooth.numerics.rows import contract
 from xsmooth.smoothing.arguments import at_each_point, check_powers
 from xsmooth.smoothing.kernels import FAINTEST, GAUSSIAN, Kernel, kernel_named
 from xsmooth_backends import Array, backend_of, namespace
+from xsmooth_backends.trees import map_leaves
 
 
 @dataclass(frozen=True)
@@ -65,17 +67,29 @@ def moments_at(
     A unit of None is the bandwidth.
     """
     ones = namespace(at).ones_like(points.x[:1, :])
-    weights, squares = (ones if each is None else each for each in points[2:])
-    distance = points.x[:, None, :] - at[:, :, None]
-    u = distance * (1 / bandwidth[:, :, None])
-    v, kernel = u if unit is None else distance * (1 / unit[:, :, None]), model.kernel.weight(u)
+    filled = Points(*(ones if each is None else each for each in points))
+    lengths = map_leaves(lambda each: each[:, :, None], (bandwidth, unit))
+    return weighed(filled, points.x[:, None, :] - at[:, :, None], *lengths, model, contract)
+
+
+def weighed(
+    points: Points,
+    distance: Array,
+    bandwidth: Array,
+    unit: Array | None,
+    model: LocalModel,
+    combine: Callable[[Array, Array], Array],
+) -> Moments:
+    """``combine`` of each K vʳ with the points' weights, or their sums: the terms of (2)."""
+    u = distance * (1 / bandwidth)
+    v, kernel = u if unit is None else distance * (1 / unit), model.kernel.weight(u)
     design, response, squared = [], [], []
     for r, terms in enumerate(powers(kernel, v, 2 * model.degree + 1)):
-        design.append(contract(terms, weights))
+        design.append(combine(terms, points.weights))
         if r <= model.degree:
-            response.append(contract(terms, points.sums))
+            response.append(combine(terms, points.sums))
         if model.variance:
-            squared.append(contract(terms * kernel, squares))
+            squared.append(combine(terms * kernel, points.squares))
     return Moments(tuple(design), tuple(response), tuple(squared))
 
 

@@ -1,52 +1,23 @@
 """How x is spread out: its gaps, and the grid that shows it."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
 from xsmooth.execution.arrays import clamp, compiled, constant, floats, indices, to_host
 from xsmooth.execution.blocks import column
-from xsmooth.inputs.point_set import PointSet
+from xsmooth.inputs.point_set import LARGE, PointSet
+from xsmooth.numerics.gaps import Gaps, describe_gaps, gaps_between
 from xsmooth.numerics.rows import search_in_rows, sort_rows, take_in_rows
 from xsmooth_backends import Array, namespace
 
 GRID_SIZE = 401
 #: A grid that resolves a fit has at most this many points, and a batch this many values.
 MOST_RESOLVED, _MOST_VALUES = 20_001, 4_000_000
-#: Larger samples are first judged by a subsample of about this size, which spares a sort.
-_SKETCH_SIZE = 2**16
+#: Large samples are first judged by a subsample of about this size, which spares a sort.
+_SKETCH_SIZE = LARGE // 2
 #: Most of the data are short of grid points when the mean gap is this many median gaps.
 _CROWDED = 15.0
-
-
-class Gaps(NamedTuple):
-    """The gaps between neighbouring distinct x, per row, on the host."""
-
-    widest: np.ndarray
-    median: np.ndarray
-    number: np.ndarray
-
-
-def gaps_between(x: Array) -> Array:
-    """Differences of sorted x, in which those that are only rounding are zero."""
-    xp = namespace(x)
-    gaps = x[:, 1:] - x[:, :-1]
-    rounding = xp.minimum(5e-16 * xp.abs(x[:, 1:]), 1e-10 * (x[:, -1:] - x[:, :1]))
-    return gaps * floats(gaps > rounding)
-
-
-@compiled
-def _describe(x: Array) -> Array:
-    xp = namespace(x)
-    gaps = sort_rows(gaps_between(x))
-    number = xp.sum(xp.astype(gaps > 0, xp.int64), axis=1, keepdims=True)
-    median = take_in_rows(gaps, gaps.shape[1] - 1 - number // 2)
-    return xp.stack([gaps[:, -1], median[:, 0], floats(number[:, 0])])
-
-
-def describe_gaps(data: PointSet) -> Gaps:
-    return data.remember("gaps", lambda: Gaps(*to_host(_describe(data.ordered_x))))
 
 
 @compiled
@@ -56,12 +27,13 @@ def _sketch(x: Array, low: Array, high: Array) -> Array:
     return sort_rows(xp.concat([x[:, :: x.shape[1] // _SKETCH_SIZE], *ends], axis=1))
 
 
+def _sketched(data: PointSet) -> Gaps:
+    return describe_gaps(_sketch(data.x, *(column(end, data.x) for end in data.extent)))
+
+
 def sketch_gaps(data: PointSet) -> Gaps:
     """The gaps of a subsample: none in the whole sample is wider than its widest."""
-    if data.size < 2 * _SKETCH_SIZE:
-        return describe_gaps(data)
-    ends = [column(end, data.x) for end in data.extent]
-    return data.remember("sketch", lambda: Gaps(*to_host(_describe(_sketch(data.x, *ends)))))
+    return data.gaps if data.size < LARGE else data.read(_sketched)
 
 
 @compiled
@@ -100,7 +72,7 @@ def default_grid(data: PointSet) -> Array:
 
     if not crowded(sketch_gaps(data), _CROWDED / 2).any():
         return even
-    chosen = crowded(describe_gaps(data), _CROWDED)
+    chosen = crowded(data.gaps, _CROWDED)
     return _follow_data(data.ordered_x, even, column(chosen, even)) if chosen.any() else even
 
 

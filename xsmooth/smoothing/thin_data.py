@@ -1,11 +1,11 @@
 """The rule for thin data: a window gets the highest degree that it supports."""
 
-from xsmooth.execution.arrays import broadcast, compiled
-from xsmooth.execution.blocks import map_leaves
+from xsmooth.execution.arrays import broadcast, elementwise
 from xsmooth.method import Curve
 from xsmooth.smoothing.local_polynomial import LocalModel, Moments, Solution, solve
 from xsmooth.status import Status
 from xsmooth_backends import Array, namespace
+from xsmooth_backends.trees import map_leaves
 
 #: A fit is singular above this condition number, and too noisy above this sum of squared weights.
 SINGULAR = 1e6
@@ -19,7 +19,7 @@ def as_curve(values: Array, status: Array, variance: Array, model: LocalModel) -
     return Curve(values, *map_leaves(lambda part: broadcast(part, values.shape), parts))
 
 
-@compiled
+@elementwise
 def highest_degree(
     moments: Moments, singular: Array = SINGULAR, noisy: Array = TOO_NOISY, *, model: LocalModel
 ) -> tuple[Curve, Array]:

@@ -2,8 +2,8 @@
 
 from xsmooth.execution.arrays import compiled
 from xsmooth.inputs.point_set import Points
+from xsmooth.numerics.gaps import gaps_between
 from xsmooth.numerics.rows import add_in_rows, take_in_rows
-from xsmooth.smoothing.spacing import gaps_between
 from xsmooth_backends import Array, namespace
 
 

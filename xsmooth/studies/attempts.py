@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from xsmooth.execution.arrays import to_host_together
 from xsmooth.fitting import BadResult
 from xsmooth.inputs.numpy_code import hint
 from xsmooth.inputs.shapes import Shape
@@ -18,7 +19,7 @@ class Attempt(NamedTuple):
 
     #: None if it has no such thing to give.
     values: Array
-    #: ``(rows,)``, on the host: the bandwidths, and every `Status` that a row has at any point.
+    #: ``(rows,)``, on the host or the device: the bandwidths, and every `Status` of a row's points.
     bandwidth: Any = None
     status: Any = 0
     #: The first exception, in words; empty if there was none.
@@ -58,10 +59,11 @@ def guarded(
         return Attempt(None)
     missing = backend.to_device(np.full((1, *shape[1:]), np.nan))
     rows = [each or Attempt(None) for each in found]
+    statuses = to_host_together([each.status for each in rows], backend)
     return Attempt(
         backend.xp.concat([missing if each.values is None else each.values for each in rows]),
         np.hstack([np.nan if each.bandwidth is None else each.bandwidth for each in rows]),
-        np.hstack([each.status for each in rows]),
+        np.hstack(statuses),
         message,
         np.array([each is None for each in found]),
     )

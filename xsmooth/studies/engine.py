@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import groupby
-from math import prod
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ import numpy as np
 from xsmooth.criteria.pointwise import power_sums
 from xsmooth.criteria.target import Target, check_not_flat
 from xsmooth.errors import located
-from xsmooth.execution.arrays import compiled
+from xsmooth.execution.arrays import compiled, to_host_together
 from xsmooth.execution.blocks import power_of_two, spans
 from xsmooth.fitting import ships_with_xsmooth
 from xsmooth.inputs.sample import Sample
@@ -34,7 +33,7 @@ from xsmooth.studies.scoring import score
 from xsmooth.studies.source import Source
 from xsmooth.studies.study import Study
 from xsmooth.studies.trial import Batch, Search, Trial
-from xsmooth_backends import Array, load_backend, namespace
+from xsmooth_backends import Array, load_backend
 
 
 def is_built_in(part: object) -> bool:
@@ -57,12 +56,6 @@ class PreparedScenario:
 @compiled
 def _error_sums(curves: Array, truth: Array) -> Array:
     return power_sums(curves - truth)
-
-
-@compiled
-def _pack(parts: list[Array]) -> Array:
-    xp = namespace(parts[0])
-    return xp.concat([xp.reshape(part, (-1,)) for part in parts])
 
 
 class Engine:
@@ -207,19 +200,18 @@ class Engine:
         self, fits: dict[str, Attempt], scores: dict[Key, Score], rows: int, count: int
     ) -> Chunk:
         """The first ``count`` of the ``rows``. One copy from the device serves them all."""
-        arrays = [each for found in scores.values() for each in found[:2] if each is not None]
-        ends = np.cumsum([prod(each.shape) for each in arrays])
-        pieces, chunk = iter(np.split(self.backend.to_host(_pack(arrays)), ends)), {}
-        for key, found in scores.items():
-            values = np.full(rows, UNSCORED) if found.values is None else next(pieces)
-            sums = np.empty(0) if found.sums is None else next(pieces)
-            sums = sums.reshape(-1, self.study.grid).copy()
+        tree = [each[:2] for each in scores.values()], [each[1:3] for each in fits.values()]
+        arrays, choices = to_host_together(tree, self.backend)
+        chosen, chunk = dict(zip(fits, choices, strict=True)), {}
+        for (key, found), (values, sums) in zip(scores.items(), arrays, strict=True):
+            values = np.full(rows, UNSCORED) if values is None else values
+            sums = np.array(() if sums is None else sums).reshape(-1, self.study.grid)
             if key.criterion == FIT:
-                fit, failed = fits[key.estimator], values == Outcome.FAILED
-                bandwidth = np.where(failed, np.nan, np.float64(fit.bandwidth))
+                (bandwidth, status), failed = chosen[key.estimator], values == Outcome.FAILED
+                bandwidth = np.where(failed, np.nan, np.float64(bandwidth))
                 bandwidth[np.isinf(bandwidth)] = np.nan
-                table = np.stack(np.broadcast_arrays(bandwidth, values, fit.status))
-                chunk[key] = Entry(table[:, :count], sums, fit.message)
+                table = np.stack(np.broadcast_arrays(bandwidth, values, status))
+                chunk[key] = Entry(table[:, :count], sums, fits[key.estimator].message)
                 continue
             if found.values is not None:
                 values = np.where(failed | np.isinf(values), np.nan, values)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from xsmooth.errors import InputError
-from xsmooth.execution.arrays import broadcast, compiled, copied, to_host
+from xsmooth.execution.arrays import broadcast, compiled, constant, copied, floats, to_host
 from xsmooth.fitting import (
     BadResult,
     checked_bandwidths,
@@ -83,16 +83,23 @@ def per_replication(fit: Callable[..., Any]) -> Method:
     return PerReplication(fit)
 
 
+class Chosen(Fitted):
+    """An oracle's fit, whose bandwidths and statuses stay on the device."""
+
+
 def predicted(fitted: Fitted, at: Array) -> Attempt:
     values, status, _ = fitted.predict_with_status(at)
-    flags = 0 if status is None else to_host(_any_flags(status))
-    return Attempt(values, fitted.bandwidth, fitted.bandwidth_status | flags)
+    flags = fitted.bandwidth_status
+    if not isinstance(fitted, Chosen):
+        flags = constant(np.full(values.shape[0], flags, np.int64), values)
+    return Attempt(values, fitted.bandwidth, flags if status is None else _any_flags(status, flags))
 
 
 @compiled
-def _any_flags(status: Array) -> Array:
+def _any_flags(status: Array, known: Array) -> Array:
     xp, flags = namespace(status), (*POINT_MEANINGS, Status.COARSE_BINS)
-    return reduce(or_, (xp.max(status & int(flag), axis=1) for flag in flags))
+    counts = {int(flag): xp.sum(floats(status & int(flag)), axis=1) for flag in flags}
+    return reduce(or_, (xp.astype(n > 0, xp.int64) * flag for flag, n in counts.items()), known)
 
 
 def rows_of(array: Array, rows: slice) -> Array:

@@ -10,11 +10,11 @@ from xsmooth.criteria import envelope
 from xsmooth.criteria.target import Target, rescale
 from xsmooth.errors import InputError
 from xsmooth.execution.arrays import compiled, indices, to_host
-from xsmooth.execution.blocks import spans
+from xsmooth.execution.blocks import join_rows, spans
 from xsmooth.inputs.sample import Sample
 from xsmooth.method import Fitted
 from xsmooth.smoothing.bandwidth.rule import Given
-from xsmooth.studies.fits import Fits
+from xsmooth.studies.fits import Chosen, Fits
 from xsmooth.studies.oracle import Oracle
 from xsmooth.studies.scoring import score
 from xsmooth.studies.trial import Batch, Search, Trial
@@ -44,15 +44,15 @@ def matrices(oracle: Oracle, x: Array, grid: Array) -> Matrices | None:
     units = Sample(x, backend_of(x).to_device(np.eye(n)))
     fits = [Fits(oracle.smoother(each), units, grid).curves() for each in bandwidths.tolist()]
     weights = np.stack([to_host(each.values).T for each in fits], 1)
-    statuses = np.array([each.status for each in fits])[:, 0]
+    statuses = np.array([to_host(each.status) for each in fits])[:, 0]
     return Matrices(weights, statuses) if np.isfinite(weights).all() else None
 
 
-class _Chosen(Fitted):
+class _Chosen(Chosen):
     """The best ``curves`` on the grid. For anything else, their bandwidths are fitted again."""
 
     def __init__(
-        self, oracle: Oracle, batch: Batch, curves: Array, chosen: np.ndarray, status: np.ndarray
+        self, oracle: Oracle, batch: Batch, curves: Array, chosen: Array, status: Array
     ) -> None:
         self._oracle, self._batch, self._curves = oracle, batch, curves
         self.bandwidth, self.bandwidth_status = chosen, status
@@ -60,7 +60,7 @@ class _Chosen(Fitted):
     @cached_property
     def _refitted(self) -> Fitted:
         study = self._batch.source.study
-        bandwidths = Given(np.nan_to_num(self.bandwidth, nan=np.ptp(study.interval)))
+        bandwidths = Given(np.nan_to_num(to_host(self.bandwidth), nan=np.ptp(study.interval)))
         return self._oracle.smoother(bandwidths, study.derivative).fit(self._batch.sample)
 
     def predict(self, at: Array) -> Array:
@@ -74,10 +74,10 @@ class _Chosen(Fitted):
 def _keep_better(
     best: tuple[Array, ...], new: tuple[Array, ...], whole: Array
 ) -> tuple[Array, ...]:
-    """Each of ``best`` and ``new`` is a score, a bandwidth and a curve."""
+    """Each of ``best`` and ``new`` is a score, a curve, a bandwidth and a status."""
     xp = namespace(whole)
     better = whole & (new[0] < best[0])
-    masks = better, better, better[:, None]
+    masks = better, better[:, None], better, better
     return tuple(xp.where(*each) for each in zip(masks, new, best, strict=True))
 
 
@@ -88,20 +88,16 @@ class _FitByFit(Search):
 
     def best(self, batch: Batch) -> Fitted:
         to_device, derivative = batch.source.backend.to_device, batch.source.study.derivative
-        best = tuple(map(to_device, (np.float64(np.inf), np.float64(np.nan), np.float64(np.nan))))
-        statuses, message = [], ""
+        best, message = tuple(to_device(np.array(each)) for each in (np.inf, np.nan, np.nan, 0)), ""
         for bandwidth in self.bandwidths:
             smoother = self.oracle.smoother(float(bandwidth), derivative)
             trial = Trial(batch, *batch.fit(smoother))
             found = score(self.oracle.criterion, trial)
-            candidate = found.values, to_device(bandwidth), trial.fit.values
+            candidate = found.values, trial.fit.values, to_device(bandwidth), trial.fit.status
             best, message = _keep_better(best, candidate, trial.good), message or found.message
-            statuses.append(trial.fit.status)
-        chosen = to_host(best[1])
-        if message and np.isnan(chosen).all():
+        if message and np.isnan(to_host(best[2])).all():
             raise InputError(f"its criterion raised {message}")
-        flags = np.where(self.bandwidths[:, None] == chosen, np.array(statuses), 0)
-        return _Chosen(self.oracle, batch, best[2], chosen, flags.max(axis=0))
+        return _Chosen(self.oracle, batch, *best[1:])
 
 
 @compiled
@@ -113,23 +109,31 @@ def _responses(y: Array, frame: tuple[Array, Array]) -> tuple[Array, Array]:
 
 @compiled
 def _score_columns(
-    responses: Array, total: Array, block: tuple[Array, ...], tables: envelope.Tables, *, steps: int
+    responses: Array,
+    total: Array | None,
+    block: tuple[Array, ...],
+    tables: envelope.Tables,
+    *,
+    steps: int,
 ) -> tuple[Array, Array]:
     """Add a few grid columns to the ``(candidates * rows,)`` squared visual errors."""
     matrix, columns, weights = block
     gaps = namespace(responses).reshape(matrix @ responses, (columns.shape[0], -1))
-    return gaps, total + weights @ envelope.squared_distances(gaps, columns, tables, steps=steps)
+    errors = weights @ envelope.squared_distances(gaps, columns, tables, steps=steps)
+    return gaps, errors if total is None else total + errors
 
 
 @compiled
 def _choose(
-    total: Array, gaps: list[Array], truth: Array, height: Array, *, rows: int
-) -> tuple[Array, Array]:
-    xp = namespace(total)
-    best = xp.argmin(xp.reshape(total, (-1, rows)), axis=0)
+    total: Array, gaps: list[Array], truth: Array, height: Array, labels: tuple[Array, ...]
+) -> tuple[Array, ...]:
+    """The best curves, followed by their entries in the candidates' ``labels``."""
+    xp, by_candidate = namespace(total), namespace(total).reshape(total, (labels[0].shape[0], -1))
+    best, rows = xp.argmin(by_candidate, axis=0), by_candidate.shape[1]
     places = best * rows + indices(rows, total)
     chosen = xp.concat([xp.take(each, places, axis=1) for each in gaps], axis=0)
-    return truth + height * xp.matrix_transpose(chosen[: truth.shape[1], :]), best
+    curves = truth + height * xp.matrix_transpose(chosen[: truth.shape[1], :])
+    return curves, *(xp.take(each, best) for each in labels)
 
 
 class _ByMatrices(Search):
@@ -142,7 +146,7 @@ class _ByMatrices(Search):
         self, oracle: Oracle, candidates: Matrices, target: Target, bandwidths: np.ndarray
     ) -> None:
         self.oracle, self.target, self.bandwidths = oracle, target, bandwidths
-        matrices, self.statuses = candidates
+        matrices, statuses = candidates
         backend, (size, count, n) = target.backend, matrices.shape
         self.rows = max(_LEAST_ROWS, backend.block_size // (size * count) // 256 * 256)
         width = min(max(backend.block_size // (count * self.rows), 1), size)
@@ -157,6 +161,7 @@ class _ByMatrices(Search):
             tuple(map(backend.to_device, (to_gaps[at].reshape(-1, n + 1), at[:, None], w)))
             for at, w in zip(self.columns, weights, strict=True)
         ]
+        self.labels = backend.to_device(bandwidths), backend.to_device(statuses)
         self.gain = np.abs(matrices).sum(axis=2).max()
         self.lookup = target.envelope
 
@@ -164,22 +169,20 @@ class _ByMatrices(Search):
         sample = batch.sample
         backend, target, count = self.target.backend, self.target, sample.y.shape[0]
         responses, largest = _responses(sample.y, target.frame)
-        reach = self.gain * float(to_host(largest)) + 1
+        reach = np.inf if backend.sizes_ahead else self.gain * float(to_host(largest)) + 1
         steps = self.lookup.steps(reach)[self.columns].max(axis=1).tolist()
 
-        def best_of(rows: slice) -> tuple[Array, Array]:
+        def best_of(rows: slice) -> tuple[Array, ...]:
             some = responses if rows.stop - rows.start == count else responses[:, rows]
-            total = backend.to_device(np.zeros(len(self.bandwidths) * some.shape[1]))
-            gaps = []
+            total, gaps = None, []
             for block, needed in zip(self.blocks, steps, strict=True):
                 gap, total = _score_columns(some, total, block, self.lookup.tables, steps=needed)
                 gaps.append(gap)
-            return _choose(total, gaps, target.truth, target.frame[1], rows=some.shape[1])
+            return _choose(total, gaps, target.truth, target.frame[1], self.labels)
 
-        parts = backend.map(best_of, spans(count, self.rows))
-        curves, best = (backend.xp.concat(each) for each in zip(*parts, strict=True))
-        chosen = to_host(best)
-        return _Chosen(self.oracle, batch, curves, self.bandwidths[chosen], self.statuses[chosen])
+        blocks = spans(count, self.rows)
+        rows = [np.arange(each.start, each.stop) for each in blocks]
+        return _Chosen(self.oracle, batch, *join_rows(rows, backend.map(best_of, blocks)))
 
 
 def search(oracle: Oracle, target: Target, n: int, candidates: Matrices | None) -> Search:

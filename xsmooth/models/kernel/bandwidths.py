@@ -5,11 +5,12 @@ from functools import reduce
 import numpy as np
 
 from xsmooth.execution.arrays import compiled, constant, indices, to_host
-from xsmooth.execution.blocks import add_trees, in_row_blocks, map_leaves, padded, spans, take_rows
+from xsmooth.execution.blocks import add_trees, in_row_blocks, padded, spans, take_rows
 from xsmooth.models.kernel.planes import design_of, held_out_error
 from xsmooth.numerics.descent import descend
 from xsmooth.numerics.rows import take_in_rows, total
 from xsmooth_backends import Array, backend_of, namespace
+from xsmooth_backends.trees import map_leaves
 
 #: The error is scored at this many rows at most, so that the time grows as n.
 MOST_SCORED = 2_000

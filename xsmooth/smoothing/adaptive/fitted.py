@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from xsmooth.execution.arrays import compiled, to_host
+from xsmooth.execution.arrays import compiled, to_host, to_host_together
 from xsmooth.execution.blocks import column, in_row_blocks, join_rows, take_rows
 from xsmooth.inputs.point_set import PointSet, Scaling
 from xsmooth.method import Curve, FittedWithStatus, where_known
@@ -57,9 +57,10 @@ class AdaptiveCurves(FittedWithStatus):
         borrowed: Borrowed | None = None,
     ) -> None:
         self.data, self.family, self._derivative = data, family, derivative
-        self._bounds = family if to_host(family.bounded).any() else None
         self.parts = list(fit_parts(data, Assumed(family, correlation, derivative, borrowed)))
-        summaries = [to_host(_summary(part.knots.x, part.fit, part.gap)) for part in self.parts]
+        summaries = [_summary(part.knots.x, part.fit, part.gap) for part in self.parts]
+        bounded, summaries = to_host_together((family.bounded, summaries), data.backend)
+        self._bounds = family if bounded.any() else None
         summary = join_rows([part.rows for part in self.parts], summaries).T.copy()
         self.bandwidth, self._gap, self._complexity, self.wary_correlation = summary[:4]
         #: Per row, on the host: how often a cycle comes round, and the rows' correlation.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xsmooth.execution.arrays import compiled, floats, indices, to_host
+from xsmooth.execution.arrays import compiled, floats, to_host
 from xsmooth.execution.blocks import padded, take_rows
 from xsmooth.inputs.observations import TooFewPoints
 from xsmooth.inputs.point_set import Points, PointSet, mean_response
@@ -54,25 +54,27 @@ class KnotGroup(NamedTuple):
 
 def knot_groups(data: PointSet) -> Iterator[KnotGroup]:
     for rows, cells in _cells(data):
-        points, contents = cells.data.points, cells.contents
+        ordered, contents = cells
         if circle := take_rows(data.circle, rows):
-            points = _in_steps(points, circle.step)
-        knot, census = _number_knots(points.x, contents.counts)
-        sizes, tied = (np.full(cells.data.rows, each) for each in to_host(census))
+            ordered = PointSet.of_sorted(_in_steps(ordered.points, circle.step))
+        sizes, median = ordered.per_row(ordered.gaps.number + 1), ordered.gaps.median
+        counts = to_host(total(contents.counts))[:, 0] if data.weighted else data.size
+        gap = ordered.per_row(median / ordered.extent.width)
         if sizes.min() < 2:
             raise TooFewPoints("Too few points: this needs 2 or more distinct x.")
-        kinds = 2 * sizes + tied
+        kinds = 2 * sizes + (counts > sizes)
         for kind in np.unique(kinds).tolist():
             some = np.flatnonzero(kinds == kind)
             some = some if len(some) == len(kinds) else padded(some, data.backend)
-            own = (points, contents, knot)
+            own = ordered.points, contents
             own = own if (kinds == kind).all() else take_rows(own, some)
             knots = _merge(*own, size=kind // 2, tied=bool(kind % 2))
             if kind % 2 and kind // 2 <= _MOST_KNOTS_FOR_COPIES:
                 knots = _one_copy(knots, data.take(rows[some]).ordered)
-            gap = np.full(len(some), to_host(_median_gap(knots.x)))
             knots = knots._replace(turns=circle and take_rows(circle.turns, some))
-            yield KnotGroup(rows[some], knots, gap, cells.data.size < data.size and not circle)
+            yield KnotGroup(
+                rows[some], knots, gap[some], cells.data.size < data.size and not circle
+            )
 
 
 def _cells(data: PointSet) -> Iterator[tuple[np.ndarray, Condensed]]:
@@ -102,20 +104,12 @@ def _in_steps(points: Points, step: Array) -> Points:
 
 
 @compiled
-def _number_knots(x: Array, counts: Array) -> tuple[Array, Array]:
-    """Each point's knot; and each row's number of knots, and whether any holds several rows."""
-    xp, knot = namespace(x), tie_groups(x)
-    sizes = knot[:, -1] + 1
-    tied = xp.astype(xp.sum(counts, axis=1) > floats(sizes), xp.int64)
-    return knot, xp.stack(xp.broadcast_arrays(sizes, tied))
-
-
-@compiled
-def _merge(points: Points, contents: Contents, knot: Array, *, size: int, tied: bool) -> Knots:
-    xp, ones = namespace(knot), namespace(knot).ones_like(points.x)
+def _merge(points: Points, contents: Contents, *, size: int, tied: bool) -> Knots:
+    xp, ones = namespace(points.x), namespace(points.x).ones_like(points.x)
     weights, squares = (ones if each is None else each for each in points[2:])
-    if size == knot.shape[1] and not tied:
+    if size == points.x.shape[1] and not tied:
         return Knots(points.x, contents.means, weights, squares)
+    knot = tie_groups(points.x)
     add = partial(add_in_rows, knot, size=size)
     starts = xp.cumulative_sum(add(ones), axis=1, include_initial=True)[:, :-1]
     x, mass = take_in_rows(points.x, xp.astype(starts, xp.int64)), add(weights)
@@ -149,10 +143,3 @@ def _one_copy(knots: Knots, points: Points) -> Knots:
         name: getattr(knots, name) / copies for name in ("weights", "squares", "counts", "scatter")
     }
     return knots._replace(**sums, copies=copies)
-
-
-@compiled
-def _median_gap(x: Array) -> Array:
-    middle = indices(1, x)[None, :] + (x.shape[1] - 2) // 2
-    gap = take_in_rows(sort_rows(x[:, 1:] - x[:, :-1]), middle)
-    return gap[:, 0] / (x[:, -1] - x[:, 0])

@@ -5,13 +5,13 @@ from functools import partial
 
 from xsmooth.errors import InputError, check_integer
 from xsmooth.execution.arrays import constant
-from xsmooth.execution.blocks import map_leaves
 from xsmooth.inputs.sample import Sample
 from xsmooth.method import Fitted, Method
 from xsmooth.smoothing.adaptive.borrowing import Borrowed
 from xsmooth.smoothing.adaptive.fitted import AdaptiveCurves
 from xsmooth.smoothing.adaptive.joining import HIGHEST_DERIVATIVE
 from xsmooth.smoothing.families import check_noise, family_of
+from xsmooth_backends.trees import map_leaves
 
 #: What users write for it as a bandwidth.
 ADAPTIVE = "adaptive"

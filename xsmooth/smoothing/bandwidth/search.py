@@ -8,7 +8,6 @@ from xsmooth.execution.blocks import padded, spans
 from xsmooth.inputs.point_set import PointSet
 from xsmooth.smoothing.bandwidth.rule import Bandwidths, merge
 from xsmooth.smoothing.condensing import FEW_POINTS
-from xsmooth.smoothing.spacing import describe_gaps
 from xsmooth.status import Status
 
 #: For those rows at those bandwidths: the scores, and whether variance now outweighs any bias.
@@ -20,7 +19,7 @@ _SEARCH_WIDTH = 128
 def search_limits(data: PointSet) -> tuple[np.ndarray, np.ndarray]:
     """From a quarter of the typical gap, where a fit interpolates, to x's whole range."""
     largest = data.per_row(np.where(data.extent.width > 0, data.extent.width, 1.0))
-    return np.maximum(describe_gaps(data).median / 4, 1e-12 * largest), largest
+    return np.maximum(data.gaps.median / 4, 1e-12 * largest), largest
 
 
 class Search:

@@ -50,7 +50,8 @@ def _residual_and_roughness(sums: PowerSums, scaling: Scaling, squares: Array) -
     """The weighted sums of squared residuals and of the squared Taylor coefficient that causes
     the bias, and the factor by which unequal weights inflate the variance."""
     xp = namespace(sums[0])
-    beta, explained, moments = least_squares(PowerSums(*(each[:, 0, :] for each in sums)))
+    moments, targets = ([each[:, 0] for each in part] for part in sums.by_power())
+    beta, explained = least_squares(moments, targets)
     order = len(beta) - 3
     taylor = [comb(order + k, k) * beta[order + k] for k in range(3)]
     rss = scaling.energy[:, 0] - explained

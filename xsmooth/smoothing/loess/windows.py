@@ -10,7 +10,7 @@ from math import ceil, inf, sqrt
 import numpy as np
 
 from xsmooth.execution.arrays import broadcast, clamp, compiled, floats, indices, to_host
-from xsmooth.execution.blocks import in_row_blocks, map_leaves, power_of_two, take_rows
+from xsmooth.execution.blocks import in_row_blocks, power_of_two, take_rows
 from xsmooth.inputs.point_set import Points, PointSet
 from xsmooth.method import Curve
 from xsmooth.numerics.places import locate
@@ -22,6 +22,7 @@ from xsmooth.smoothing.local_polynomial import LocalModel, Moments, derivative_f
 from xsmooth.smoothing.moments.dense import dense_moments
 from xsmooth.smoothing.thin_data import highest_degree
 from xsmooth_backends import Array, namespace
+from xsmooth_backends.trees import map_leaves
 
 #: Above this many points, cells stand in for the data, and nodes for as many points to fit at.
 MOST_EXACT = 2_500

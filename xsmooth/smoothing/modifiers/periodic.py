@@ -15,11 +15,12 @@ import numpy as np
 
 from xsmooth.errors import InputError, check_between
 from xsmooth.execution.arrays import compiled, floats, to_host
-from xsmooth.execution.blocks import column, map_leaves
+from xsmooth.execution.blocks import column
 from xsmooth.fitting import fit_method
 from xsmooth.inputs.point_set import Circle
 from xsmooth.inputs.sample import Sample
 from xsmooth.method import Curve, Fitted
+from xsmooth.numerics.gaps import gaps_between
 from xsmooth.numerics.rows import quantile_in_rows, total
 from xsmooth.numerics.soft import ramp
 from xsmooth.smoothing.bandwidth.rule import Given
@@ -36,8 +37,8 @@ from xsmooth.smoothing.modifiers.modifier import (
 )
 from xsmooth.smoothing.modifiers.repeated import FittedRepeated, Repeated
 from xsmooth.smoothing.modifiers.subjects import Subjects
-from xsmooth.smoothing.spacing import gaps_between
 from xsmooth_backends import Array, namespace
+from xsmooth_backends.trees import map_leaves
 
 #: From this many periods on, their differences show whether errors within one go together.
 LEAST_CYCLES = 5

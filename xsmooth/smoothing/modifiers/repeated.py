@@ -13,7 +13,7 @@ import numpy as np
 
 from xsmooth.errors import InputError
 from xsmooth.execution.arrays import compiled, floats
-from xsmooth.execution.blocks import column, map_leaves
+from xsmooth.execution.blocks import column
 from xsmooth.fitting import fit_method
 from xsmooth.inputs.point_set import Points, mean_response
 from xsmooth.inputs.sample import Sample
@@ -25,6 +25,7 @@ from xsmooth.smoothing.families import Family
 from xsmooth.smoothing.modifiers.modifier import Modified, Modifier, changed, core, range_of
 from xsmooth.smoothing.modifiers.subjects import Between, Subjects
 from xsmooth_backends import Array, namespace
+from xsmooth_backends.trees import map_leaves
 
 #: About this share of a method's squared half-width allows for bias, which no jackknife sees.
 _BIAS = 0.3

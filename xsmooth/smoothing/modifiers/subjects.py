@@ -21,7 +21,6 @@ from xsmooth.smoothing.bandwidth.search import Search
 from xsmooth.smoothing.condensing import cut_into
 from xsmooth.smoothing.curves import fit_polynomial
 from xsmooth.smoothing.local_polynomial import LocalModel
-from xsmooth.smoothing.spacing import describe_gaps
 from xsmooth.smoothing.ties import tie_groups
 from xsmooth_backends import Array, namespace
 
@@ -50,7 +49,7 @@ class Subjects:
         few = numbers.max(axis=1, keepdims=True) < MOST_FOLDS
         self._fold = constant(np.where(few, numbers, drawn), data.x)
         cells = cut_into(data, min(data.size, _MOST_CELLS)).data
-        count = int(describe_gaps(cells).number.max()) + 1
+        count = int(cells.gaps.number.max()) + 1
         self._x, self._cell = _distinct(cells.x, data.x, count=max(count, 2))
 
     def _by_folds(

@@ -1,8 +1,9 @@
 """Linear binning, and moments at the nodes by convolution: the algorithm of R's KernSmooth."""
 
 from dataclasses import replace
+from functools import partial
 
-from xsmooth.execution.arrays import compiled, floats, indices
+from xsmooth.execution.arrays import broadcast, compiled, elementwise, floats, indices
 from xsmooth.execution.blocks import sum_over_columns, take_columns
 from xsmooth.inputs.point_set import Points
 from xsmooth.method import Curve
@@ -22,14 +23,15 @@ def cut_kernel(kernel: Kernel) -> Kernel:
 
 
 def to_bins(shares: Stencil, points: Points, size: int) -> Bins:
-    squares = None if points.squares is None else spread(shares, points.squares, size)
-    return spread(shares, points.sums, size), spread(shares, points.weights, size), squares
+    binned = partial(spread, shares, size=size)
+    squares = None if points.squares is None else binned(points.squares)
+    return binned(points.sums), binned(points.weights), squares
 
 
 @compiled
 def _bin_block(points: Points, low: Array, step: Array, *, size: int, order: int) -> Bins:
     # A point on the last node has a share, of zero, in one node more.
-    bins = to_bins(stencil((points.x - low) * (1 / step), order), points, size + 1)
+    bins = to_bins(stencil(points.x, low, 1 / step, order=order), points, size + 1)
     return take_columns(bins, slice(0, size))
 
 
@@ -89,11 +91,16 @@ def fit_at_nodes(
     plan: Convolution,
 ) -> tuple[Curve, Array]:
     """The binned fit at its nodes, and where it is pending: at thin data, or off the nodes."""
-    xp = namespace(at)
-    curve, sound, _ = full_degree(cut_moments(bins, bandwidth, model, plan), model)
     nodes = low + floats(indices(at.shape[1], at)) * step
-    elsewhere = xp.abs(at - nodes) > 1e-10 * step + 1e-15 * xp.abs(at)
-    return curve, xp.broadcast_to(~sound | elsewhere, curve.values.shape)
+    elsewhere = abs(at - nodes) > 1e-10 * step + 1e-15 * abs(at)
+    curve, pending = _draft(cut_moments(bins, bandwidth, model, plan), elsewhere, model=model)
+    return curve, broadcast(pending, curve.values.shape)
+
+
+@elementwise
+def _draft(moments: Moments, elsewhere: Array, *, model: LocalModel) -> tuple[Curve, Array]:
+    curve, sound, _ = full_degree(moments, model)
+    return curve, ~sound | elsewhere
 
 
 @compiled

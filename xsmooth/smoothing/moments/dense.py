@@ -1,9 +1,10 @@
 """Exact moments from all the points, at a cost of m × n for each row."""
 
-from xsmooth.execution.blocks import in_column_blocks, map_leaves, sum_over_columns, take_columns
+from xsmooth.execution.blocks import in_column_blocks, sum_over_columns, take_columns
 from xsmooth.inputs.point_set import Points
 from xsmooth.smoothing.local_polynomial import LocalModel, Moments, moments_at
 from xsmooth_backends import Array, backend_of
+from xsmooth_backends.trees import map_leaves
 
 
 def dense_moments(

@@ -8,7 +8,7 @@ whose error bound is too large, or where the data may be thin, is left pending f
 from math import factorial
 from typing import NamedTuple
 
-from xsmooth.execution.arrays import clamp, compiled, floats, indices
+from xsmooth.execution.arrays import clamp, compiled, elementwise, floats, indices
 from xsmooth.execution.blocks import in_column_blocks, take_columns
 from xsmooth.inputs.point_set import Points, Scaling
 from xsmooth.method import Curve
@@ -73,7 +73,7 @@ def _read(points: Stencil, tables: Moments) -> Moments:
 
 def moments_at_data(points: Points, nodes: Nodes, model: LocalModel, plan: Lattice) -> Moments:
     """At the points' own positions, where binning and reading share their stencil."""
-    shares = stencil((points.x - nodes.origin) / nodes.step, plan.order)
+    shares = stencil(points.x, nodes.origin, 1 / nodes.step, order=plan.order)
     needed = points if model.variance else points._replace(squares=None)
     bins = to_bins(shares, needed, plan.convolution.length)
     taps = _taps(nodes, model.kernel, 0, plan.convolution.taps)
@@ -108,11 +108,25 @@ def _fit_from_tables(
     model: LocalModel,
     order: int,
 ) -> tuple[Curve, Array]:
-    xp, (moments, (exposure, peaks)) = namespace(at), tables
+    moments, (exposure, peaks) = tables
     position = (at - nodes.origin) / nodes.step
     inside = clamp(position, 1.0, nodes.last)
-    points = stencil(inside, order)
-    moments, exposure = _read(points, moments), xp.abs(interpolate(points, (exposure,))[0])
+    points = stencil(inside, 0.0, 1.0, order=order)
+    error = ErrorBound(interpolate(points, (exposure,))[0], peaks)
+    return _draft(_read(points, moments), error, inside == position, nodes, scaling, model=model)
+
+
+@elementwise
+def _draft(
+    moments: Moments,
+    error: ErrorBound,
+    on_nodes: Array,
+    nodes: Nodes,
+    scaling: Scaling,
+    *,
+    model: LocalModel,
+) -> tuple[Curve, Array]:
+    xp, exposure, peaks = namespace(on_nodes), abs(error.exposure), error.peaks
     curve, sound, (_, basis, row) = full_degree(moments, model, _THIN_MARGIN)
 
     # To first order the coefficients move by S⁻¹ (δT - δS β).
@@ -124,7 +138,7 @@ def _fit_from_tables(
     sound = sound & (xp.abs(basis[-1].scale) * exposure < _MOST_FALSE_SPREAD / peaks[-1])
     allowed = TOLERANCE * xp.sqrt(scaling.energy / scaling.mass) / factorial(model.derivative)
     allowed = allowed * (nodes.per_bandwidth / nodes.per_unit) ** model.derivative
-    return curve, ~(sound & (inside == position) & ((bound <= allowed) | (allowed == 0)))
+    return curve, ~(sound & on_nodes & ((bound <= allowed) | (allowed == 0)))
 
 
 def fit_on_lattice(

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from xsmooth.execution.arrays import compiled, constant, to_host
-from xsmooth.execution.blocks import map_leaves, padded
-from xsmooth.inputs.point_set import Points, PointSet, sort_points
+from xsmooth.execution.blocks import padded
+from xsmooth.inputs.point_set import LARGE, Points, PointSet, sort_points
 from xsmooth.inputs.shapes import Shape
 from xsmooth.numerics.rows import take_in_rows
 from xsmooth.smoothing.kernels import NEGLIGIBLE, Kernel
@@ -16,6 +16,7 @@ from xsmooth.smoothing.moments.layout import MOST_NODES, Layout, lay_out
 from xsmooth.smoothing.moments.windows import window_ends
 from xsmooth.smoothing.spacing import sketch_gaps
 from xsmooth_backends import Array, backend_of, namespace
+from xsmooth_backends.trees import map_leaves
 
 METHODS = ("auto", "exact", "binned")
 
@@ -114,7 +115,7 @@ def ordered_near(data: PointSet, at: np.ndarray, reach: float) -> Points:
 
     The thin parts of a huge sample are mostly its tails, so its middle need not be sorted.
     """
-    if data.has_order or data.x.shape[0] > 1 or data.size < 2**17 or data.backend.compiles:
+    if data.has_order or data.x.shape[0] > 1 or data.size < LARGE or data.backend.compiles:
         return data.ordered
     marks = np.sort(np.concatenate([at, data.extent.low - reach, data.extent.high + reach]))
     widest = np.argmax(np.diff(marks))

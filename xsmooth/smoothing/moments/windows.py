@@ -1,10 +1,10 @@
 """Exact moments from the sorted points within reach of each target alone."""
 
 from xsmooth.execution.arrays import compiled, floats, indices
-from xsmooth.execution.blocks import map_leaves
 from xsmooth.inputs.point_set import Points
 from xsmooth.smoothing.local_polynomial import LocalModel, Moments, moments_at
 from xsmooth_backends import Array, backend_of
+from xsmooth_backends.trees import map_leaves
 
 
 @compiled

@@ -10,7 +10,7 @@ import numpy as np
 
 from xsmooth.errors import InputError, check_between, check_choice, check_integer
 from xsmooth.execution.arrays import copied, to_host
-from xsmooth.execution.blocks import column, map_leaves
+from xsmooth.execution.blocks import column
 from xsmooth.fitting import fit_method
 from xsmooth.inputs.frames import Naming
 from xsmooth.inputs.observations import Observations
@@ -30,6 +30,7 @@ from xsmooth.smoothing.results.view import View
 from xsmooth.smoothing.spacing import resolving_grid
 from xsmooth.status import Status
 from xsmooth_backends import Array, namespace
+from xsmooth_backends.trees import map_leaves
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

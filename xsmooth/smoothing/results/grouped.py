@@ -10,7 +10,7 @@ import numpy as np
 
 from xsmooth.errors import InputError
 from xsmooth.execution.arrays import broadcast, to_host
-from xsmooth.execution.blocks import join_rows, map_leaves, take_rows
+from xsmooth.execution.blocks import join_rows, take_rows
 from xsmooth.inputs.frames import Naming
 from xsmooth.inputs.observations import Observations
 from xsmooth.inputs.sample import Sample
@@ -23,6 +23,7 @@ from xsmooth.smoothing.results import tables, words
 from xsmooth.smoothing.results.fit import Fit
 from xsmooth.status import Status
 from xsmooth_backends import Array
+from xsmooth_backends.trees import map_leaves
 
 if TYPE_CHECKING:
     import pandas as pd

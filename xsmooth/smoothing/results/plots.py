@@ -12,13 +12,13 @@ from matplotlib.lines import Line2D
 
 from xsmooth.drawing import axes, dots, drawable
 from xsmooth.execution.arrays import to_host
-from xsmooth.execution.blocks import map_leaves
 from xsmooth.inputs.axis import LogAxis
 from xsmooth.printing import printable
 from xsmooth.smoothing.modifiers.modifier import layer
 from xsmooth.smoothing.modifiers.periodic import Periodic
 from xsmooth.smoothing.results.tables import as_given
 from xsmooth.status import Status
+from xsmooth_backends.trees import map_leaves
 
 if TYPE_CHECKING:
     from xsmooth.smoothing.results.fit import Fit
