@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,6 +17,7 @@ from xsmooth.studies.folder import Folder, run_names
 from xsmooth.studies.result import StudyFrames
 from xsmooth.studies.scenario import Scenario, matching
 from xsmooth.studies.store import Store
+from xsmooth.studies.tally import Tally
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,10 +30,15 @@ class StudyResult(StudyFrames):
     """What `simulate` and `open_result` return. Its frames' first columns name the scenario."""
 
     def __init__(
-        self, record: dict[str, Any], store: Store, remarks: Sequence[str] = (), whole: bool = True
+        self,
+        record: dict[str, Any],
+        store: Store,
+        remarks: Sequence[str] = (),
+        tallied: Mapping[Scenario, Tally] | None = None,
+        whole: bool = True,
     ) -> None:
         """``whole`` says that every estimator is meant to have every score."""
-        super().__init__(record, store)
+        super().__init__(record, store, tallied)
         self._remarks = [*remarks, *(notes.unfinished(self) if whole else ())]
 
     @property

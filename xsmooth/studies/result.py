@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -30,7 +30,10 @@ class StudyFrames:
     Carlo standard error. A time has none, as it is measured for a batch.
     """
 
-    def __init__(self, record: dict[str, Any], store: Store) -> None:
+    def __init__(
+        self, record: dict[str, Any], store: Store, tallied: Mapping[Scenario, Tally] | None = None
+    ) -> None:
+        """Scenarios that are already ``tallied`` are not loaded from the store."""
         #: The study, its seed, and the versions and backends that ran it.
         self.record = record
         self._store, study = store, record["study"]
@@ -39,11 +42,13 @@ class StudyFrames:
         #: The columns that name a scenario.
         self.axes = axes_of(self.scenarios)
         self.grid = np.linspace(study["interval"][0], study["interval"][1], study["grid"])
-        self.tallies = {}
-        for scenario in self.scenarios:
-            tally = self.tallies[scenario] = Tally(self.estimators, self.criteria, len(self.grid))
-            for task, chunk in store.finished(scenario, record["replications"]):
-                tally.add(chunk, task.size)
+        self.tallies = {e: (tallied or {}).get(e) or self._tally(e) for e in self.scenarios}
+
+    def _tally(self, scenario: Scenario) -> Tally:
+        tally = Tally(self.estimators, self.criteria, len(self.grid))
+        for task, chunk in self._store.finished(scenario, self.record["replications"]):
+            tally.add(chunk, task.size)
+        return tally
 
     def built_in(self, criterion: str) -> tuple[str, float | None]:
         """The built-in name behind a criterion's own, and for a coverage its nominal level."""

@@ -8,13 +8,17 @@ from typing import Any
 from xsmooth.errors import InputError, check_choice, check_integer
 from xsmooth.studies import cluster, growth, rehearsal
 from xsmooth.studies.arguments import listed
+from xsmooth.studies.arrivals import Arrivals
+from xsmooth.studies.background import in_background
 from xsmooth.studies.chunk import Chunk, Job, Task
 from xsmooth.studies.engine import Engine
 from xsmooth.studies.folder import Folder
 from xsmooth.studies.record import record_of
 from xsmooth.studies.replay import REPLAYED
+from xsmooth.studies.scenario import Scenario
 from xsmooth.studies.store import Store
 from xsmooth.studies.study import Study
+from xsmooth.studies.tally import Tally
 from xsmooth_backends import current_backend
 
 #: Told the replications finished and planned, over all scenarios.
@@ -69,8 +73,8 @@ class Run:
 
     def finish(
         self, store: Store, progress: Progress | None = None
-    ) -> tuple[dict[str, Any], Store, list[str]]:
-        """Returns what a result is made of: the record, the store, and any remarks."""
+    ) -> tuple[dict[str, Any], Store, list[str], dict[Scenario, Tally]]:
+        """Returns what a result is made of: the record, the store, any remarks, and tallies."""
         engine, record, remarks = self.engine, self.record, list[str]()
         if isinstance(store, Folder):
             record, remarks = growth.adopt(engine, store, record, self.rerun)
@@ -79,13 +83,21 @@ class Run:
         done = total - sum(task.size for task, _ in missing)
         counting, report = threading.Lock(), progress or (lambda done, total: None)
         report(max(done, 0), total)
+        arrivals = Arrivals(engine.study, (e for e in engine.scenarios if not store.tasks(e)))
 
-        def keep(task: Task, chunk: Chunk) -> None:
-            nonlocal done
+        def save(task: Task, chunk: Chunk) -> Task:
             store.save(task, chunk)
+            arrivals.add(task, chunk)
+            return task
+
+        def count(task: Task) -> None:
+            nonlocal done
             with counting:
                 done += task.size
                 report(max(done, 0), total)
+
+        def keep(task: Task, chunk: Chunk) -> None:
+            count(save(task, chunk))
 
         jobs = self._jobs(store)
         if self.on_cluster and done < total:
@@ -94,10 +106,14 @@ class Run:
         elif engine.runs_alone:
             for job in jobs:
                 keep(job[0], engine.run(*job))
+        elif engine.backend.threads == 1:
+            # As on a GPU: no other thread or worker would compute while this one saved.
+            computed = ((job[0], engine.run(*job)) for job in jobs)
+            in_background(lambda each: save(*each), computed, count)
         else:
             while batch := list(islice(jobs, _TASKS_AT_ONCE)):
                 engine.backend.map(lambda job: keep(job[0], engine.run(*job)), batch)
         if isinstance(store, Folder) and set(record["rerunning"]) & set(engine.estimators):
             record["rerunning"] = [e for e in record["rerunning"] if e not in engine.estimators]
             store.write_record(record)
-        return record, store, remarks
+        return record, store, remarks, arrivals.tallies
