@@ -1,7 +1,7 @@
 """Running means and standard errors, so that memory does not grow with the replications."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -25,14 +25,18 @@ class RunningMean:
         self._mean, self._squares = np.zeros(shape), np.zeros(shape)
 
     def add(self, values: np.ndarray) -> None:
-        self.tried += np.sum(values != UNSCORED, axis=-1)
-        values = np.where(values == UNSCORED, np.nan, values)
-        count = np.sum(~np.isnan(values), axis=-1)
-        mean = np.nansum(values, axis=-1) / np.maximum(count, 1)
+        total: Callable[..., np.ndarray] = np.sum
+        tried = count = np.full(self.count.shape, values.shape[-1])
+        if not np.isfinite(values).all():  # Seldom so, and it takes three times as long.
+            tried = np.sum(values != UNSCORED, axis=-1)
+            values = np.where(values == UNSCORED, np.nan, values)
+            count, total = np.sum(~np.isnan(values), axis=-1), np.nansum
+        mean = total(values, axis=-1) / np.maximum(count, 1)
         share, shift = count / np.maximum(self.count + count, 1), mean - self._mean
-        self._squares += np.nansum((values - mean[..., None]) ** 2, axis=-1)
+        self._squares += total((values - mean[..., None]) ** 2, axis=-1)
         self._squares += shift**2 * share * self.count
         self._mean += shift * share
+        self.tried += tried
         self.count += count
 
     @property
@@ -111,9 +115,9 @@ class Tally:
             self.machines[key.estimator, entry.machine] += int(np.sum(entry.values != UNSCORED))
         if key.criterion == FIT:
             outcomes, statuses = entry.values[1:].astype(np.int64)
-            self.failed[index] += np.sum(outcomes == Outcome.FAILED)
-            self.extended[index] += np.sum(outcomes == Outcome.EXTENDED)
-            self.flagged[index] += np.count_nonzero(statuses[:, None] & np.array(FLAGS), axis=0)
+            self.failed[index] += np.count_nonzero(outcomes == Outcome.FAILED)
+            self.extended[index] += np.count_nonzero(outcomes == Outcome.EXTENDED)
+            self.flagged[index] += [np.count_nonzero(statuses & flag.value) for flag in FLAGS]
 
     def bandwidth_quantiles(self) -> dict[int, np.ndarray]:
         """The `QUANTILES` for each estimator that has a bandwidth."""
