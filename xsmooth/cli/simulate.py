@@ -18,7 +18,7 @@ from xsmooth.cli.study_output import (
     show_result,
 )
 from xsmooth.files.study_file import read_study
-from xsmooth.reports.study_tables import study_tables
+from xsmooth.reports.study_tables import ranking_table, summary_table
 
 
 def simulate(
@@ -46,5 +46,4 @@ def simulate(
                 scheduler=scheduler,
                 progress=progress,
             )
-    tables = study_tables(result)
-    show_result(result, [tables["summary"], tables["ranking"]], out)
+    show_result(result, [summary_table(result), ranking_table(result)], out)

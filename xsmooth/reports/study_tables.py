@@ -88,6 +88,12 @@ def by_criterion(
     return TextTable(title, header, rows, range(len(keys), len(header)), note, frame)
 
 
+def summary_table(result: StudyResult) -> TextTable:
+    keys = [*varying(result.scenarios), "estimator"]
+    note = "Mean ± Monte Carlo standard error, over the replications that did not fail."
+    return by_criterion("Mean scores", result.summary, keys, note=note)
+
+
 def study_tables(result: StudyResult) -> dict[str, TextTable]:
     """Each table, under the name of the result's frame that holds its numbers."""
     keys = [*varying(result.scenarios), "estimator"]
@@ -104,12 +110,7 @@ def study_tables(result: StudyResult) -> dict[str, TextTable]:
 
     return {
         "ranking": ranking_table(result),
-        "summary": by_criterion(
-            "Mean scores",
-            result.summary,
-            keys,
-            note="Mean ± Monte Carlo standard error, over the replications that did not fail.",
-        ),
+        "summary": summary_table(result),
         "differences": by_criterion(
             "Paired differences",
             result.differences,
