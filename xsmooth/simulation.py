@@ -19,7 +19,7 @@ from xsmooth.studies.study import Study
 from xsmooth.studies.words import with_recorded_candidates
 
 if TYPE_CHECKING:
-    from xsmooth.reports.page import Picture
+    from xsmooth.reports.page import PageCharts, Picture
 
 TITLE = "Monte Carlo study"
 OUTPUTS = ("summary.csv", "report.html", "tables")
@@ -73,17 +73,36 @@ def write_report(
     opening: Sequence[TextTable | Picture] = (),
 ) -> None:
     """Write ``summary.csv``, ``report.html`` and ``tables/`` into ``out``, over any there."""
-    from xsmooth.files.csv_output import write_csv
-    from xsmooth.reports.page import render_page
+    from xsmooth.reports.page_charts import page_charts
 
     out = Path(out)
+    tables = write_tables(result, out)
+    write_page(out, result, tables, page_charts(result), title, opening)
+
+
+def write_page(
+    out: Path,
+    result: StudyResult,
+    tables: dict[str, TextTable],
+    charts: PageCharts,
+    title: str,
+    opening: Sequence[TextTable | Picture],
+) -> None:
+    from xsmooth.reports.page import render_page
+
+    write_text(out / "report.html", render_page(result, tables, charts, title, opening))
+
+
+def write_tables(result: StudyResult, out: Path) -> dict[str, TextTable]:
+    from xsmooth.files.csv_output import write_csv
+
     (out / "tables").mkdir(parents=True, exist_ok=True)
     write_csv(out / "summary.csv", result.summary)
     write_csv(out / "tables" / "curves.csv", result.curves)
     tables = study_tables(result)
     for name, table in tables.items():
         write_table(out, name, table)
-    write_text(out / "report.html", render_page(result, tables, title, opening))
+    return tables
 
 
 def table_files(out: Path, name: str) -> list[Path]:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,16 +13,18 @@ import typer
 
 from xsmooth.atomic import replacing
 from xsmooth.cli.common import BackendOption, chosen_backend, console
+from xsmooth.cli.painter import Painter
 from xsmooth.cli.study_output import SchedulerOption, WorkersOption, progress_bar, show
 from xsmooth.cli.table_options import DecimalOption, EncodingOption, MissingOption, SheetOption
 from xsmooth.errors import InputError, located
 from xsmooth.reports import paper_tables
 from xsmooth.reports.result import StudyResult
 from xsmooth.reports.tables import TextTable
-from xsmooth.simulation import OUTPUTS, simulate, table_files, write_report, write_table
+from xsmooth.simulation import OUTPUTS, simulate, table_files, write_page, write_table, write_tables
 from xsmooth.studies import paper
 from xsmooth.studies.folder import claimed
 from xsmooth.studies.run import Run
+from xsmooth_backends.base import usable_cores
 
 if TYPE_CHECKING:
     from xsmooth.reports.page import Picture
@@ -27,6 +32,7 @@ if TYPE_CHECKING:
 # The diagnosis is not saved, and is rough by nature.
 _MOST_FOR_DIAGNOSIS = 2000
 _FIGURES = ("figure1.png", "figure2.png", "figure3.png")
+_DRAWINGS = ("page_charts:page_charts", "paper_figures:mean_figure", "paper_figures:mse_figure")
 
 
 def reproduce(
@@ -48,9 +54,9 @@ def reproduce(
     sheet: SheetOption = None,
 ) -> None:
     """Redo Chung's comparison of kernel smoothers, beside the published values."""
-    from xsmooth.reports import paper_figures
-
-    with chosen_backend(backend):
+    # Python's last search for garbage is slow, and no user's code is here to need it.
+    atexit.register(gc.freeze)
+    with chosen_backend(backend) as chosen:
         study = paper.paper_study(replications, seed=seed)
         run = Run(study, workers=workers, scheduler=scheduler, saved=True)
         real_data = (
@@ -60,20 +66,24 @@ def reproduce(
             if earnings
             else {}
         )
-        with claimed(out, OUTPUTS + _FIGURES) as folder:
+        idle_cores = chosen.threads < usable_cores()  # As beside a GPU.
+        with claimed(out, OUTPUTS + _FIGURES) as folder, ExitStack() as stack:
+            painters = [stack.enter_context(Painter(each, idle_cores)) for each in _DRAWINGS]
             with progress_bar() as progress:
                 result = StudyResult(*run.finish(folder, progress))
+            for painter in painters:
+                painter.begin(result)
             shorter = replace(study, replications=min(replications, _MOST_FOR_DIAGNOSIS))
             diagnosed = [simulate(each) for each in paper.diagnosis_studies(shorter)]
+            tables = write_tables(result, out)
             parts: dict[str, TextTable | Picture] = {
                 "table2": paper_tables.described_table(result),
                 "diagnosis": paper_tables.diagnosis_table(diagnosed),
-                "figure2": paper_figures.mean_figure(result),
-                "figure3": paper_figures.mse_figure(result),
-                **real_data,
             }
+            charts, means, errors = (painter.drawn() for painter in painters)
+            parts |= {"figure2": means, "figure3": errors, **real_data}
             title = "Chung's comparison of error criteria, recomputed"
-            write_report(result, out, title=title, opening=list(parts.values()))
+            write_page(out, result, tables, charts, title, list(parts.values()))
             for name, part in parts.items():
                 _write(out, name, part)
             if not real_data:

@@ -1,0 +1,101 @@
+"""The pictures of a study's report."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from xsmooth.criteria.pointwise import PointwiseError
+from xsmooth.reports.charts import Charts, as_svg, style
+from xsmooth.reports.page import MOST_LINES, PageCharts, Panel
+from xsmooth.reports.result import StudyResult
+from xsmooth.reports.study_plots import Plot, View
+from xsmooth.studies.criteria import Kind
+from xsmooth.studies.scenario import Scenario
+from xsmooth.studies.sweep import swept
+
+#: Beyond these, a picture can no longer be taken in.
+_MOST_PANELS = 12
+#: With fewer replications, coverage along x is mostly noise.
+_ENOUGH_FOR_COVERAGE = 200
+_CAPTIONS = dict.fromkeys(
+    [View.SCENARIOS, View.SETTING], "{} against {}. Bars span two standard errors on each side."
+) | {View.SCORES: "{} in single replications: median, quartiles, 5% and 95%."}
+
+
+def _leaders(result: StudyResult) -> list[int]:
+    """The estimators that charts of lines show: all, or the first in the ranking."""
+    ranked = dict.fromkeys([*result.ranking["estimator"], *result.estimators])
+    return sorted(map(result.estimators.index, list(ranked)[:MOST_LINES]))
+
+
+def _overview(result: StudyResult, leaders: list[int]) -> Iterator[tuple[str, bytes]]:
+    """Captions and pictures: the first criterion against all that varies, and any coverage."""
+    first, everyone = result.criteria[0], range(len(result.estimators))
+    in_sweeps = set(map(result.estimators.index, swept(result.estimators)))
+    shown = {
+        View.SCENARIOS: leaders,
+        View.GRID: leaders,
+        View.SETTING: sorted({*leaders, *in_sweeps}),
+    }
+    steady = result.record["replications"] >= _ENOUGH_FOR_COVERAGE
+    for criterion in result.criteria:
+        for against, view in Plot(result, criterion, result.scenarios, everyone).views().items():
+            wanted = criterion == first and (against, view) != ("n", View.SCENARIOS)  # Under Rates.
+            if view is View.GRID:
+                wanted = steady and result.kind(criterion) is Kind.COVERAGE
+            if not wanted:
+                continue
+            plot = Plot(result, criterion, result.scenarios, shown.get(view, everyone))
+            panels = list(plot.panels(against).values())
+            caption = _CAPTIONS.get(view, "{} against {}.")
+            if len(panels) > _MOST_PANELS:
+                caption += f" The first {_MOST_PANELS} of {len(panels)} panels."
+                plot.scenarios = [each for panel in panels[:_MOST_PANELS] for each in panel]
+            if against in plot.views():
+                yield caption.format(criterion, against), as_svg(plot.figure(against))
+
+
+def _curve_panels(result: StudyResult, draw: Charts, shown: list[int]) -> Iterator[Panel]:
+    for scenario, tally in result.tallies.items():
+        if (truth := result.truth(scenario)) is None:
+            continue
+        error = PointwiseError(*(each[shown] for each in tally.curves))
+        curves = partial(draw.curves, result.grid)
+        found = {
+            "Mean curve": curves(truth + error.bias, error.bias_std_error, truth),
+            "Bias": curves(error.bias, error.bias_std_error, 0 * truth),
+            "Variance": curves(error.variance, error.variance_std_error, None),
+            "MSE": curves(error.mse, error.mse_std_error, None),
+        }
+        chosen = tally.bandwidth_quantiles()
+        if spreads := {
+            place: chosen[index] for place, index in enumerate(shown) if index in chosen
+        }:
+            found["Bandwidth"] = draw.spreads(spreads)
+        yield Panel(str(scenario), found)
+
+
+def _rate_panels(result: StudyResult, draw: Charts, shown: list[int]) -> Iterator[Panel]:
+    groups: dict[str, list[Scenario]] = {}
+    for each in result.scenarios:
+        groups.setdefault(each.in_words([e for e in result.axes if e != "n"]), []).append(each)
+    for title, scenarios in groups.items():
+        sizes, found = np.array([each.n for each in scenarios]), {}
+        means = np.stack([result.tallies[each].scores.mean[shown] for each in scenarios], axis=-1)
+        for index, criterion in enumerate([*result.criteria, "bandwidth"]):
+            fitted = np.any(np.sum(means[:, index] > 0, axis=1) > 1)
+            if fitted and result.kind(criterion) is not Kind.COVERAGE:
+                found[criterion] = draw.rates(sizes, means[:, index])
+        if found:
+            yield Panel(title, found)
+
+
+def page_charts(result: StudyResult) -> PageCharts:
+    draw, leaders = Charts(), _leaders(result)
+    return PageCharts(
+        legend=[(result.estimators[index], style(place)) for place, index in enumerate(leaders)],
+        rate_panels=list(_rate_panels(result, draw, leaders)),
+        curve_panels=list(_curve_panels(result, draw, leaders)),
+        overview=list(_overview(result, leaders)),
+    )
