@@ -5,7 +5,7 @@ On the host:     python asv_bench/gpu_host.py run
 
 ``fetch`` fills .offline/ with the small packages that a CUDA image lacks, and the git history that
 asv needs; copy it along with the checkout. The host supplies NumPy, SciPy, pandas, matplotlib,
-scikit-learn, Typer, Jinja, pytest, hypothesis, and any of CuPy, JAX and PyTorch.
+scikit-learn, Typer, Rich, Jinja, pytest, hypothesis, and any of CuPy, JAX and PyTorch.
 xsmooth need not be installed. ``run --rehearse`` takes every step at a small size on the CPU.
 """
 
@@ -24,9 +24,18 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 OFFLINE = ROOT / ".offline"
-PACKAGES = ["array-api-compat", "array-api-extra", "asv", "filelock", "openpyxl", "threadpoolctl"]
+PACKAGES = [
+    "array-api-compat",
+    "array-api-extra",
+    "asv",
+    "filelock",
+    "narwhals",
+    "openpyxl",
+    "threadpoolctl",
+]
 #: These would bring a second NumPy or pytest.
 BARE_PACKAGES = ["array-api-strict", "execnet", "pytest-xdist"]
+KERNEL_CACHES = ("CUDA_CACHE_PATH", "CUPY_CACHE_DIR", "JAX_COMPILATION_CACHE_DIR")
 STEPS = ("study", "tests", "asv")
 
 
@@ -43,23 +52,38 @@ def fetch(options):
     print(f"Filled {OFFLINE}.")
 
 
+def command_seconds(options):
+    """From start to exit, each time in a new folder. Only the first finds no compiled kernels."""
+    command = [sys.executable, "-m", "xsmooth.cli", "reproduce", "--backend", options.backend]
+    command += ["--replications", str(options.replications)]
+    seconds = {}
+    with tempfile.TemporaryDirectory() as kernels:
+        env = os.environ | {name: os.path.join(kernels, name) for name in KERNEL_CACHES}
+        for name in "cold_seconds", "warm_seconds":
+            with tempfile.TemporaryDirectory() as out:
+                start = time.perf_counter()
+                subprocess.run(
+                    [*command, "--out", out], env=env, stdout=subprocess.DEVNULL, check=True
+                )
+                seconds[name] = time.perf_counter() - start
+    return seconds
+
+
 def study(options):
-    """The paper's study at full size on one backend, and its distance from NumPy."""
+    """The whole of `xsmooth reproduce` on one backend, and the study's distance from NumPy."""
+    seconds = command_seconds(options)  # Before this process takes any of the card's memory.
+
     import numpy as np
 
     import xsmooth as xs
 
-    def run(backend, replications):
-        with xs.use_backend(backend) as chosen:
-            start = time.perf_counter()
-            means = xs.simulate(xs.paper_study(replications)).summary["mean"].to_numpy()
-            return means, time.perf_counter() - start, chosen
-
-    compared = min(options.replications, 2000)
-    distance = np.abs(run(options.backend, compared)[0] / run("numpy", compared)[0] - 1).max()
-    _, seconds, backend = run(options.backend, options.replications)
+    compared = xs.paper_study(min(options.replications, 2000))
+    with xs.use_backend("numpy"):
+        expected = xs.simulate(compared).summary["mean"].to_numpy()
+    with xs.use_backend(options.backend) as backend:
+        distance = np.abs(xs.simulate(compared).summary["mean"].to_numpy() / expected - 1).max()
     record = {"backend": backend.name, "version": backend.version, "devices": backend.devices()}
-    record |= {"replications": options.replications, "seconds": seconds}
+    record |= {"replications": options.replications} | seconds
     print(json.dumps(record | {"distance_from_numpy": distance}))
 
 
