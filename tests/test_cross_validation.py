@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 import plain_models as plain
 import xsmooth as xs
 from xsmooth.datasets import blood_pressure
-from xsmooth.selection import cross_validation
+from xsmooth.selection import cross_validation, held_out
 
 TEXTBOOK = {"linear": xs.Linear(), "5-NN": xs.Neighbors(k=5), "6-NN": xs.Neighbors(k=6)}
 
@@ -87,6 +87,37 @@ def test_closed_form_leave_one_out_equals_refitting(rng, p, tied):
         assert_allclose(
             score.predictions[0], plain.held_out(predict, X, y, np.arange(40)), atol=1e-10
         )
+
+
+def assert_fixed_k_equal_refitting(X, y, ks, **options):
+    scores = xs.cross_validate(X, y, {k: xs.Neighbors(k) for k in ks}, **options)
+    for k, score in scores.items():
+        expected = [plain.held_out(partial(plain.knn, k=k), X, y, each) for each in scores.folds]
+        assert_allclose(score.predictions, expected, rtol=0, atol=1e-12)
+        training = np.mean((plain.knn(X, y, X, k) - y) ** 2)
+        assert_allclose(score.training_error, training, rtol=0, atol=1e-12)
+
+
+@pytest.mark.parametrize("tied", [False, True])
+def test_one_search_serves_all_folds(backend, rng, monkeypatch, tied):
+    monkeypatch.delattr(held_out, "_held_out")
+    X = rng.integers(0, 50, (200, 2)) / 10 if tied else rng.normal(size=(200, 2))
+    assert_fixed_k_equal_refitting(X, rng.normal(size=200), [1, 4, 9], folds=4, repeats=2)
+
+
+@pytest.mark.parametrize("tied", [False, True])
+@pytest.mark.parametrize("crowded", [12, 300])
+def test_rows_may_be_surrounded_by_their_own_fold(rng, crowded, tied):
+    X = np.arange(600.0)[:, None] + rng.uniform(size=(600, 1)) * (not tied)
+    folds = np.where(np.arange(600) < crowded, 0, rng.integers(1, 8, 600))
+    assert_fixed_k_equal_refitting(X, rng.normal(size=600), [1, 3], folds=folds)
+
+
+def test_a_column_that_varies_only_in_the_held_out_fold_is_ignored(rng):
+    X, y, methods = rng.normal(size=(12, 1)), rng.normal(size=12), {"k": xs.Neighbors(5)}
+    wider = np.column_stack([X, 1e9 * (np.arange(12) == 0)])
+    found, expected = (xs.cross_validate(each, y, methods, folds=3)["k"] for each in (wider, X))
+    assert_allclose(found.predictions[0, 0], expected.predictions[0, 0])
 
 
 def test_k_is_chosen_without_the_held_out_rows(backend, rng):

@@ -160,7 +160,7 @@ class EveryK(Method):
     standardize: bool
     several_predictors = classifies = True
 
-    def fit(self, sample: Sample) -> Fitted:
+    def fit(self, sample: Sample) -> "_FittedEveryK":
         return _FittedEveryK(self, sample)
 
 

@@ -37,7 +37,8 @@ class Index:
     """``predictors (sets, n, p)`` and ``responses (sets, c, n)``, ready for searches.
 
     With ``classes``, the responses are class numbers, and each becomes that many 0-1 responses.
-    Rows that are not ``present (sets, n)`` are no one's neighbours.
+    Rows that are not ``present (sets, n)`` are no one's neighbours. Without ``merge``, each
+    row is a site of its own, in the `order`.
     """
 
     def __init__(
@@ -47,10 +48,11 @@ class Index:
         standardize: bool,
         classes: int,
         present: Array | None = None,
+        merge: bool = True,
     ) -> None:
         self.backend = backend = backend_of(predictors)
         self.points, self._places, self.order, distinct = _merge(
-            predictors, responses, present, standardize=standardize, classes=classes
+            predictors, responses, present, standardize=standardize, classes=classes, merge=merge
         )
         counts = to_host(distinct).tolist()
         self.distinct = max(counts)
@@ -63,7 +65,7 @@ class Index:
     def cost(self, width: int) -> int:
         """Elements in the largest temporary, for each query."""
         _, n, p = self._places.shape
-        measured = width * max(p, self.points.sums.shape[0], 4)
+        measured = min(width, self.distinct) * max(p, self.points.sums.shape[0], 4)
         pairs = 4 * n * self.backend.block_size // self.backend.batch_size
         return measured if self._trees or width >= self.distinct else max(measured, pairs)
 
@@ -89,7 +91,13 @@ def take_points(locations: Array, index: Array) -> Array:
 
 @compiled
 def _merge(
-    predictors: Array, responses: Array, present: Array | None, *, standardize: bool, classes: int
+    predictors: Array,
+    responses: Array,
+    present: Array | None,
+    *,
+    standardize: bool,
+    classes: int,
+    merge: bool,
 ) -> tuple[Sites, Array, Array, Array]:
     xp = namespace(predictors)
     sets, n, p = predictors.shape
@@ -104,6 +112,7 @@ def _merge(
     order = take_in_rows(order, xp.argsort(take_in_rows(along, order), axis=-1))
     ordered = take_points(predictors, order)
     changes = xp.any(ordered[:, 1:, :] != ordered[:, :-1, :], axis=-1)
+    changes = changes if merge else xp.ones_like(changes)
     group = xp.cumulative_sum(xp.astype(changes, xp.int64), axis=-1, include_initial=True)
     counts = add_in_rows(group, xp.ones_like(ordered[..., 0]), n)
     last = xp.astype(xp.cumulative_sum(counts, axis=-1), xp.int64) - 1

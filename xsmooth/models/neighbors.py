@@ -4,14 +4,15 @@ Predictors are ``(sets, n, p)`` and responses ``(sets, c, n)``, as for the linea
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from xsmooth.execution.arrays import compiled, constant, to_host
-from xsmooth.execution.blocks import power_of_two, spans
+from xsmooth.execution.blocks import padded, power_of_two, spans
 from xsmooth.models.losses import losses
 from xsmooth.models.neighbor_index import Index, take_points
-from xsmooth.models.neighbor_means import Means, Queries, neighbor_means
+from xsmooth.models.neighbor_means import Means, Queries, nearest_first, neighbor_means
 from xsmooth.models.scaling import center_and_scale
 from xsmooth_backends import Array, namespace
 from xsmooth_backends.trees import map_leaves
@@ -30,6 +31,10 @@ def candidate_ks(n: int, most: int | None = None) -> list[int]:
     most = min(n - 1, max(50, min(round(2 * n**0.5), 320)) if most is None else most)
     steps = [round(50 * 1.1**step) for step in range(1, 200) if 50 * 1.1**step < most / 1.05]
     return sorted({*range(1, min(most, 50) + 1), *steps, max(most, 1)})
+
+
+class _FoldsLieApart(Exception):
+    """Too many rows are surrounded by their own fold for one search to serve all folds."""
 
 
 class Neighborhood:
@@ -62,6 +67,28 @@ class Neighborhood:
         stretch, reliable = _stretch_without_each(self._predictors)
         means = self._search(queries._replace(stretch=stretch), ks)
         return namespace(stretch).where(reliable[:, None, :, None], means.values, np.nan)
+
+    def with_and_without_folds(self, ks: Sequence[int], folds: np.ndarray) -> Array | None:
+        """Each observation's predictions from all, then from the other ``folds (repeats, n)``.
+
+        One search gives them all, as ``(sets, c, 1 + repeats, n, ks)``. None where it cannot.
+        """
+        index, predictors = self._index, self._predictors
+        repeated = np.mean(to_host(index.points.counts) == 0)
+        if (
+            self._standardize  # Each fold has its own scales,
+            or self._loss == "balanced"  # or its own sizes of the classes.
+            or repeated > 0.1  # Merging these saves more.
+            or any(_varies_in_one_fold(to_host(predictors), each) for each in folds)
+        ):
+            return None
+        if repeated:  # Equal points may lie in different folds.
+            index = Index(predictors, self._responses, False, self._classes, merge=False)
+        try:
+            values = self._search(Queries(predictors), ks, index=index, folds=folds).values
+        except _FoldsLieApart:
+            return None
+        return namespace(values).reshape(values, (*self.shape, -1, *values.shape[2:]))
 
     def best_k(self, most: int | None = None, groups: np.ndarray | None = None) -> np.ndarray:
         """For each response, ``(sets, c)``, the k with the least leave-one-out loss.
@@ -121,39 +148,81 @@ class Neighborhood:
         return _pick(values, constant(position.reshape(k.shape), values))
 
     def _search(
-        self, queries: Queries, ks: Sequence[int], shares: bool = False, index: Index | None = None
+        self,
+        queries: Queries,
+        ks: Sequence[int],
+        shares: bool = False,
+        index: Index | None = None,
+        folds: np.ndarray | None = None,
     ) -> Means:
+        """With ``folds``, each response is followed by its means without each query's fold."""
         index, backend = index or self._index, self._index.backend
+        sets, m, _ = queries.at.shape
         wanted = backend.to_device(np.array(ks, dtype=np.float64))
         vote = self._loss if self._classes and not shares else None
-
-        def blocks(rows: np.ndarray, width: int) -> list[np.ndarray]:
-            cost = queries.at.shape[0] * index.cost(min(width, index.distinct))
-            return [
-                rows[span] for span in spans(rows.size, power_of_two(4 * backend.block_size / cost))
-            ]
-
-        def solve(rows: np.ndarray, width: int) -> list[Means]:
-            padded = np.resize(rows, power_of_two(rows.size)) if backend.compiles else rows
-            block = _take_queries(queries, backend.to_device(padded))
-            found = index.candidates(block.at, width)
-            means, settled = neighbor_means(
-                index.points, block, *found, wanted, classes=self._classes, vote=vote
-            )
-            if to_host(settled):
-                return [means if padded.size == rows.size else _first(means, count=rows.size)]
-            # Some group of ties runs past the candidates.
-            return [each for part in blocks(rows, 2 * width) for each in solve(part, 2 * width)]
-
         # One more than k shows whether the k-th is tied.
         width = ks[-1] + 1 + (queries.own is not None)
+        repeats = []
+        if folds is not None:
+            width, order = _width_among_folds(ks[-1], folds, sets), to_host(index.order)
+            repeats = [(backend.to_device(each[order].reshape(1, -1)), each) for each in folds]
         width = power_of_two(width) if backend.compiles else width
-        everyone = np.arange(queries.at.shape[1])
-        solved = backend.map(lambda part: solve(part, width), blocks(everyone, width))
-        parts = [each for block in solved for each in block]
-        if len(parts) == 1:
-            return parts[0]
-        return Means(*(backend.xp.concat(each, axis=-2) for each in zip(*parts, strict=True)))
+
+        def blocks(rows: np.ndarray, width: int) -> list[np.ndarray]:
+            step = power_of_two(4 * backend.block_size / sets / index.cost(width))
+            parts = [rows[span] for span in spans(rows.size, step)]
+            return [padded(each, backend) for each in parts]
+
+        def solve(rows: np.ndarray, width: int) -> tuple[np.ndarray, Means, np.ndarray]:
+            """The rows, their means, and those whose neighbours may run past the candidates."""
+            block = _take_queries(queries, backend.to_device(rows))
+            candidates, horizon = index.candidates(block.at, width)
+            near, tied = nearest_first(index.points, block, candidates)
+            tied, classes = bool(to_host(tied)), self._classes
+            measured = index.points, block, near, horizon, wanted
+            without = partial(neighbor_means, *measured, classes=classes, vote=vote, tied=tied)
+            hidden = [(sites, backend.to_device(each[rows])) for sites, each in repeats]
+            means, settled = zip(*map(without, [None, *hidden]), strict=True)
+            unsettled = np.unique(rows[~np.all([to_host(each) for each in settled], axis=0)])
+            if repeats and unsettled.size * width > affordable:
+                raise _FoldsLieApart
+            return rows, _side_by_side(means) if repeats else means[0], unsettled
+
+        pending, solved = blocks(np.arange(m), width), []
+        affordable = pending[0].size * width / 4  # So that each round costs half of the one before.
+        while pending:
+            found = backend.map(partial(solve, width=width), pending)
+            solved += [each[:2] for each in found]
+            width *= 2
+            pending = blocks(np.concatenate([each[2] for each in found]), width)
+        return _latest(solved, m)
+
+
+def _width_among_folds(k: int, folds: np.ndarray, sets: int) -> int:
+    """Enough candidates that about 99 in 100 rows find k of them outside their random fold."""
+    own = max(np.bincount(each).max() - 1 for each in folds) / folds.shape[1]
+    deviations = np.sqrt(2 * np.log(30 * sets * len(folds)))
+    return 2 + round((k + deviations * np.sqrt(k * own)) / (1 - own))
+
+
+def _varies_in_one_fold(predictors: np.ndarray, folds: np.ndarray) -> bool:
+    """Whether some column is constant in all other folds, so that their fit would ignore it."""
+    starts = np.flatnonzero(np.diff(np.sort(folds), prepend=-1))
+    by_fold = predictors[:, np.argsort(folds)]
+    least, most = (
+        np.sort(end.reduceat(by_fold, starts, axis=1), axis=1) for end in (np.minimum, np.maximum)
+    )
+    return bool(np.any((least[:, 1] >= most[:, -2]) & (least[:, 0] < most[:, -1])))
+
+
+def _latest(solved: list[tuple[np.ndarray, Means]], m: int) -> Means:
+    """The means of each of the m rows, from the last block that has it."""
+    blocks, parts = zip(*solved, strict=True)
+    rows, places = np.concatenate(blocks), np.zeros(m, np.int64)
+    if rows.size == m:
+        return parts[0] if len(parts) == 1 else _joined(parts, None)
+    np.maximum.at(places, rows, np.arange(rows.size))
+    return _joined(parts, constant(places, parts[0].values))
 
 
 @compiled
@@ -163,8 +232,18 @@ def _take_queries(queries: Queries, rows: Array) -> Queries:
 
 
 @compiled
-def _first(means: Means, *, count: int) -> Means:
-    return Means(*(each[..., :count, :] for each in means))
+def _side_by_side(parts: Sequence[Means]) -> Means:
+    xp = namespace(parts[0].values)
+    values = xp.stack([each.values for each in parts], axis=2)
+    values = xp.reshape(values, (values.shape[0], -1, *values.shape[3:]))
+    return parts[0]._replace(values=values)
+
+
+@compiled
+def _joined(parts: Sequence[Means], places: Array | None) -> Means:
+    xp = namespace(parts[0].values)
+    joined = [xp.concat(each, axis=-2) for each in zip(*parts, strict=True)]
+    return Means(*(each if places is None else xp.take(each, places, axis=-2) for each in joined))
 
 
 @compiled

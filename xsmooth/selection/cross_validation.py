@@ -16,7 +16,7 @@ from xsmooth.models.losses import CLASS_LOSSES, LOSSES, losses
 from xsmooth.models.methods import EveryK, Neighbors
 from xsmooth.models.scaling import EPSILON
 from xsmooth.selection.folds import Units, assign_folds, check_row_labels, fold_sizes
-from xsmooth.selection.held_out import Contestant, held_out
+from xsmooth.selection.held_out import Contestant, training_and_held_out
 from xsmooth.selection.scores import Score, Scores, evened
 
 
@@ -121,10 +121,8 @@ def _scores(contestant: Contestant, units: Units, loss: str, folds: np.ndarray) 
     if units.grouped:
         whole.groups = np.broadcast_to(units.numbers, data.predictors.shape[:2])
     loss_of = partial(losses, loss=loss, classes=data.classes)
-    fitted, training, _ = contestant.fit_and_predict(whole, whole.x)
+    training, (predictions, beyond_reach) = training_and_held_out(contestant, data, whole, folds)
     training = to_host(loss_of(training, whole.y)).mean(axis=1)
-    closed_form = fitted.leave_one_out() if sizes.shape[1] == data.n else None
-    predictions, beyond_reach = held_out(contestant, data, whole, folds, closed_form)
     observed = to_host(data.responses)[:, :, None]
     by_fold = np.argsort(folds, axis=1, kind="stable").ravel()
     by_fold += np.arange(len(folds)).repeat(data.n) * data.n

@@ -14,6 +14,7 @@ from xsmooth.inputs.predictors import Dataset
 from xsmooth.inputs.sample import Sample
 from xsmooth.inputs.shapes import repeat_rows
 from xsmooth.method import Fitted, Method
+from xsmooth.models.methods import EveryK
 from xsmooth.selection.folds import fold_sizes
 from xsmooth_backends import Array, namespace
 
@@ -58,7 +59,27 @@ class HeldOut(NamedTuple):
     beyond_reach: np.ndarray
 
 
-def held_out(
+def training_and_held_out(
+    contestant: Contestant, data: Dataset, whole: Sample, folds: np.ndarray
+) -> tuple[Array, HeldOut]:
+    """The ``(rows, n, columns)`` of the fit to all rows, and those for ``folds (repeats, n)``."""
+    method = contestant.method
+    if isinstance(method, EveryK):
+        every_k = method.fit(whole)
+        shared = every_k.near.with_and_without_folds(method.ks, folds)
+        if shared is not None:
+            training = namespace(shared).reshape(shared[:, :, 0, ...], (*whole.y.shape, -1))
+            beyond_reach = np.zeros(shared.shape[:2], dtype=np.int64)
+            return training, HeldOut(to_host(shared)[:, :, 1:], beyond_reach)
+        fitted: Fitted = every_k
+        training = fitted.predict(whole.x)
+    else:
+        fitted, training, _ = contestant.fit_and_predict(whole, whole.x)
+    closed_form = fitted.leave_one_out() if folds.max() + 1 == data.n else None
+    return training, _held_out(contestant, data, whole, folds, closed_form)
+
+
+def _held_out(
     contestant: Contestant,
     data: Dataset,
     whole: Sample,
