@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 import array_api_extra as xpx
 import numpy as np
 
+from xsmooth_backends.kd_tree import KdTree
 from xsmooth_backends.trees import Tree, map_leaves
 
 Array: TypeAlias = Any
@@ -148,6 +149,10 @@ class Backend(ABC):
     def searchsorted(self, ordered: Array, values: Array, side: Any) -> Array:
         """Along the last axis, for ``ordered`` that is 1-D or has the rows of ``values``."""
         return xpx.searchsorted(ordered, values, side=side, xp=self.xp)
+
+    def tree_of(self, points: np.ndarray, count: int) -> Any:
+        """A `KdTree`, or one that answers as it does."""
+        return KdTree(points, count)
 
     def sum_where(self, mask: Array, work: Summation, arguments: Any, otherwise: Tree) -> Tree:
         """That ``work`` on ``arguments`` where the mask is True, and elsewhere ``otherwise``.

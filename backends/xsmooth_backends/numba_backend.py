@@ -4,10 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+import numpy as np
 
 from xsmooth_backends.base import Result
 from xsmooth_backends.fusion.loops import as_loop
 from xsmooth_backends.numba_primitives import FORMS
+from xsmooth_backends.numba_tree import NumbaTree
 from xsmooth_backends.numpy_backend import NumpyBackend
 
 
@@ -21,3 +23,6 @@ class NumbaBackend(NumpyBackend):
         if kind == "elementwise":
             return as_loop(function, self)
         return FORMS.get(function.__name__, function) if kind == "primitive" else function
+
+    def tree_of(self, points: np.ndarray, count: int) -> NumbaTree:
+        return NumbaTree(points, count)

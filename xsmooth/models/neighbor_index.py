@@ -13,7 +13,6 @@ from xsmooth.models.losses import indicators
 from xsmooth.models.scaling import EPSILON, center_and_scale
 from xsmooth.numerics.rows import add_in_rows, flat_index, smallest_in_rows, take_in_rows
 from xsmooth_backends import Array, backend_of, namespace
-from xsmooth_backends.kd_tree import KdTree
 
 #: Below this many points, all pairs of a whole batch cost less than a tree for each data set.
 SMALL_SET = 512
@@ -60,7 +59,7 @@ class Index:
         self._trees = []
         if p <= backend.tree_dimensions and (sets == 1 or n > SMALL_SET or backend.compiles):
             places = to_host(self._places)
-            self._trees = [KdTree(*each) for each in zip(places, counts, strict=True)]
+            self._trees = [backend.tree_of(*each) for each in zip(places, counts, strict=True)]
 
     def cost(self, width: int) -> int:
         """Elements in the largest temporary, for each query."""
