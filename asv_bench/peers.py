@@ -6,6 +6,7 @@ not timed. A peer that is not installed is named and left out.
 
 import argparse
 import io
+import os
 import platform
 import shutil
 import subprocess
@@ -15,12 +16,15 @@ import warnings
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 import xsmooth as xs
 from xsmooth_backends import load_backend
+from xsmooth_backends.base import usable_cores
 
 HERE = Path(__file__).parent
 REFERENCE = HERE.parent / "tests" / "reference"
@@ -53,10 +57,33 @@ def race(title, contestants, accuracy, turns):
                 accuracy(results[name], results[baseline]),
             )
             print(
-                f"  {name:24}{1e3 * seconds[name]:11.3f} ms {ratio:8.2f}x   {quality}", flush=True
+                f"  {name:26}{1e3 * seconds[name]:11.3f} ms {ratio:8.2f}x   {quality}", flush=True
             )
         else:
-            print(f"  {name:24}not installed")
+            print(f"  {name:26}not installed")
+
+
+def xsmooths(run, label="", backends=("numpy", "numba")):
+    """``run`` as a contestant on each backend, with one thread and then with all."""
+
+    def on(backend, threads):
+        setting = mock.patch.dict(os.environ, XSMOOTH_THREADS=str(threads))
+        with setting, threadpool_limits(threads), xs.use_backend(backend):
+            if backend not in compiled:
+                compiled.add(backend)
+                run()
+            return run()
+
+    compiled = {"numpy"}
+    return {
+        f"{backend}{label}, {threads} thread{'s' * (threads > 1)}": (
+            backend,
+            partial(on, backend, threads),
+        )
+        for backend in backends
+        # XLA always takes all cores.
+        for threads in sorted({usable_cores()} | ({1} if backend != "jax" else set()))
+    }
 
 
 def installed(need):
@@ -95,9 +122,8 @@ def curve_race(title, curves, n, turns, own_x=True, h=0.0):
         return np.array(list(map(fit, np.broadcast_to(x, y.shape), y)))
 
     def ours(bandwidth):
-        return "xsmooth", partial(
-            timed, lambda: xs.smooth(x, y, bandwidth=bandwidth).values, repeats
-        )
+        run = partial(timed, lambda: xs.smooth(x, y, bandwidth=bandwidth).values, repeats)
+        return xsmooths(run, "" if h else f" {bandwidth}")
 
     def accuracy(fits, baseline):
         whole = np.isfinite(fits).all(axis=1)
@@ -115,9 +141,7 @@ def curve_race(title, curves, n, turns, own_x=True, h=0.0):
             "KernSmooth": ("Rscript", partial(kernsmooth, folder)),
             "r2py-kernsmooth": ("r2py_kernsmooth", partial(timed, port, repeats)),
         }
-        contestants |= (
-            {"xsmooth": ours(h)} if h else {f"xsmooth {r}": ours(r) for r in ("rsw", "auto")}
-        )
+        contestants |= ours(h) if h else ours("rsw") | ours("auto")
         race(title, contestants, accuracy, turns)
 
 
@@ -141,7 +165,7 @@ def default_race(title, curves, n, ways, turns, own_x=True):
         x.tofile(folder / "x")
         y.tofile(folder / "y")
         contestants = {f"mgcv, {way}": ("Rscript", partial(mgcv, folder, way)) for way in ways}
-        contestants["xsmooth"] = "xsmooth", partial(timed, ours, repeats)
+        contestants |= xsmooths(partial(timed, ours, repeats))
         race(title, contestants, lambda fits, _: f"MSE {np.mean((fits - truth) ** 2):.3e}", turns)
 
 
@@ -153,10 +177,8 @@ def study_race(turns):
         done = rscript(REFERENCE / "study.R", replications)
         return float(done.stderr) / (4 * replications), pd.read_csv(io.StringIO(done.stdout))
 
-    def ours(backend, replications=8192):
-        with xs.use_backend(backend):
-            xs.simulate(xs.paper_study(512))
-            seconds, result = timed(lambda: xs.simulate(xs.paper_study(replications)))
+    def ours(replications=8192):
+        seconds, result = timed(lambda: xs.simulate(xs.paper_study(replications)))
         return seconds / (4 * replications), result.summary
 
     def accuracy(summary, _):
@@ -167,7 +189,7 @@ def study_race(turns):
         return f"at most {errors.abs().max():.1f} standard errors from study.csv"
 
     contestants = {"study.R": ("Rscript", kernsmooth)}
-    contestants |= {f"xsmooth on {name}": (name, partial(ours, name)) for name in ("numpy", "jax")}
+    contestants |= xsmooths(ours, backends=("numpy", "numba", "jax"))
     race("The paper's study, per replication", contestants, accuracy, turns)
 
 
@@ -187,7 +209,7 @@ def cv_race(turns):
     ours = partial(timed, lambda: xs.select_bandwidth(x, y, rule="cv").value, 10)
     contestants = {
         "statsmodels": ("statsmodels", partial(timed, statsmodels)),
-        "xsmooth": ("xsmooth", ours),
+        **xsmooths(ours),
     }
     race("Cross-validated bandwidth, n = 1,000", contestants, accuracy, turns)
 
@@ -215,7 +237,7 @@ def lowess_race(title, own_x, turns):
         contestants = {
             "statsmodels": ("statsmodels", partial(timed, partial(statsmodels, count, 0))),
             "with delta=0.01": ("statsmodels", partial(timed, partial(statsmodels, count, 0.01))),
-            "xsmooth": ("xsmooth", partial(timed, partial(ours, count), 2)),
+            **xsmooths(partial(timed, partial(ours, count), 2)),
         }
         race(f"{title}, {count} robust iterations", contestants, accuracy, turns)
 
@@ -236,7 +258,7 @@ def kernel_race(turns):
 
     contestants = {
         "statsmodels": ("statsmodels", partial(timed, lambda: model("cv_ls").bw)),
-        "xsmooth": ("xsmooth", partial(timed, lambda: xs.kernel_regression(X, y).bandwidth, 5)),
+        **xsmooths(partial(timed, lambda: xs.kernel_regression(X, y).bandwidth, 5)),
     }
     race("Cross-validated bandwidths, n = 1,000, p = 2", contestants, accuracy, turns)
 
@@ -247,7 +269,7 @@ def knn_race(turns):
     contestants = {
         "kneighbors and cumsum": ("sklearn", partial(timed, one_search)),
         "GridSearchCV": ("sklearn", partial(timed, grid_search)),
-        "xsmooth": ("xsmooth", partial(timed, ours)),
+        **xsmooths(partial(timed, ours)),
     }
 
     def accuracy(errors, baseline):

@@ -79,6 +79,8 @@ class Backend(ABC):
     skips_masked: bool = False
     #: Whether its arrays are NumPy's.
     on_host: bool = False
+    #: Whether its primitives are loops, which need no temporaries.
+    has_loops: bool = False
     #: Up to this many taps, it slides a filter faster than an FFT does.
     direct_taps: int = 0
     #: Up to this many dimensions, a k-d tree on the host finds neighbours faster than all pairs do.

@@ -1,6 +1,7 @@
 """Numba: NumPy's arrays, with the hottest steps compiled into loops and kept on disk."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numba
@@ -13,16 +14,23 @@ from xsmooth_backends.numba_tree import NumbaTree
 from xsmooth_backends.numpy_backend import NumpyBackend
 
 
+@cache
+def _form(function: Callable[..., Any], backend: NumpyBackend) -> Callable[..., Any]:
+    kind = getattr(function, "kind", None)
+    if kind == "elementwise":
+        return as_loop(function, backend)
+    return FORMS[function.__name__] if kind == "primitive" else function
+
+
 class NumbaBackend(NumpyBackend):
     name = "numba"
     version = numba.__version__
+    has_loops = True
     direct_taps = 420
+    block_size = 2**17
 
     def compile(self, function: Callable[..., Result]) -> Callable[..., Any]:
-        kind = getattr(function, "kind", None)
-        if kind == "elementwise":
-            return as_loop(function, self)
-        return FORMS.get(function.__name__, function) if kind == "primitive" else function
+        return _form(function, self)
 
     def tree_of(self, points: np.ndarray, count: int) -> NumbaTree:
         return NumbaTree(points, count)

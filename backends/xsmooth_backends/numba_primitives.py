@@ -5,19 +5,21 @@ from typing import Any
 import numpy as np
 
 from xsmooth_backends.base import Array
+from xsmooth_backends.choice import backend_of
 from xsmooth_backends.fusion.loops import jit
+from xsmooth_backends.numba_lanes import LANES, add_multiple, load, store, zeros
 
-#: The order of a sum's terms is free, so that it can use vector instructions.
-_ANY_ORDER = {"reassoc", "contract"}
+_PIECE = 2**19
+_UNCHANGED = np.array([[0.0, 1.0]])
 
 
 def _plain(array: Array) -> Array:
     """Contiguous and writable, since each other kind of array would be compiled for again."""
-    return array if array.flags.c_contiguous and array.flags.writeable else array.copy()
+    return array if array.flags.carray else array.copy()
 
 
 def _rows(*arrays: Array) -> int:
-    return max(len(each) for each in arrays if each is not None)
+    return max([len(each) for each in arrays if each is not None])
 
 
 @jit()
@@ -63,38 +65,134 @@ def interpolate(points: Any, tables: tuple[Array, ...]) -> tuple[Array, ...]:
     return results
 
 
-@jit(fastmath=_ANY_ORDER)
-def _slide(values: Array, even: Array, odd: Array, evens: Array, odds: Array) -> None:
-    """An even and an odd filter at once, four taps a pass."""
-    size, taps = values.shape[1], even.shape[1]
-    margin = taps + 4
-    extended, weights = np.zeros(size + 2 * margin), np.zeros((2, margin))
-    for row in range(len(evens)):
+@jit()
+def _bin_linearly(x: Array, origin: Array, per_length: Array, values: Array, bins: Array) -> None:
+    """Each node's sum and count lie side by side, so a point touches one stretch of memory."""
+    last, slots, shares = np.uint64(bins.shape[1] - 2), np.empty(256, np.int64), np.empty(256)
+    for row in range(len(bins)):
+        low, factor, own = origin[row, 0], per_length[row, 0], bins[row].reshape(-1)
+        for start in range(0, x.shape[1], 256):
+            places, terms = x[row, start : start + 256], values[row, start : start + 256]
+            for point in range(len(places)):  # Apart, this loop can use vector instructions.
+                position = (places[point] - low) * factor
+                left = np.floor(position)
+                slots[point], shares[point] = (
+                    2 * np.int64(min(np.uint64(np.int64(left)), last)),
+                    position - left,
+                )
+            for point in range(len(places)):
+                slot, right_share, value = slots[point], shares[point], terms[point]
+                own[np.uint64(slot)] += (1 - right_share) * value
+                own[np.uint64(slot + 1)] += 1 - right_share
+                own[np.uint64(slot + 2)] += right_share * value
+                own[np.uint64(slot + 3)] += right_share
+
+
+def bin_linearly(x: Array, origin: Array, per_length: Array, values: Array, *, size: int) -> Any:
+    bins = np.zeros((len(x), size, 2))
+    columns = (np.full((len(x), 1), each) for each in (origin, per_length))
+    _bin_linearly(_plain(x), *columns, _plain(values), bins)
+    return bins[..., 0].copy(), bins[..., 1].copy()
+
+
+@jit()
+def _slide(
+    values: Array,
+    one: Array,
+    two: Array,
+    three: Array,
+    four: Array,
+    count: int,
+    nodes: Array,
+    found: Array,
+) -> None:
+    """The first ``count`` of four filters, which are even, odd, even and odd."""
+    size, margin = values.shape[1], one.shape[1] + LANES
+    extended, sums = np.zeros(size + 2 * margin), np.empty((4, size + LANES))
+    for row in range(found.shape[1]):
+        source, first, second = _row(values, row), _row(one, row), _row(two, row)
+        third, fourth, reach = _row(three, row), _row(four, row), len(first)
         for node in range(size):
-            extended[margin + node] = _row(values, row)[node]
-        reach = 0
-        for tap in range(taps):
-            weights[0, tap], weights[1, tap] = _row(even, row)[tap], _row(odd, row)[tap]
-            reach = tap + 1 if weights[0, tap] != 0 or weights[1, tap] != 0 else reach
-        weights[0, 0] /= 2
-        sums, differences = evens[row], odds[row]
-        for start in range(0, min(reach, size), 4):
-            a, b, c, d = weights[0, start : start + 4]
-            e, f, g, h = weights[1, start : start + 4]
-            ahead, behind = extended[margin + start :], extended[margin - start - 3 :]
-            for j in range(size):
-                p, q, r, s = ahead[j], ahead[j + 1], ahead[j + 2], ahead[j + 3]
-                t, u, v, w = behind[j + 3], behind[j + 2], behind[j + 1], behind[j]
-                sums[j] += a * (p + t) + b * (q + u) + c * (r + v) + d * (s + w)
-                differences[j] += e * (p - t) + f * (q - u) + g * (r - v) + h * (s - w)
+            extended[np.uint64(margin + node)] = source[node]
+        while reach > 1 and not (
+            first[reach - 1] or second[reach - 1] or third[reach - 1] or fourth[reach - 1]
+        ):
+            reach -= 1
+        for node in range(0, size, LANES):
+            here, b, d = load(extended, margin + node), zeros(), zeros()
+            a, c = add_multiple(b, first[0], here), add_multiple(d, third[0], here)
+            for tap in range(1, min(reach, max(node + LANES, size - node))):
+                ahead = load(extended, margin + node + tap)
+                behind = load(extended, margin + node - tap)
+                even, odd = add_multiple(ahead, 1.0, behind), add_multiple(ahead, -1.0, behind)
+                a, b = add_multiple(a, first[tap], even), add_multiple(b, second[tap], odd)
+                if count > 2:
+                    c, d = add_multiple(c, third[tap], even), add_multiple(d, fourth[tap], odd)
+            for k, lanes in enumerate((a, b, c, d)):
+                store(sums, k * sums.shape[1] + node, lanes)
+        for k in range(count):
+            for place in range(found.shape[2]):
+                found[k, row, place] = sums[k, place] if nodes is None else sums[k, nodes[place]]
 
 
 def slide_directly(values: Array, taps: Any, nodes: Array | None) -> tuple[Array, ...]:
-    values, filters = _plain(values), [_plain(each) for each in (*taps, taps[-1])]
-    sums = np.zeros((len(filters), _rows(values, *taps), values.shape[1]))
-    for k in range(0, len(taps), 2):
-        _slide(values, filters[k], filters[k + 1], sums[k], sums[k + 1])
-    return tuple(each if nodes is None else each.take(nodes, axis=1) for each in sums[:-1])
+    values, filters = _plain(values), [*map(_plain, taps)]
+    size = values.shape[1] if nodes is None else len(nodes)
+    found = np.empty((len(taps), _rows(values, *taps), size))
+    for k in range(0, len(taps), 4):
+        _slide(values, *(filters[k:] * 4)[:4], min(len(taps) - k, 4), nodes, found[k:])
+    return tuple([found[k] for k in range(len(taps))])
 
 
-FORMS = {each.__name__: each for each in (spread, interpolate, slide_directly)}
+@jit()
+def _scan(values: Array, start: int, stop: int, line: Array, copy: Array | None) -> Array:
+    """Columns: the least, greatest, sum and sum of squares of the values less a centre, times a
+    factor. They are kept for 128 interleaved parts of a row, to suit vector instructions."""
+    found, parts = np.empty((4, len(values), 1)), np.empty((4, min(stop - start, 128)))
+    lows, highs, totals, squares = parts[0], parts[1], parts[2], parts[3]
+    for row in range(len(values)):
+        centre, factor = _row(line, row)
+        for k in range(len(lows)):
+            lows[k], highs[k], totals[k], squares[k] = np.inf, -np.inf, 0.0, 0.0
+        for first in range(start, stop, len(lows)):
+            for k in range(min(len(lows), stop - first)):
+                value = (values[row, np.uint64(first + k)] - centre) * factor
+                lows[k], highs[k] = np.minimum(lows[k], value), np.maximum(highs[k], value)
+                totals[k], squares[k] = totals[k] + value, squares[k] + value * value
+                if copy is not None:
+                    copy[row, np.uint64(first + k)] = value
+        found[:, row, 0] = lows.min(), highs.max(), totals.sum(), squares.sum()
+    return found
+
+
+def _scanned(values: Array, line: Array, copy: Array | None) -> Array:
+    """Long rows in pieces, on all cores."""
+    values, size = _plain(values), values.shape[1]
+    if size <= _PIECE:
+        return _scan(values, 0, size, line, copy)
+    # Threads that wrote side by side would wait for the same new pages of memory.
+    shares = np.array_split(range(0, size, _PIECE), (backend := backend_of(values)).threads)
+
+    def scan(starts: Array) -> list[Array]:
+        return [_scan(values, start, min(start + _PIECE, size), line, copy) for start in starts]
+
+    pieces = np.array([piece for share in backend.map(scan, shares) for piece in share])
+    return pieces.min(0)[0], pieces.max(0)[1], *pieces.sum(0)[2:]
+
+
+def ends_and_total(values: Array) -> tuple[Array, ...]:
+    return tuple(_scanned(values, _UNCHANGED, None)[:3])
+
+
+def copy_and_ends(values: Array) -> tuple[Array, ...]:
+    return (copy := np.empty(values.shape)), *_scanned(values, _UNCHANGED, copy)[:2]
+
+
+def rescaled_and_energy(values: Array, centre: Array, factor: Array) -> tuple[Array, Array]:
+    copy = np.empty(values.shape)
+    return copy, _scanned(values, np.concatenate([centre, factor], axis=1), copy)[3]
+
+
+_FORMS: list[Any] = [spread, interpolate, bin_linearly, slide_directly]
+_FORMS += [ends_and_total, copy_and_ends, rescaled_and_energy]
+FORMS = {each.__name__: each for each in _FORMS}

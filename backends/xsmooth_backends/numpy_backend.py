@@ -6,10 +6,10 @@ from contextvars import ContextVar
 from functools import cache
 from typing import Any
 
-import array_api_compat.numpy as namespace
 import numpy as np
 
 from xsmooth_backends.base import Array, Backend, usable_cores
+from xsmooth_backends.numpy_namespace import NAMESPACE
 
 #: NumPy's arrays belong to the backend whose scope is open: this one, or Numba.
 _in_scope: ContextVar[Backend] = ContextVar("xsmooth_host_backend")
@@ -25,7 +25,7 @@ def _thread_pools() -> Any:
 class NumpyBackend(Backend):
     name = "numpy"
     version = np.__version__
-    xp = namespace
+    xp = NAMESPACE
     on_host = True
     tree_dimensions = 10
 
@@ -36,7 +36,7 @@ class NumpyBackend(Backend):
         np.empty(31 * 2**20, np.uint8)
 
     def owns(self, value: object) -> bool:
-        return isinstance(value, np.ndarray | np.generic)
+        return isinstance(value, (np.ndarray, np.generic))
 
     def devices(self) -> list[str]:
         return [f"cpu ({usable_cores()} threads)"]
@@ -57,6 +57,9 @@ class NumpyBackend(Backend):
 
     def to_device(self, values: Any) -> Array:
         return np.asarray(values)
+
+    def arange(self, count: int) -> Array:
+        return np.arange(count, dtype=np.int64)
 
     def scatter_add(self, index: Array, values: Array, size: int) -> Array:
         return np.bincount(index.ravel(), values.ravel(), size)

@@ -8,7 +8,7 @@ from typing import Any, ParamSpec, TypeVar
 import numpy as np
 
 from xsmooth_backends import Array, Backend, backend_of, namespace
-from xsmooth_backends.trees import Tree, leaves_of, map_leaves
+from xsmooth_backends.trees import BRANCHES, Tree, leaves_of, map_leaves
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -24,7 +24,7 @@ def compiled(function: Callable[Arguments, Result]) -> Callable[Arguments, Resul
     @wraps(function)
     def run(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         first = args[0]
-        while isinstance(first, tuple | list):
+        while isinstance(first, BRANCHES):
             first = first[0]
         return backend_of(first).compile(function)(*args, **kwargs)
 
@@ -52,6 +52,8 @@ def to_host(array: Array) -> np.ndarray:
 
 def to_host_together(tree: Tree, backend: Backend) -> Tree:
     """With the backend's arrays on the host. From a GPU, one copy brings them all."""
+    if backend.on_host:
+        return tree
     arrays = [each for each in leaves_of(tree) if backend.owns(each)]
     if not backend.on_gpu or len(arrays) < 2:
         return map_leaves(lambda each: backend.to_host(each) if backend.owns(each) else each, tree)

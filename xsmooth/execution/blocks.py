@@ -33,7 +33,9 @@ def take_rows(tree: Tree, rows: np.ndarray) -> Tree:
     def on_device(array: Array) -> bool:
         return array.shape[0] > 1 and not isinstance(array, np.ndarray)
 
-    arrays = list(filter(on_device, leaves_of(tree)))
+    if not (several := [each for each in leaves_of(tree) if each.shape[0] != 1]):
+        return tree
+    arrays = list(filter(on_device, several))
     taken = iter(_take(arrays, constant(rows, arrays[0])) if arrays else ())
 
     def take(array: Array) -> Array:
@@ -56,7 +58,7 @@ def take_columns(tree: Tree, span: slice) -> Tree:
 def column(values: np.ndarray, like: Array) -> Array:
     """A number per row as a column on the device; one row where all are equal, to share work."""
     same = values.size > 1 and values[0] == values[-1] and (values == values[0]).all()
-    return constant((values[:1] if same else values)[:, None], like)
+    return backend_of(like).to_device(values[:1, None] if same else values[:, None])
 
 
 def padded(rows: np.ndarray, backend: Backend) -> np.ndarray:

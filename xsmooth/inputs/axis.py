@@ -198,7 +198,8 @@ def axis_of(x: Any) -> Axis:
         brief = np.ptp(present.astype(f"{times.dtype.kind}8[s]")) < 36_500 * _DAY
         unit = "ns" if brief and np.datetime_data(times.dtype)[0] == "ns" else "us"
         return TimeAxis(present.min().astype(f"{times.dtype.kind}8[{unit}]"), _zone_of("x", x))
-    if str(getattr(x, "dtype", "")).endswith("int64") and prod(x.shape):
+    dtype = getattr(x, "dtype", "")
+    if getattr(dtype, "kind", "") != "f" and str(dtype).endswith("int64") and prod(x.shape):
         least = (x.compressed() if np.ma.is_masked(x) and x.count() else host_array(x)).min()
         if abs(int(least)) > 2**53:
             return Axis(least)

@@ -5,10 +5,16 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from xsmooth.execution.arrays import clamp, compiled, copied, floats, to_host_together
+from xsmooth.execution.arrays import clamp, compiled, floats, to_host_together
 from xsmooth.execution.blocks import share_row, take_rows
 from xsmooth.numerics.gaps import Gaps, describe_gaps
-from xsmooth.numerics.rows import sort_rows, take_in_rows
+from xsmooth.numerics.rows import (
+    copy_and_ends,
+    ends_and_total,
+    rescaled_and_energy,
+    sort_rows,
+    take_in_rows,
+)
 from xsmooth_backends import Array, backend_of, namespace
 
 Value = TypeVar("Value")
@@ -80,7 +86,8 @@ class PointSet:
         """
         backend = backend_of(y)
         jobs: list[Callable[[], Any]] = [lambda: _own_copy(x), lambda: _standardise(y, weights)]
-        run = backend.map if y.shape[1] > backend.block_size else map
+        # A loop shares a long row among the cores by itself.
+        run = backend.map if y.shape[1] > backend.block_size and not backend.has_loops else map
         (x, extent), (sums, scaling, squares) = run(lambda job: job(), jobs)
         data = cls(Points(x, sums, weights, squares), scaling)
         data._known["extremes"] = extent
@@ -130,7 +137,7 @@ class PointSet:
 
     def take(self, rows: np.ndarray) -> "PointSet":
         """Those rows, with all that is known about them."""
-        if len(rows) == self.rows and (rows == np.arange(self.rows)).all():
+        if len(rows) == self.rows and (len(rows) == 1 or (rows == np.arange(self.rows)).all()):
             return self
         known = self._known.copy()
         points, scaling, values = take_rows((self.points, self.scaling, [*known.values()]), rows)
@@ -149,7 +156,8 @@ class PointSet:
 
     @property
     def extent(self) -> Extent:
-        return self.read(_extent, _energy, *[_gaps] * (1 < self.size < LARGE))
+        known = self._known.get(_extent)
+        return known or self.read(_extent, _energy, *[_gaps] * (1 < self.size < LARGE))
 
     @property
     def gaps(self) -> Gaps:
@@ -203,12 +211,14 @@ def _gaps(data: PointSet) -> Gaps:
 
 @compiled
 def _extremes(x: Array) -> Extent:
-    xp = namespace(x)
-    return Extent(xp.min(x, axis=1), xp.max(x, axis=1))
+    low, high, _ = ends_and_total(x)
+    return Extent(low[:, 0], high[:, 0])
 
 
+@compiled
 def _own_copy(x: Array) -> tuple[Array, Extent]:
-    return copied(x), _extremes(x)
+    x, low, high = copy_and_ends(x)
+    return x, Extent(low[:, 0], high[:, 0])
 
 
 @compiled
@@ -220,17 +230,18 @@ def sort_points(points: Points) -> Points:
 @compiled
 def _standardise(y: Array, weights: Array | None) -> tuple[Array, Scaling, Array | None]:
     xp = namespace(y)
-    low, high = xp.min(y, axis=1, keepdims=True), xp.max(y, axis=1, keepdims=True)
+    low, high, total = ends_and_total(y)
     if weights is None:
-        mass, total = xp.full_like(low, y.shape[1]), xp.sum(y, axis=1, keepdims=True)
+        mass = xp.full_like(low, y.shape[1])
     else:
         mass = xp.sum(weights, axis=1, keepdims=True)
         total = xp.sum(weights * y, axis=1, keepdims=True)
     centre = clamp(total / mass, low, high)
     scale = xp.maximum(high - centre, centre - low) + floats(high == low)
-    z = (y - centre) * (1 / scale)
+    z, energy = rescaled_and_energy(y, centre, 1 / scale)
     sums = z if weights is None else weights * z
-    scaling = Scaling(centre, scale, xp.ones_like(scale), xp.vecdot(sums, z)[:, None], mass)
+    energy = energy if weights is None else xp.vecdot(sums, z)[:, None]
+    scaling = Scaling(centre, scale, xp.ones_like(scale), energy, mass)
     return sums, scaling, None if weights is None else weights * weights
 
 

@@ -50,6 +50,15 @@ def spread(points: Stencil, values: Array | None, *, size: int) -> Array:
 
 
 @primitive
+def bin_linearly(
+    x: Array, origin: Array, per_length: Array, values: Array, *, size: int
+) -> tuple[Array, Array]:
+    """`spread` of ``values`` and of ones by the `stencil` of order 2, for x of their shape."""
+    points = stencil(x, origin, per_length, order=2)
+    return spread(points, values, size=size), spread(points, None, size=size)
+
+
+@primitive
 def interpolate(points: Stencil, tables: tuple[Array, ...]) -> tuple[Array, ...]:
     """Read each table ``(rows, size)`` at the points."""
     backend = backend_of(points.first)

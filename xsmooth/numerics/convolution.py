@@ -26,8 +26,10 @@ class Convolution(NamedTuple):
 def plan_convolution(nodes: np.ndarray | int, reach: np.ndarray, backend: Backend) -> Convolution:
     """Room for each row's ``nodes`` values and a filter that reaches ``reach`` steps."""
     taps = np.minimum(reach + 1, nodes)
+    most = power_of_two(taps.max()) if backend.compiles else 16 * ceil(float(taps.max()) / 16)
+    if most <= backend.direct_taps:  # Nothing wraps around, so no spare nodes are needed.
+        return Convolution(ceil(np.asarray(nodes).max()), most)
     length = _fft_length(float(np.max(nodes + taps)), backend)
-    most = power_of_two(taps.max()) if backend.compiles else 16 * ceil(taps.max() / 16)
     return Convolution(length, min(most, length // 2))
 
 
@@ -56,9 +58,8 @@ class Filters:
         Empty windows may hold rounding noise instead of zero.
         """
         xp, (rows, size), taps = self._xp, values.shape, self._taps[:count]
-        if self._many and rows == 1 and self._plan.taps * size <= _LARGEST_MATRIX:
-            return _by_pairs(values, taps, self._nodes)
-        if self._plan.taps <= backend_of(values).direct_taps:
+        by_matrix = self._many and rows == 1 and self._plan.taps * size <= _LARGEST_MATRIX
+        if by_matrix or self._plan.taps <= backend_of(values).direct_taps:
             return slide_directly(values, taps, self._nodes)
         if len(self._responses) < len(taps):
             self._responses = self._transform(taps)
@@ -95,7 +96,8 @@ class Filters:
         ]
 
 
-def _by_pairs(values: Array, taps: Sequence[Array], nodes: Array | None) -> tuple[Array, ...]:
+@primitive
+def slide_directly(values: Array, taps: Sequence[Array], nodes: Array | None) -> tuple[Array, ...]:
     """Taps times the sum, or the difference, of the values at each offset either way."""
     xp, (rows, size), reach = namespace(values), values.shape, taps[0].shape[1]
     zeros = xp.broadcast_to(xp.zeros_like(values[:1, :1]), (rows, reach))
@@ -106,12 +108,6 @@ def _by_pairs(values: Array, taps: Sequence[Array], nodes: Array | None) -> tupl
     if rows == 1:
         return tuple(each @ pairs[k % 2][0, ...] for k, each in enumerate(taps))
     return tuple((each[:, None, :] @ pairs[k % 2])[:, 0, :] for k, each in enumerate(taps))
-
-
-@primitive
-def slide_directly(values: Array, taps: Sequence[Array], nodes: Array | None) -> tuple[Array, ...]:
-    """`Filters.slide`, term by term."""
-    return _by_pairs(values, taps, nodes)
 
 
 @lru_cache(maxsize=32)

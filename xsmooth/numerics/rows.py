@@ -1,6 +1,6 @@
 """Gathering, adding, sorting and searching within each row of a table."""
 
-from xsmooth.execution.arrays import broadcast, clamp, compiled, floats, indices
+from xsmooth.execution.arrays import broadcast, clamp, compiled, copied, floats, indices, primitive
 from xsmooth_backends import Array, backend_of, namespace
 
 
@@ -84,6 +84,28 @@ def contract(terms: Array, values: Array) -> Array:
 def total(values: Array) -> Array:
     """The sum along the last axis, which stays."""
     return namespace(values).sum(values, axis=-1, keepdims=True)
+
+
+@primitive
+def ends_and_total(values: Array) -> tuple[Array, Array, Array]:
+    """Columns: each row's least value, its greatest, and their `total`."""
+    xp = namespace(values)
+    low, high = xp.min(values, axis=1, keepdims=True), xp.max(values, axis=1, keepdims=True)
+    return low, high, total(values)
+
+
+@primitive
+def copy_and_ends(values: Array) -> tuple[Array, Array, Array]:
+    xp = namespace(values)
+    low, high = xp.min(values, axis=1, keepdims=True), xp.max(values, axis=1, keepdims=True)
+    return copied(values), low, high
+
+
+@primitive
+def rescaled_and_energy(values: Array, centre: Array, factor: Array) -> tuple[Array, Array]:
+    """The values less the centre, times the factor; and the sum of their squares."""
+    rescaled = (values - centre) * factor
+    return rescaled, namespace(values).vecdot(rescaled, rescaled)[:, None]
 
 
 def average(values: Array) -> Array:

@@ -2,7 +2,8 @@
 
 import hashlib
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
+from itertools import compress
 from math import prod
 from typing import Any, TypeVar
 
@@ -11,9 +12,9 @@ import numpy as np
 
 from xsmooth_backends.base import Backend
 from xsmooth_backends.fusion.deferring import Deferring
-from xsmooth_backends.fusion.expression import STORED, Expression, common_shape
+from xsmooth_backends.fusion.expression import STORED, Expression, Shape, common_shape
 from xsmooth_backends.fusion.program import NUMBER, PARAMETERS, TABLE, Program, formula, program_of
-from xsmooth_backends.trees import leaves_of, map_leaves, with_leaves
+from xsmooth_backends.trees import BRANCHES, leaves_of, map_leaves, with_leaves
 
 #: Division by zero gives NumPy's infinities, and other threads may run meanwhile.
 _SETTINGS = {"cache": True, "nogil": True, "error_model": "numpy"}
@@ -29,13 +30,13 @@ def readable(dtype: str, axes: int) -> Any:
     return numba.types.Array(numba.from_dtype(np.dtype(dtype)), axes, "C", readonly=True)
 
 
-def _source(program: Program, columns: tuple[bool, ...]) -> str:
-    """Every array is ``(1 or rows, m)``, or ``(1 or rows, 1)`` where ``columns`` says so."""
+def _source(program: Program, columns: frozenset[int]) -> str:
+    """Every array is ``(1 or rows, m)``, or ``(1 or rows, 1)`` if ``columns`` has its number."""
     names, each_row, each_element = [], [], []
-    for (name, step), is_column in zip(program.parameters, columns, strict=True):
+    for number, (name, step) in enumerate(program.parameters):
         names.append(name if step.operation in (TABLE, NUMBER) else f"all_{name}")
         row = f"all_{name}[min(row, len(all_{name}) - 1)]"
-        if is_column:
+        if number in columns:
             each_row.append(f"{name} = {row}[0]")
         elif names[-1] != name:
             each_row.append(f"row_{name} = {row}")
@@ -52,7 +53,7 @@ def _source(program: Program, columns: tuple[bool, ...]) -> str:
 
 
 @cache
-def _loop(program: Program, columns: tuple[bool, ...]) -> Any:
+def _loop(program: Program, columns: frozenset[int]) -> Any:
     types = [
         numba.from_dtype(np.dtype(step.dtype))
         if step.operation == NUMBER
@@ -65,7 +66,8 @@ def _loop(program: Program, columns: tuple[bool, ...]) -> Any:
     name = "loop_" + hashlib.sha256(f"{source}{types}".encode()).hexdigest()[:24]
     scope = {"np": np, "__name__": __name__}
     exec(compile(f"def {name}{source}", __file__, "exec"), scope)
-    return jit(numba.void(*types))(scope[name])
+    # Its entry point spares a search, on each call, for the version that suits the arguments.
+    return jit(numba.void(*types))(scope[name]).get_overload(tuple(types))
 
 
 class _Trace:
@@ -76,50 +78,69 @@ class _Trace:
             Expression(tracer, STORED, (place,), kind, ()) if isinstance(kind, np.dtype) else kind
             for place, kind in enumerate(leaves_of(kinds))
         ]
-        self._results = function(*with_leaves(kinds, stand_ins), **dict(static))
+        self._results = function(*with_leaves(kinds, stand_ins), **static)
         self._program, self._arguments = program_of(leaves_of(self._results))
         steps = [step for _, step in self._program.parameters]
         self._tables = [k for k, step in enumerate(steps) if step.operation == TABLE]
         self._elements = [k for k, s in enumerate(steps) if s.operation not in (TABLE, NUMBER)]
+        self._sources = [self._arguments[k] for k in self._elements]
         self._dtypes = [each.dtype for each in leaves_of(self._results)]
-        self._loops: dict[tuple[bool, ...], Any] = {}
+        self._plan = lru_cache(64)(self._plan_for)
+
+    def _plan_for(self, *shapes: Shape) -> tuple[Any, Shape, bool]:
+        """The loop, its results' shape, and whether every array has the two axes that it takes."""
+        shape = common_shape(*shapes)
+        columns = (prod(each[-1:]) < prod(shape[-1:]) for each in shapes)
+        loop = _loop(self._program, frozenset(compress(self._elements, columns)))
+        return loop, shape, all(len(each) == 2 for each in shapes)
 
     def run(self, leaves: list[Any]) -> Any:
-        arguments, columns = self._arguments.copy(), [False] * len(self._arguments)
-        shape = common_shape(*{leaves[arguments[k]].shape for k in self._elements})
-        rows, size = prod(shape[:-1]), prod(shape[-1:])
+        arguments, arrays = self._arguments.copy(), [leaves[k] for k in self._sources]
+        loop, shape, as_rows = self._plan(*[each.shape for each in arrays])
+        outputs = results = [np.empty(shape, dtype) for dtype in self._dtypes]
+        if not as_rows:
+            arrays = [_as_rows(each, shape) for each in arrays]
+            outputs = [each.reshape(prod(shape[:-1]), prod(shape[-1:])) for each in results]
+        for k, array in zip(self._elements, arrays, strict=True):
+            arguments[k] = np.ascontiguousarray(array)
         for k in self._tables:
             arguments[k] = np.ascontiguousarray(leaves[arguments[k]])
-        for k in self._elements:
-            arguments[k] = array = _as_rows(leaves[arguments[k]], shape)
-            columns[k] = array.shape[1] < size
-        if (key := tuple(columns)) not in self._loops:
-            self._loops[key] = _loop(self._program, key)
-        results = [np.empty((rows, size), dtype) for dtype in self._dtypes]
-        self._loops[key](*arguments, *results)
-        return with_leaves(self._results, (each.reshape(shape) for each in results))
+        loop(*arguments, *outputs)
+        return with_leaves(self._results, results)
 
 
 def _as_rows(array: Any, shape: tuple[int, ...]) -> np.ndarray:
-    if array.ndim != 2 or len(shape) != 2:
-        size = prod(array.shape[-1:])
-        spread = array if array.size == size else np.broadcast_to(array, (*shape[:-1], size))
-        array = np.reshape(spread, (-1, size))
-    return np.ascontiguousarray(array)
+    size = prod(array.shape[-1:])
+    spread = array if array.size == size else np.broadcast_to(array, (*shape[:-1], size))
+    return spread.reshape(-1, size)
 
 
 def _kind(leaf: Any) -> Any:
     return getattr(leaf, "dtype", leaf)
 
 
-@cache
+def _flatten(branch: Any, leaves: list[Any], key: list[Any]) -> None:
+    """One walk collects the leaves, and all that a trace depends on."""
+    key += type(branch), len(branch)
+    for each in branch:
+        if isinstance(each, BRANCHES):
+            _flatten(each, leaves, key)
+        else:
+            key.append(getattr(each, "dtype", each))
+            if each is not None:
+                leaves.append(each)
+
+
 def as_loop(function: Callable[..., Any], home: Backend) -> Callable[..., Any]:
     traces: dict[Any, _Trace] = {}
     tracer = Deferring(home)
 
     def run(*arguments: Any, **static: Any) -> Any:
-        if (key := (map_leaves(_kind, arguments), tuple(static.items()))) not in traces:
-            traces[key] = _Trace(function, tracer, *key)
-        return traces[key].run(leaves_of(arguments))
+        leaves: list[Any] = []
+        key: list[Any] = [*static.items()]
+        _flatten(arguments, leaves, key)
+        if (trace := traces.get(known := tuple(key))) is None:
+            trace = traces[known] = _Trace(function, tracer, map_leaves(_kind, arguments), static)
+        return trace.run(leaves)
 
     return run

@@ -1,13 +1,13 @@
 """Linear binning, and moments at the nodes by convolution: the algorithm of R's KernSmooth."""
 
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 from xsmooth.execution.arrays import broadcast, compiled, elementwise, floats, indices
 from xsmooth.execution.blocks import sum_over_columns, take_columns
 from xsmooth.inputs.point_set import Points
 from xsmooth.method import Curve
-from xsmooth.numerics.binning import Stencil, spread, stencil
+from xsmooth.numerics.binning import Stencil, bin_linearly, spread, stencil
 from xsmooth.numerics.convolution import Convolution, Filters
 from xsmooth.numerics.polynomials import powers
 from xsmooth.smoothing.kernels import CUT, Kernel
@@ -18,6 +18,7 @@ from xsmooth_backends import Array, backend_of, namespace
 Bins = tuple[Array, Array, Array | None]
 
 
+@cache
 def cut_kernel(kernel: Kernel) -> Kernel:
     return replace(kernel, radius=min(kernel.radius, CUT))
 
@@ -31,13 +32,19 @@ def to_bins(shares: Stencil, points: Points, size: int) -> Bins:
 @compiled
 def _bin_block(points: Points, low: Array, step: Array, *, size: int, order: int) -> Bins:
     # A point on the last node has a share, of zero, in one node more.
-    bins = to_bins(stencil(points.x, low, 1 / step, order=order), points, size + 1)
+    if order == 2 and points.weights is None and points.x.shape == points.sums.shape:
+        bins: Bins = (*bin_linearly(points.x, low, 1 / step, points.sums, size=size + 1), None)
+    else:
+        bins = to_bins(stencil(points.x, low, 1 / step, order=order), points, size + 1)
     return take_columns(bins, slice(0, size))
 
 
 def bin_points(points: Points, low: Array, step: Array, size: int, order: int = 2) -> Bins:
     """Sums, weights and squared weights on ``size`` nodes, the first of them at ``low``."""
-    block = max(backend_of(low).block_size // (2 * points.sums.shape[0]), 2 * size)
+    backend = backend_of(low)
+    # Each block fills tables of its own, which costs most where a loop does the binning.
+    elements = backend.batch_size if backend.has_loops else backend.block_size
+    block = max(elements // (2 * points.sums.shape[0]), 2 * size)
 
     def bin_block(span: slice) -> Bins:
         return _bin_block(take_columns(points, span), low, step, size=size, order=order)

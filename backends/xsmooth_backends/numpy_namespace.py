@@ -1,0 +1,42 @@
+"""NumPy's Array API, less the Python wrappers that outlast the work on a small array."""
+
+from collections.abc import Sequence
+from functools import partial
+from types import ModuleType
+from typing import Any
+
+import array_api_compat.numpy as standard
+import numpy as np
+
+
+def _broadcast_arrays(*arrays: Any) -> Sequence[Any]:
+    return arrays if len({each.shape for each in arrays}) == 1 else np.broadcast_arrays(*arrays)
+
+
+def _stack(arrays: Sequence[Any], /, *, axis: int = 0) -> Any:
+    place = (
+        (..., None) + (slice(None),) * (-1 - axis) if axis < 0 else (slice(None),) * axis + (None,)
+    )
+    return np.concatenate([each[place] for each in arrays], axis)
+
+
+def _unstack(array: Any, /, *, axis: int = 0) -> tuple[Any, ...]:
+    before = (slice(None),) * (axis % array.ndim)
+    return tuple([array[(*before, k)] for k in range(array.shape[axis])])
+
+
+NAMESPACE: Any = ModuleType(standard.__name__)
+vars(NAMESPACE).update(
+    vars(standard),
+    sum=partial(np.add.reduce, axis=None),
+    min=partial(np.minimum.reduce, axis=None),
+    max=partial(np.maximum.reduce, axis=None),
+    any=partial(np.logical_or.reduce, axis=None),
+    all=partial(np.logical_and.reduce, axis=None),
+    astype=lambda array, dtype, /, *, copy=True, device=None: array.astype(dtype, copy=copy),
+    reshape=lambda array, /, shape, *, copy=None: array.reshape(shape, copy=copy),
+    broadcast_arrays=_broadcast_arrays,
+    stack=_stack,
+    unstack=_unstack,
+    vecdot=np.vecdot,
+)
