@@ -99,7 +99,9 @@ def in_row_blocks(
     if len(blocks) == 1:
         return compute(blocks[0])
     blocks = [padded(block, backend) for block in blocks]
-    return join_rows(blocks, backend.map(compute, blocks))
+    # Starting threads would take longer than so little work.
+    run: Any = map if widths.sum() <= backend.block_size / 2 else backend.map
+    return join_rows(blocks, list(run(compute, blocks)))
 
 
 def join_rows(groups: Sequence[np.ndarray], parts: Sequence[Tree]) -> Tree:

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from xsmooth.execution.arrays import compiled, floats, indices
+from xsmooth.execution.arrays import compiled, elementwise, floats, indices
 from xsmooth_backends import Array, namespace
 
 _WORD = 0xFFFFFFFF
@@ -22,6 +22,7 @@ def address(seed: int, stream: int, first: int) -> np.ndarray:
     return np.array([seed & _WORD, seed >> 32, stream & _WORD, stream >> 32, first], np.int64)
 
 
+@elementwise
 def philox(counter: tuple[Array, ...], key: tuple[Array, Array]) -> tuple[Array, ...]:
     """Four random 32-bit words from four counter words and two key words.
 
