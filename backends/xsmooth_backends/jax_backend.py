@@ -1,10 +1,8 @@
 """JAX: every kernel is compiled with ``jit``, in float64."""
 
-import inspect
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
 from typing import Any
 
 import jax
@@ -12,18 +10,12 @@ import jax.numpy as jnp
 import numpy as np
 
 from xsmooth_backends.base import Array, Backend, Result, Summation
+from xsmooth_backends.jax_compiling import by_size, jitted
 from xsmooth_backends.trees import Tree, map_leaves
 
 # JAX would take 75% of a GPU at first use, from CuPy and from a cluster's worker on the same card.
 # This has no effect once JAX has started.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-
-
-@cache
-def _jit(function: Callable[..., Result]) -> Callable[..., Result]:
-    parameters = inspect.signature(function).parameters.values()
-    static = [each.name for each in parameters if each.kind is each.KEYWORD_ONLY]
-    return jax.jit(function, static_argnames=static)
 
 
 class JaxBackend(Backend):
@@ -114,7 +106,7 @@ class JaxBackend(Backend):
         return jax.dtypes.canonicalize_dtype(jnp.float64)
 
     def compile(self, function: Callable[..., Result]) -> Callable[..., Result]:
-        return _jit(function)
+        return jitted(function) if self.on_gpu else by_size(function, self.device)
 
     def keep_compilations(self) -> None:
         if jax.config.jax_compilation_cache_dir is None:

@@ -61,11 +61,14 @@ def column(values: np.ndarray, like: Array) -> Array:
     return backend_of(like).to_device(values[:1, None] if same else values[:, None])
 
 
-def padded(rows: np.ndarray, backend: Backend) -> np.ndarray:
-    """Repeat the last index up to a power of two, where each new shape costs a compilation."""
+def padded(rows: np.ndarray, backend: Backend, of: int = 0) -> np.ndarray:
+    """Repeat the last index up to a power of two, where each new shape costs a compilation.
+
+    The few rows that a test picks out ``of`` a batch then have one shape in every batch.
+    """
     if not backend.compiles:
         return rows
-    return np.pad(rows, (0, power_of_two(len(rows)) - len(rows)), mode="edge")
+    return np.pad(rows, (0, power_of_two(max(len(rows), of // 8)) - len(rows)), mode="edge")
 
 
 @compiled

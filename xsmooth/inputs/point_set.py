@@ -129,10 +129,11 @@ class PointSet:
             self._known.update(zip(wanted, found, strict=True))
         return self._known[summary]
 
-    def in_order(self) -> "PointSet":
-        """`of_sorted` for the `ordered` points, with what has been read of their x."""
+    def in_order(self, *summaries: Any) -> "PointSet":
+        """`of_sorted` for the `ordered` points, with what has been read of x, and those too."""
         data = PointSet.of_sorted(self.ordered)
-        data._known = {key: self._known[key] for key in (_extent, _gaps) if key in self._known}
+        kept = {_extent, _gaps, *summaries} & self._known.keys()
+        data._known = {key: self._known[key] for key in kept}
         return data
 
     def take(self, rows: np.ndarray) -> "PointSet":

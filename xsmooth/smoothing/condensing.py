@@ -49,7 +49,7 @@ def condense(data: PointSet) -> Condensed:
 def cut_into(data: PointSet, count: int) -> Condensed:
     points = data.ordered
     if count == data.size:
-        return Condensed(data.in_order(), _alone(points))
+        return Condensed(data.in_order(neighbour_sums), _alone(points))
 
     def summarise() -> tuple[Points, Contents]:
         edges, starts = _edges(points.x, cuts=count // 2)
@@ -67,15 +67,13 @@ def cut_into(data: PointSet, count: int) -> Condensed:
 
 def neighbour_variance(data: PointSet) -> tuple[np.ndarray, np.ndarray]:
     """The noise variance by differences of neighbours that are not tied, and how many pairs are."""
-    points = data.ordered
-
-    def sum_block(span: slice) -> Array:
-        return _neighbour_sums(take_columns(points, span))
-
-    step = max(data.backend.block_size // data.rows, FEW_POINTS)
-    sums = data.remember("neighbours", lambda: sum_over_columns(points.x, step, sum_block))
-    squares, pairs = to_host(sums).T
+    squares, pairs = data.read(neighbour_sums).T
     return squares / pairs, pairs
+
+
+def neighbour_sums(data: PointSet) -> Array:
+    points, step = data.ordered, max(data.backend.block_size // data.rows, FEW_POINTS)
+    return sum_over_columns(points.x, step, lambda at: _neighbour_sums(take_columns(points, at)))
 
 
 def hide_detail(cells: Condensed, data: PointSet) -> np.ndarray:

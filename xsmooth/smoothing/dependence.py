@@ -1,6 +1,7 @@
 """Rows that are not independent: a quick screen, so that plain data are spared the adaptive fit."""
 
 from math import pi, sqrt
+from typing import Any
 
 import numpy as np
 
@@ -19,19 +20,21 @@ NOTABLE = 0.15
 _REACH = 8
 
 
-def screen(data: PointSet, correlation: float | str) -> tuple[np.ndarray, np.ndarray]:
-    """Which data sets have tied x, and which may have correlated errors."""
-
-    def of_block(rows: np.ndarray) -> np.ndarray:
-        return to_host(_screen(take_rows(ordered, rows)))
-
-    ordered = data.ordered
-    tied, rho = in_row_blocks(data.backend, data.per_row(data.size), of_block).T
+def screen(
+    data: PointSet, correlation: float | str, *next_ones: Any
+) -> tuple[np.ndarray, np.ndarray]:
+    """Which data sets have tied x, and which may have correlated errors. See `PointSet.read`."""
+    tied, rho = data.read(_screened, *next_ones).T
     tied = tied + (0 if data.circle is None else to_host(data.circle.step)[:, 0])
     # The running mean lowers the correlation of independent errors by 1 / its length.
     clear = rho + 1 / (2 * _REACH + 1) > max(2 / sqrt(data.size), NOTABLE / 2)
     varies = data.per_row(data.extent.width > 0)
     return varies & (tied > 0), varies & (clear if correlation == "auto" else correlation != 0)
+
+
+def _screened(data: PointSet) -> Array:
+    ordered, widths = data.ordered, data.per_row(data.size)
+    return in_row_blocks(data.backend, widths, lambda rows: _screen(take_rows(ordered, rows)))
 
 
 @compiled

@@ -49,7 +49,7 @@ def fit_parts(data: PointSet, assumed: Assumed) -> Iterator[Part]:
         for levels in np.unique(depths).tolist():
             own = group
             if (depths != levels).any():
-                some = padded(np.flatnonzero(depths == levels), data.backend)
+                some = padded(np.flatnonzero(depths == levels), data.backend, len(depths))
                 own = KnotGroup(*take_rows(group[:3], some), group.condensed)
             fit = _fit_group(own, levels, data, assumed)
             yield Part(own.rows, own.knots, fit, column(own.gap, data.x), own.condensed)

@@ -9,9 +9,14 @@ import numpy as np
 
 from xsmooth.inputs.point_set import PointSet
 from xsmooth.smoothing.bandwidth.rule import Bandwidths
-from xsmooth.smoothing.bandwidth.scores import corrected_aic, leave_one_out_error, residual_score
+from xsmooth.smoothing.bandwidth.scores import (
+    KeptSummaries,
+    Summaries,
+    corrected_aic,
+    leave_one_out_error,
+)
 from xsmooth.smoothing.bandwidth.search import Search
-from xsmooth.smoothing.condensing import Condensed, condense
+from xsmooth.smoothing.condensing import condense
 from xsmooth.smoothing.local_polynomial import LocalModel
 from xsmooth.status import Status
 
@@ -26,16 +31,24 @@ def checked_choice(
 ) -> Bandwidths:
     cells = condense(data)
     proposal = plug_in or Bandwidths(data.per_row(np.nan), data.per_row(0))
-    search = Search(cells.data, residual_score(cells, model, corrected_aic))
+    shared = KeptSummaries(cells, model) if data.backend.on_gpu else None
+    summaries = shared or Summaries(cells, model, left_out=False)
+    summaries.expect(proposal.value[None, :])
+    search = Search(cells.data, summaries.scorer(corrected_aic))
     search.descend(ratio=2.0)
     (score,), _ = search.scores_at(proposal.value[None, :])
     doubted = ~(data.size * (score - search.best_score) <= _EXCESS_ALLOWED)
     if not doubted.any():
         return proposal
-    search.refine(2.0, doubted)
+    summaries = shared or Summaries(cells, model, left_out=True)
+    judge = Search(cells.data, summaries.scorer(leave_one_out_error))
+    judge.descend(2.0, doubted)
+    summaries.expect(judge.refinements(2.0, doubted))
+    for each in search, judge:
+        each.refine(2.0, doubted)
     rejected = Status.PLUG_IN_REJECTED * (plug_in is not None)
     reason = np.where(proposal.status == 0, rejected, proposal.status)
-    chosen = _first_acceptable(cells, model, data.size, [proposal, search.choice()], doubted)
+    chosen = _first_acceptable(judge, data.size, [proposal, search.choice()], doubted)
     replaced = doubted & (chosen.value != proposal.value)
     return Bandwidths(
         np.where(replaced, chosen.value, proposal.value),
@@ -44,16 +57,9 @@ def checked_choice(
 
 
 def _first_acceptable(
-    cells: Condensed,
-    model: LocalModel,
-    n: int,
-    options: list[Bandwidths],
-    active: np.ndarray,
+    search: Search, n: int, options: list[Bandwidths], active: np.ndarray
 ) -> Bandwidths:
     """The first option that leave-one-out does not find clearly worse than its own choice."""
-    search = Search(cells.data, residual_score(cells, model, leave_one_out_error))
-    search.descend(2.0, active)
-    search.refine(2.0, active)
     scores, _ = search.scores_at(np.where(active, [each.value for each in options], np.nan))
     acceptable = scores <= search.best_score * min(np.exp(_EXCESS_ALLOWED / n), _RATIO_ALLOWED)
     own = search.choice()

@@ -46,7 +46,7 @@ class PlugIn(Rule):
     def select(self, data: PointSet, model: LocalModel) -> Bandwidths:
         choice = plug_in(data, model.kernel)
         if choice.status.any():
-            rows = padded(np.flatnonzero(choice.status), data.backend)
+            rows = padded(np.flatnonzero(choice.status), data.backend, data.rows)
             search = partial(checked_choice, model=LocalModel(kernel=model.kernel))
             fallback = search_in_blocks(data.take(rows), search)
             choice.value[rows] = fallback.value

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xsmooth.execution.arrays import compiled, floats, to_host
-from xsmooth.execution.blocks import take_rows
+from xsmooth.execution.blocks import padded, take_rows
 from xsmooth.inputs.point_set import Points, PointSet
 from xsmooth.method import Curve
 from xsmooth.numerics.rows import search_in_rows, take_in_rows
@@ -75,31 +75,75 @@ class LeastScore(Rule):
 def residual_score(
     cells: Condensed, model: LocalModel, criterion: Callable[[FitSummary], np.ndarray]
 ) -> Scorer:
-    level = replace(model, derivative=0)
-    isolated = (
-        _neighbour_errors(cells.data.points, cells.contents)
-        if criterion is leave_one_out_error
-        else None
-    )
+    return Summaries(cells, model, criterion is leave_one_out_error).scorer(criterion)
 
-    size, noise = cells.data.size, cells.data.per_row(0.0)
-    if not cells.data.weighted:
-        variance, pairs = neighbour_variance(cells.data)
-        noise = np.where(pairs == size - 1, variance, 0.0)
 
-    def score(rows: np.ndarray, bandwidth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        data, contents = cells.take(rows)
-        fitted = fit_at_data(data, bandwidth, level)
-        sums = _sums(data.points, contents, *fitted, take_rows(isolated, rows))
-        summary = FitSummary(*to_host(sums))
-        # A smaller bandwidth can gain at most the residuals' excess over the noise, give or take
-        # chance, and pays for it with its degrees of freedom.
-        share = summary.trace / size
-        excess = np.maximum(summary.mean_square / (1 - share) / noise[rows] - 1, 0)
-        hopeless = share > np.minimum(excess + 4 / np.sqrt(size), 1 / 3)
-        return criterion(summary), hopeless & (summary.trace > 10)
+class Summaries:
+    """The `FitSummary` of rows at bandwidths. It has true ``left_out`` errors only if asked."""
 
-    return score
+    def __init__(self, cells: Condensed, model: LocalModel, left_out: bool) -> None:
+        self._cells, self._model = cells, replace(model, derivative=0)
+        self._isolated = _neighbour_errors(cells.data.points, cells.contents) if left_out else None
+        self._noise = cells.data.per_row(0.0)
+        if not cells.data.weighted:
+            variance, pairs = neighbour_variance(cells.data)
+            self._noise = np.where(pairs == cells.data.size - 1, variance, 0.0)
+
+    def at(self, rows: np.ndarray, bandwidth: np.ndarray) -> np.ndarray:
+        data, contents = self._cells.take(rows)
+        fitted = fit_at_data(data, bandwidth, self._model)
+        return to_host(_sums(data.points, contents, *fitted, take_rows(self._isolated, rows)))
+
+    def expect(self, bandwidths: np.ndarray) -> None:
+        """Told that those of ``(k, rows)`` that are not NaN may be asked for."""
+
+    def scorer(self, criterion: Callable[[FitSummary], np.ndarray]) -> Scorer:
+        size = self._cells.data.size
+
+        def score(rows: np.ndarray, bandwidth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            summary = FitSummary(*self.at(rows, bandwidth))
+            # A smaller bandwidth can gain at most the residuals' excess over the noise, give or
+            # take chance, and pays for it with its degrees of freedom.
+            share = summary.trace / size
+            excess = np.maximum(summary.mean_square / (1 - share) / self._noise[rows] - 1, 0)
+            hopeless = share > np.minimum(excess + 4 / np.sqrt(size), 1 / 3)
+            return criterion(summary), hopeless & (summary.trace > 10)
+
+        return score
+
+
+class KeptSummaries(Summaries):
+    """For a GPU: none is computed twice, and those expected come with the next that are lacking."""
+
+    def __init__(self, cells: Condensed, model: LocalModel) -> None:
+        super().__init__(cells, model, left_out=True)
+        # A row and a bandwidth are the two parts of a complex key.
+        self._keys = self._expected = np.empty(0, complex)
+        self._values = np.empty((len(FitSummary._fields), 0))
+
+    def expect(self, bandwidths: np.ndarray) -> None:
+        keys = np.arange(bandwidths.shape[1]) + 1j * bandwidths
+        self._expected = np.append(self._expected, keys[~np.isnan(bandwidths)])
+
+    def at(self, rows: np.ndarray, bandwidth: np.ndarray) -> np.ndarray:
+        keys = rows + 1j * bandwidth
+        places = self._places(keys)
+        if len(lacking := keys[places < 0]):
+            places[places < 0] = len(self._keys) + np.arange(len(lacking))
+            new, self._expected = np.append(lacking, self._expected), lacking[:0]
+            new = new[padded(np.arange(len(new)), self._cells.data.backend)]
+            found = super().at(new.real.astype(np.int64), new.imag)
+            self._keys, self._values = np.append(self._keys, new), np.hstack([self._values, found])
+        return self._values[:, places]
+
+    def _places(self, keys: np.ndarray) -> np.ndarray:
+        """Where those keys are kept, or -1."""
+        near = np.flatnonzero(np.isin(self._keys.imag, keys.imag))
+        if not len(near):
+            return np.full(len(keys), -1)
+        near = near[np.argsort(self._keys[near])]
+        places = near[np.minimum(np.searchsorted(self._keys[near], keys), len(near) - 1)]
+        return np.where(self._keys[places] == keys, places, -1)
 
 
 @compiled

@@ -38,9 +38,8 @@ class Search:
         scores, noisy = np.full(bandwidths.size, np.nan), np.zeros(bandwidths.size, bool)
         wanted = np.flatnonzero(~np.isnan(bandwidths))
         if wanted.size:
-            wanted = (
-                wanted if wanted.size == bandwidths.size else padded(wanted, self._data.backend)
-            )
+            if wanted.size < bandwidths.size:
+                wanted = padded(wanted, self._data.backend, of=len(self.best))
             scores[wanted], noisy[wanted] = self._score(
                 wanted % len(self.best), bandwidths.flat[wanted]
             )
@@ -61,9 +60,12 @@ class Search:
         steps = np.arange(np.log(np.max(self._largest / self._smallest)) / np.log(ratio) + 1)
         ladder = np.maximum(self._largest / ratio ** steps[:, None], self._smallest)
         ladder[1:][ladder[1:] == ladder[:-1]] = np.nan
+        backend, size = self._data.backend, self._data.size
         # Few rows fill a block by scoring several rungs at once, though some may prove needless.
-        work = np.cumsum(len(self.best) * (self._data.size + 32 * ratio**steps))
-        turns = np.flatnonzero(np.diff(work // (self._data.backend.block_size / 2))) + 1
+        work = np.cumsum(len(self.best) * (size + 32 * ratio**steps))
+        turns = np.flatnonzero(np.diff(work // (backend.block_size / 2))) + 1
+        if backend.on_gpu:  # One turn down to where the variance nearly always ends the descent.
+            turns = turns[ratio**turns > 8 * min(4 * size**0.5, size / 3)]
         active = np.full(len(self.best), active)
         for rungs in np.split(ladder, turns):
             scored = self.scores_at(np.where(active, rungs, np.nan))
@@ -71,13 +73,25 @@ class Search:
                 better = self._record(*np.where(active, [bandwidth, scores], np.nan))
                 active &= better | ~noisy
 
+    def refinements(self, ratio: float, active: np.ndarray | bool = True) -> np.ndarray:
+        """``(15, rows)``: all that `refine` could try, in rising order around the best."""
+        nearby = self.best * ratio ** (np.arange(-7, 8)[:, None] / 8)
+        nearby[7] = np.nan
+        return np.where(
+            active & (self._smallest < nearby) & (nearby < self._largest), nearby, np.nan
+        )
+
     def refine(self, ratio: float, active: np.ndarray | bool = True) -> None:
         """Close in on the best candidate, to an eighth of the step that `descend` took."""
-        for halvings in (1, 2, 3):
-            pair = self.best * ratio ** (np.array([[1], [-1]]) / 2**halvings)
-            pair[~(active & (self._smallest < pair) & (pair < self._largest))] = np.nan
-            for bandwidth, scores in zip(pair, self.scores_at(pair)[0], strict=True):
-                self._record(bandwidth, scores)
+        nearby, rows = self.refinements(ratio, active), np.arange(len(self.best))
+        # A GPU scores all of them sooner than it could wait three times for the host.
+        known = self.scores_at(nearby)[0] if self._data.backend.on_gpu else None
+        best = np.full(len(rows), 7)
+        for step in (4, 2, 1):
+            pair = best + np.array([[step], [-step]])
+            scored = self.scores_at(nearby[pair, rows])[0] if known is None else known[pair, rows]
+            for place, scores in zip(pair, scored, strict=True):
+                best = np.where(self._record(nearby[place, rows], scores), place, best)
 
     def choice(self) -> Bandwidths:
         candidates, scores = np.stack(self._candidates, axis=1), np.stack(self._scores, axis=1)
