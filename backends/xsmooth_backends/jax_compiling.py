@@ -9,6 +9,7 @@ import jax
 
 #: These compile four times as fast.
 _QUICK = {"xla_backend_optimization_level": 0, "xla_cpu_use_fusion_emitters": False}
+_QUICK |= {"xla_cpu_parallel_codegen_split_count": 1, "xla_llvm_disable_expensive_passes": True}
 
 
 @cache
@@ -28,11 +29,19 @@ def _quick_options() -> dict[str, Any]:
     return _QUICK
 
 
-def _is_small(lowered: Any) -> bool:
-    """Whether it takes under a millisecond; or a few, for one small data set and so seldom."""
-    shapes = [each.shape for each in jax.tree.leaves((lowered.args_info, lowered.out_info))]
+def _elements(jaxpr: Any) -> int:
+    """Computed by all its steps, with those of a loop counted once."""
+    inner = [each for step in jaxpr.eqns for each in step.params.values() if hasattr(each, "eqns")]
+    return sum(v.aval.size for step in jaxpr.eqns for v in step.outvars) + sum(
+        map(_elements, inner)
+    )
+
+
+def _is_small(jaxpr: Any) -> bool:
+    """Whether it takes microseconds; or milliseconds, but for one small data set and so seldom."""
+    shapes = [each.shape for each in (*jaxpr.in_avals, *jaxpr.out_avals)]
     lone = all(len(each) < 2 or (each[0] <= 16 and each[-1] <= 8192) for each in shapes)
-    return lowered.cost_analysis().get("bytes accessed", 0) <= (2**26 if lone else 2**22)
+    return _elements(jaxpr) <= (2**21 if lone else 2**15)
 
 
 @cache
@@ -44,8 +53,9 @@ def by_size(function: Callable[..., Any], device: Any) -> Callable[..., Any]:
         if any(isinstance(each, jax.core.Tracer) for each in leaves):
             return plain(*arguments, **static)
         if (key := (structure, *map(jax.typeof, leaves), *static.items())) not in programs:
-            lowered = plain.lower(*arguments, **static)
-            programs[key] = lowered.compile(_quick_options()) if _is_small(lowered) else None
+            traced = plain.trace(*arguments, **static)
+            small = _is_small(traced.jaxpr)
+            programs[key] = traced.lower().compile(_quick_options()) if small else None
         return programs[key](*arguments) if programs[key] else plain(*arguments, **static)
 
     return run
