@@ -3,12 +3,14 @@ import pickle
 import re
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import xsmooth as xs
 from xsmooth.cli.backends import backends
+from xsmooth.studies.engine import Engine
 from xsmooth_backends import NAMES, current_backend, load_backend
 
 
@@ -99,3 +101,44 @@ def test_torch_takes_tensors_as_users_hold_them(rng):
         xs.smooth(tensors[0], tensors[1].T)
     with pytest.raises(xs.BackendError, match="CPU or CUDA"):
         xs.smooth(tensors[0].to("meta"), y.T)
+
+
+@pytest.mark.parametrize("backend", ["jax"], indirect=True)
+def test_jax_compiles_nothing_after_a_studys_first_chunk(backend, monkeypatch):
+    import jax
+
+    monkeypatch.setenv("XSMOOTH_THREADS", "1")
+    study = replace(xs.paper_study(150), functions=["m2"], n=57)
+    compilations, counts = [], []
+
+    def listen(event, seconds, **_):
+        if "backend_compile" in event:
+            compilations.append(event)
+
+    def run(engine, *job, plain=Engine.run):
+        chunk = plain(engine, *job)
+        counts.append(len(compilations))
+        return chunk
+
+    monkeypatch.setattr(Engine, "run", run)
+    jax.monitoring.register_event_duration_secs_listener(listen)
+    try:
+        xs.simulate(study, chunk_size=32)
+    finally:
+        jax.monitoring.unregister_event_duration_listener(listen)
+    assert counts[0] > 10
+    assert counts == [counts[0]] * 5
+
+
+@pytest.mark.parametrize("rule", ["auto", "cv", "visual"])
+def test_scoring_ahead_as_on_a_gpu_chooses_the_same_bandwidths(rule, rng, monkeypatch):
+    x = rng.normal(size=(24, 40))
+    y = np.sin(3 * x) + rng.standard_t(2, x.shape) * rng.uniform(0, 0.3, (24, 1))
+    expected = xs.select_bandwidth(x, y, rule=rule)
+    assert rule != "auto" or 0 < np.count_nonzero(expected.status) < 24
+    with xs.use_backend("strict") as backend:
+        for name, value in ("on_gpu", True), ("block_size", 2**18), ("free_memory", lambda: 2**29):
+            monkeypatch.setattr(backend, name, value)
+        found = xs.select_bandwidth(x, y, rule=rule)
+    np.testing.assert_allclose(found.value, expected.value, rtol=1e-9)
+    np.testing.assert_array_equal(found.status, expected.status)

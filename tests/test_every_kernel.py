@@ -154,3 +154,11 @@ def test_every_kernel_runs_and_agrees_with_numpy(backend, monkeypatch):
         for found, wanted in zip(tour(backend), expected, strict=True):
             np.testing.assert_allclose(found, wanted, rtol=1e-6, atol=1e-9)
     assert not {f"{kernel.__module__}.{kernel.__name__}" for kernel in unused}
+
+
+@pytest.mark.parametrize("backend", ["numba"], indirect=True)
+def test_numba_agrees_with_numpy(backend):
+    with xs.use_backend("numpy") as reference:
+        expected = list(tour(reference))
+    for found, wanted in zip(tour(backend), expected, strict=True):
+        np.testing.assert_allclose(found, wanted, rtol=1e-6, atol=1e-9)

@@ -63,6 +63,48 @@ class AdaptiveBatch(_Tracked):
         return xs.smooth(x, y).interval()[0]
 
 
+class OwnX(_Tracked):
+    """Curves of 100 points, each with its own x."""
+
+    param_names = ("backend", "bandwidth", "replications")
+    params = (BACKENDS, ["rsw", "auto", "adaptive"], [10, 10_000])
+
+    def data(self, bandwidth, replications):
+        rng = np.random.default_rng(0)
+        x = rng.uniform(size=(replications, 100))
+        return x, np.sin(2 * np.pi * x) + rng.normal(0, 0.2, x.shape)
+
+    def work(self, x, y, bandwidth, replications):
+        return xs.smooth(x, y, bandwidth=bandwidth).values
+
+
+class OneCurve(_Timed):
+    param_names = ("backend", "bandwidth", "n")
+    params = (BACKENDS, ["rsw", "given"], [200, 1_000_000, 10_000_000])
+
+    def data(self, bandwidth, n):
+        x, y = curves(1, n)
+        order = np.random.default_rng(0).permutation(n)
+        return x[order], y[0, order]
+
+    def work(self, x, y, bandwidth, n):
+        return xs.smooth(x, y, bandwidth=0.01 if bandwidth == "given" else bandwidth).values
+
+
+class ByGroup(_Timed):
+    """An adaptive curve for each label of 50 rows."""
+
+    param_names = ("backend", "labels")
+    params = (BACKENDS, [4, 400])
+
+    def data(self, labels):
+        x, y = curves(labels, 50)
+        return np.tile(x, labels), y.ravel()
+
+    def work(self, x, y, labels):
+        return xs.smooth(x, y, by=np.repeat(np.arange(labels), 50))[0].values
+
+
 class Options(_Tracked):
     """Curves of 200 points on one x, and their intervals."""
 

@@ -45,3 +45,19 @@ class RandomDesignStudy(_Timed):
             replications=replications,
         )
         return xs.simulate(study).summary["mean"].to_numpy()
+
+
+class CoverageStudy(_Timed):
+    """The default curve and loess, judged by their error and their intervals."""
+
+    param_names = ("backend", "replications")
+    params = (BACKENDS, [16, 1024])
+
+    def work(self, replications):
+        study = xs.Study(
+            functions=["m1"],
+            estimators={"adaptive": xs.Adaptive(), "loess": xs.Loess()},
+            criteria=["mise", "coverage"],
+            replications=replications,
+        )
+        return xs.simulate(study).summary["mean"].to_numpy()

@@ -1,7 +1,8 @@
 """The real CuPy wheel with no driver, as a pytest plug-in. Run it with .ci/dry-cupy.
 
-No kernel runs, so it proves no value and no time. It proves that CuPy accepts each call, gives
-NumPy's dtype and shape, copies nothing to the host unasked, and stays within the card's memory.
+It proves that CuPy accepts each call, gives NumPy's dtype and shape, copies nothing to the host
+unasked, and stays within the card's memory. Values come from the text of xsmooth's own kernels,
+compiled for the host, and from NumPy for CuPy's. It proves no time.
 """
 
 import pytest
@@ -20,4 +21,4 @@ def _no_fault_on_the_device():
 
 
 def pytest_report_header():
-    return f"CuPy with no driver, on a made-up card of {driver.CARD / 2**30:g} GB: no kernel runs"
+    return f"CuPy with no driver, on a made-up card of {driver.CARD / 2**30:g} GB"

@@ -23,16 +23,16 @@ BYTES_A_SECOND, FLOPS, SECONDS_A_LAUNCH = 3e12, 50e12, 10e-6
 CARD = 78 * 2**30
 
 
-def study_chunk(function):
+def study_chunk(function, size=None):
     engine = Engine(xs.paper_study(10**6), "cupy")
     scenario = next(each for each in engine.scenarios if each.function == function)
     engine.run(Task(scenario, 0, 16))  # Prepares what all chunks share.
-    return partial(engine.run, Task(scenario, 0, engine.chunk_size(scenario)))
+    return partial(engine.run, Task(scenario, 0, size or engine.chunk_size(scenario)))
 
 
-def fits(bandwidth):
+def fits(bandwidth, size=10_000):
     rng = np.random.default_rng(0)
-    x = rng.uniform(size=(10_000, 100))
+    x = rng.uniform(size=(size, 100))
     return partial(xs.smooth, x, np.sin(6 * x) + rng.normal(0, 0.2, x.shape), bandwidth=bandwidth)
 
 

@@ -7,6 +7,7 @@ cuBLAS, cuSOLVER, cuFFT and Thrust count one launch a call; the last two take a 
 import ctypes
 import os
 import sys
+from functools import partial
 from importlib import import_module
 from math import prod
 from types import ModuleType
@@ -32,6 +33,8 @@ _REPLACEMENTS = {
     "version": ["driverGetVersion", "runtimeGetVersion"],
 }
 _REAL_TO_COMPLEX = 0x6A
+#: For the text of each kernel that CuPy has asked for: its real compilation, for an H100.
+compilers = {}
 
 launches, copies_to_host, copies_to_device = (
     ctypes.c_long.in_dll(_STUB, name) for name in ("launches", "copies_to_host", "copies_to_device")
@@ -105,6 +108,7 @@ def _sort(dtype, *arguments):
 
 
 def _compile(source, *arguments, **options):
+    compilers[source] = partial(_BY_NVRTC, source, *arguments, **options | {"arch": "90"})
     module = cupy.cuda.function.Module()
     module.load(b"")
     return module
@@ -120,6 +124,7 @@ def set_card(size):
 
 assert "cupy" not in sys.modules, "The driver must be replaced before CuPy loads."
 os.environ["CUPY_ACCELERATORS"] = ""  # CUB carries a runtime of its own.
+os.environ["CUPY_CACHE_IN_MEMORY"] = "1"
 for _name in "runtime", "driver":
     _redirect(import_module(f"cupy_backends.cuda.api.{_name}"))
 for _name in "cublas", "cusolver":
@@ -139,5 +144,6 @@ _cufft = _module(
 cupy = import_module("cupy")
 cupy.cuda.cufft = _cufft
 cupy.cuda.thrust.sort = cupy.cuda.thrust.argsort = _sort
+_BY_NVRTC = cupy.cuda.compiler._compile_module_with_cache
 cupy.cuda.compiler._compile_module_with_cache = _compile
 set_card(CARD)

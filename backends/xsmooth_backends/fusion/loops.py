@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cache, lru_cache
 from itertools import compress
 from math import prod
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 import numpy as np
@@ -18,10 +18,9 @@ from xsmooth_backends.trees import BRANCHES, leaves_of, map_leaves, with_leaves
 
 #: Division by zero gives NumPy's infinities, and other threads may run meanwhile.
 _SETTINGS = {"cache": True, "nogil": True, "error_model": "numpy"}
-Function = TypeVar("Function")
 
 
-def jit(*signature: Any, **options: Any) -> Callable[[Function], Function]:
+def jit(*signature: Any, **options: Any) -> Callable[[Callable[..., Any]], Any]:
     return numba.njit(*signature, **_SETTINGS, **options)
 
 
