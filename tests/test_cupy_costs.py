@@ -45,7 +45,7 @@ def test_fused_kernels_compile_under_nvrtc(backend):
     fused = sorted((each for each in driver.compilers if "void fused" in each), key=len)
     # The longest, and one of each way in which a kernel can end.
     kinds = [next(e for e in fused if word in e) for word in ("atomicAdd(&totals", "double term(")]
-    chosen = fused if everything else {*fused[:: -len(fused) // 30], *fused[-3:], *kinds}
+    chosen = fused if everything else {*fused[:: -len(fused) // 150], *fused[-3:], *kinds}
     print(f"Compiling {len(chosen)} of {len(fused)} kernels.")
     for source in chosen:
         driver.compilers[source]()

@@ -63,7 +63,7 @@ def _loop(program: Program, columns: frozenset[int]) -> Any:
     source = _source(program, columns)
     # Numba keeps a compilation on disk under the function's file and name.
     name = "loop_" + hashlib.sha256(f"{source}{types}".encode()).hexdigest()[:24]
-    scope = {"np": np, "__name__": __name__}
+    scope: dict[str, Any] = {"np": np, "__name__": __name__}
     exec(compile(f"def {name}{source}", __file__, "exec"), scope)
     # Its entry point spares a search, on each call, for the version that suits the arguments.
     return jit(numba.void(*types))(scope[name]).get_overload(tuple(types))
