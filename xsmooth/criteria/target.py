@@ -43,8 +43,9 @@ def _by_envelope(
     steps: int,
 ) -> Array:
     height, weights = scales
-    gaps = (estimate - truth) / height
-    return norms.integral(envelope.squared_distances(gaps, columns, tables, steps=steps), weights)
+    # Column by column, each part of the tables is fetched once.
+    gaps = ((estimate - truth) / height).T
+    return weights[0, :] @ envelope.squared_distances(gaps, columns[:, None], tables, steps=steps)
 
 
 class Target:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from xsmooth.errors import InputError
-from xsmooth.execution.arrays import broadcast, compiled, constant, copied, floats, to_host
+from xsmooth.execution.arrays import broadcast, compiled, constant, copied, to_host
 from xsmooth.fitting import (
     BadResult,
     checked_bandwidths,
@@ -98,8 +98,8 @@ def predicted(fitted: Fitted, at: Array) -> Attempt:
 @compiled
 def _any_flags(status: Array, known: Array) -> Array:
     xp, flags = namespace(status), (*POINT_MEANINGS, Status.COARSE_BINS)
-    counts = {int(flag): xp.sum(floats(status & int(flag)), axis=1) for flag in flags}
-    return reduce(or_, (xp.astype(n > 0, xp.int64) * flag for flag, n in counts.items()), known)
+    seen = reduce(or_, (xp.max(status & int(flag), axis=1) for flag in flags))
+    return known | xp.astype(seen, xp.int64)
 
 
 def rows_of(array: Array, rows: slice) -> Array:
