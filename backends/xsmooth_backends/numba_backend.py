@@ -27,7 +27,6 @@ class NumbaBackend(NumpyBackend):
     version = numba.__version__
     has_loops = True
     direct_taps = 420
-    block_size = 2**17
 
     def compile(self, function: Callable[..., Result]) -> Callable[..., Any]:
         return _form(function, self)

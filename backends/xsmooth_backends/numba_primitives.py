@@ -1,4 +1,8 @@
-"""Numba's forms of the primitives that xsmooth defines, and documents, under the same names."""
+"""Numba's forms of the primitives that xsmooth defines, and documents, under the same names.
+
+Numba checks no bounds, so an index that came from data is first cut to its table. An unsigned one
+also spares the test for counting from the end.
+"""
 
 from typing import Any
 
@@ -76,10 +80,8 @@ def _bin_linearly(x: Array, origin: Array, per_length: Array, values: Array, bin
             for point in range(len(places)):  # Apart, this loop can use vector instructions.
                 position = (places[point] - low) * factor
                 left = np.floor(position)
-                slots[point], shares[point] = (
-                    2 * np.int64(min(np.uint64(np.int64(left)), last)),
-                    position - left,
-                )
+                slots[point] = 2 * np.int64(min(np.uint64(np.int64(left)), last))
+                shares[point] = position - left
             for point in range(len(places)):
                 slot, right_share, value = slots[point], shares[point], terms[point]
                 own[np.uint64(slot)] += (1 - right_share) * value

@@ -27,6 +27,7 @@ class NumpyBackend(Backend):
     version = np.__version__
     xp = NAMESPACE
     on_host = True
+    block_size = 2**17
     tree_dimensions = 10
 
     def __init__(self) -> None:

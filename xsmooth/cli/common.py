@@ -13,7 +13,7 @@ console = Console(markup=False, emoji=False, highlight=False)
 
 BackendOption = Annotated[
     str | None,
-    typer.Option(help="numpy, jax, cupy or torch. Default: XSMOOTH_BACKEND, or else numpy."),
+    typer.Option(help="numpy, numba, jax, cupy or torch. Default: XSMOOTH_BACKEND, or else numpy."),
 ]
 
 
