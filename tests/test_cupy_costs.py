@@ -7,9 +7,12 @@ import os
 from collections import Counter
 from functools import partial
 
+import numpy as np
 import pytest
 
 from test_every_kernel import tour
+from xsmooth.execution.arrays import compiled
+from xsmooth_backends import namespace
 
 if "DRY_CUPY_STUB" not in os.environ:
     pytest.skip("needs .ci/dry-cupy", allow_module_level=True)
@@ -54,3 +57,17 @@ def test_fused_kernels_compile_under_nvrtc(backend):
         broken.func(
             fused[-1].replace("const double", "const real"), *broken.args[1:], **broken.keywords
         )
+
+
+@pytest.mark.parametrize("backend", ["cupy"], indirect=True)
+def test_a_fused_sum_compiles_in_the_template_of_cub_too(backend):
+    """A GPU takes that for a sum over one array, but the stub leaves it out."""
+    accelerator = driver.cupy._core._accelerator
+    accelerator.set_reduction_accelerators(["cub"])
+    try:
+        terms = backend.to_device(np.arange(10_000.0).reshape(2, -1))
+        compiled(lambda a: namespace(a).sum(a * a - a, axis=1))(terms)
+    finally:
+        accelerator.set_reduction_accelerators([])
+    (source,) = (each for each in driver.compilers if "term(" in each and "BlockReduce" in each)
+    driver.compilers[source]()

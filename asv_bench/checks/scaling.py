@@ -52,7 +52,7 @@ if __name__ == "__main__":
         times = [one_curve(n, job) for n in SIZES]
         by_size.loglog(SIZES, times, marker="o", label=name)
         print(name, np.round(times, 4), f"peak so far {peak_megabytes():.0f} MB", flush=True)
-    for name, colour in {"numpy": "C3", "jax": "C4"}.items():
+    for name, colour in {"numpy": "C3", "jax": "C4", "numba": "C5"}.items():
         with xs.use_backend(name):
             times = [seconds(partial(xs.simulate, xs.paper_study(int(r)))) for r in REPLICATIONS]
         by_replications.loglog(REPLICATIONS, times, marker="o", color=colour, label=name)

@@ -50,7 +50,7 @@ def by_size(function: Callable[..., Any], device: Any) -> Callable[..., Any]:
 
     def run(*arguments: Any, **static: Any) -> Any:
         leaves, structure = jax.tree.flatten(arguments)
-        if any(isinstance(each, jax.core.Tracer) for each in leaves):
+        if jax.config.jax_disable_jit or any(isinstance(each, jax.core.Tracer) for each in leaves):
             return plain(*arguments, **static)
         if (key := (structure, *map(jax.typeof, leaves), *static.items())) not in programs:
             traced = plain.trace(*arguments, **static)

@@ -28,6 +28,11 @@ class NumbaBackend(NumpyBackend):
     has_loops = True
     direct_taps = 420
 
+    def __init__(self) -> None:
+        super().__init__()
+        if numba.config.DISABLE_JIT:
+            raise RuntimeError("NUMBA_DISABLE_JIT is set")
+
     def compile(self, function: Callable[..., Result]) -> Callable[..., Any]:
         return _form(function, self)
 

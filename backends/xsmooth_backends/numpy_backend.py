@@ -42,6 +42,10 @@ class NumpyBackend(Backend):
     def devices(self) -> list[str]:
         return [f"cpu ({usable_cores()} threads)"]
 
+    @property
+    def batch_size(self) -> int:
+        return 8 * self.block_size
+
     def holding(self, array: Array | None) -> Backend:
         return self if array is None else _in_scope.get(self)
 

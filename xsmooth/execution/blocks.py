@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import reduce
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from xsmooth_backends.trees import Tree, leaves_of, map_leaves
 
 def power_of_two(size: float) -> int:
     """The least power of two that is at least ``size``."""
-    return 1 << max(int(np.ceil(size)) - 1, 0).bit_length()
+    return 1 << max(ceil(size) - 1, 0).bit_length()
 
 
 def spans(total: int, step: int) -> list[slice]:

@@ -26,11 +26,12 @@ class Convolution(NamedTuple):
 def plan_convolution(nodes: np.ndarray | int, reach: np.ndarray, backend: Backend) -> Convolution:
     """Room for each row's ``nodes`` values and a filter that reaches ``reach`` steps."""
     taps = np.minimum(reach + 1, nodes)
-    most = power_of_two(taps.max()) if backend.compiles else 16 * ceil(float(taps.max()) / 16)
-    if most <= backend.direct_taps:  # Nothing wraps around, so no spare nodes are needed.
-        return Convolution(ceil(np.asarray(nodes).max()), most)
-    length = _fft_length(float(np.max(nodes + taps)), backend)
-    return Convolution(length, min(most, length // 2))
+    length, longest = _fft_length(float((nodes + taps).max()), backend), float(taps.max())
+    most = min(power_of_two(longest) if backend.compiles else 16 * ceil(longest / 16), length // 2)
+    # Where filters slide directly nothing wraps around, so no spare nodes are needed.
+    return Convolution(
+        ceil(np.asarray(nodes).max()) if most <= backend.direct_taps else length, most
+    )
 
 
 def _fft_length(least: float, backend: Backend) -> int:

@@ -41,7 +41,7 @@ class Stopwatch:
         few = 1 if isinstance(estimator, PerReplication) else rows
         # Where kernels are compiled, any chunk's data may call for a new one.
         key = id(estimator), batch.source.scenario, few
-        if backend.compiles or backend.on_gpu or key not in self._warm:
+        if backend.compiles or backend.has_loops or backend.on_gpu or key not in self._warm:
             backend.synchronize(_unprepared(batch, few).fit(estimator)[1].values)
             self._warm.add(key)
         fresh = _unprepared(batch, rows)

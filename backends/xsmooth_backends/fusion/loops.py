@@ -17,11 +17,17 @@ from xsmooth_backends.fusion.program import NUMBER, PARAMETERS, TABLE, Program, 
 from xsmooth_backends.trees import BRANCHES, leaves_of, map_leaves, with_leaves
 
 #: Division by zero gives NumPy's infinities, and other threads may run meanwhile.
-_SETTINGS = {"cache": True, "nogil": True, "error_model": "numpy"}
+_SETTINGS = {"nogil": True, "error_model": "numpy"}
 
 
-def jit(*signature: Any, **options: Any) -> Callable[[Callable[..., Any]], Any]:
-    return numba.njit(*signature, **_SETTINGS, **options)
+def jit(*signature: Any) -> Callable[[Callable[..., Any]], Any]:
+    def decorate(function: Callable[..., Any]) -> Any:
+        try:
+            return numba.njit(*signature, cache=True, **_SETTINGS)(function)
+        except RuntimeError:  # No folder can be written, as in some containers.
+            return numba.njit(*signature, **_SETTINGS)(function)
+
+    return decorate
 
 
 def readable(dtype: str, axes: int) -> Any:
