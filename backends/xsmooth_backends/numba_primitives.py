@@ -22,10 +22,6 @@ def _plain(array: Array) -> Array:
     return array if array.flags.carray else array.copy()
 
 
-def _rows(*arrays: Array) -> int:
-    return max([len(each) for each in arrays if each is not None])
-
-
 @jit()
 def _row(array: Array, row: int) -> Array:
     return array[min(row, len(array) - 1)]
@@ -44,7 +40,7 @@ def _spread(first: Array, shares: Any, values: Array, totals: Array) -> None:
 
 
 def spread(points: Any, values: Array | None, *, size: int) -> Array:
-    totals = np.zeros((_rows(points.first, values), size))
+    totals = np.zeros((max(len(points.first), 0 if values is None else len(values)), size))
     _spread(points.first, points.shares, None if values is None else _plain(values), totals)
     return totals
 
@@ -63,7 +59,8 @@ def _interpolate(first: Array, shares: Any, table: Array, found: Array) -> None:
 
 def interpolate(points: Any, tables: tuple[Array, ...]) -> tuple[Array, ...]:
     first, shares = points
-    results = tuple(np.empty((_rows(first, table), first.shape[1])) for table in tables)
+    rows, size = first.shape
+    results = tuple([np.empty((max(rows, len(table)), size)) for table in tables])
     for table, found in zip(tables, results, strict=True):
         _interpolate(first, shares, _plain(table), found)
     return results
@@ -140,7 +137,7 @@ def _slide(
 def slide_directly(values: Array, taps: Any, nodes: Array | None) -> tuple[Array, ...]:
     values, filters = _plain(values), [*map(_plain, taps)]
     size = values.shape[1] if nodes is None else len(nodes)
-    found = np.empty((len(taps), _rows(values, *taps), size))
+    found = np.empty((len(taps), max(len(values), *map(len, taps)), size))
     for k in range(0, len(taps), 4):
         _slide(values, *(filters[k:] * 4)[:4], min(len(taps) - k, 4), nodes, found[k:])
     return tuple([found[k] for k in range(len(taps))])

@@ -82,7 +82,7 @@ def observe(
     batch = common_batch(batches | {"bandwidth": bandwidths})
     x, y, *rest = (shared_rows(array, batch) for array in arrays.values())
     rows = prod(batch)
-    sample = Sample(x, broadcast(y, (rows, y.shape[1])))
+    sample = plain = Sample(x, broadcast(y, (rows, y.shape[1])))
     omitted, counts = np.zeros(rows, np.int64), np.full(rows, y.shape[1])
     if rest or not sample.point_set.is_finite():
         complete = all(map(is_finite, arrays.values()))
@@ -106,7 +106,7 @@ def observe(
         flags = place.backend.to_device(unusable[:, None])
         x, y, weights = _with_stand_ins(sample.x, sample.y, sample.weights, flags)
         sample = Sample(x, y, weights, heaviest=sample.heaviest)
-    if not sample.point_set.is_finite():
+    if sample is not plain and not sample.point_set.is_finite():
         raise InputError("x or y is so large that its sum or range overflows. Rescale it.")
     sample.groups = None if groups is None else shared_rows(groups, batch)
     return Observations(sample, place, axis, batch, omitted, unusable)

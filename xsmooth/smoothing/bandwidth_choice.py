@@ -70,7 +70,7 @@ class BandwidthChoice:
             return data.axis.length_labels(data.place, values.reshape(data.batch + last))
 
         value = lengths(np.where(data.unusable, np.nan, choice.value))
-        status = np.where(data.unusable, Status.TOO_FEW_POINTS, choice.status).astype(np.int16)
+        status = np.where(data.unusable, int(Status.TOO_FEW_POINTS), choice.status).astype(np.int16)
         status = data.place.scalar_or_array(status.reshape(data.batch))
         if choice.candidates is None or rule is None or RULES[rule].score_name is None:
             return cls(rule, value, status, None, None)

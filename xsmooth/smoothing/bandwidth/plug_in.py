@@ -4,7 +4,7 @@ It differs from R only where R depends on accidents: x and y are centred and sca
 is shared between blocks by fractional weight, and empty nodes cannot spoil a pilot.
 """
 
-from functools import partial
+from functools import lru_cache, partial
 from itertools import pairwise
 from math import pi, sqrt
 from typing import NamedTuple
@@ -120,6 +120,7 @@ def _fullest_nodes(counts: Array, *, count: int) -> Array:
     return xp.sort(xp.argsort(-counts[0, :])[:count])
 
 
+@lru_cache(64)
 def _blocks(n: int, counts: tuple[int, ...]) -> tuple[tuple[int, int], ...]:
     """For each count in turn, the starts and stops of that many blocks."""
     return tuple(
@@ -157,11 +158,18 @@ def _blocked_quartics(
     mallows = (n - 5 * counts[-1]) * rss / rss[:, -1:] - (n - 10 * number)
     best = xp.argmin(mallows, axis=1, keepdims=True)
     noise = take_in_rows(rss / (n - 5 * number), best)
-    theta24 = take_in_rows(by_count[1, ...], best) / n
+    roughness, least = take_in_rows(by_count[1, ...], best), xp.min(rss, axis=1, keepdims=True)
+    g, failed = _cubic_pilot(noise, roughness / n, xp.full_like(noise, n))
+    return _Rough(noise, least <= _NO_NOISE * energy, failed), g
+
+
+@elementwise
+def _cubic_pilot(noise: Array, theta24: Array, n: Array) -> tuple[Array, Array]:
+    """Its bandwidth in steps, and whether there is none."""
+    xp = namespace(noise)
     kappa = xp.where(theta24 < 0, 3 / 8, 15 / 16 + 0 * noise) / sqrt(pi)
     g = (kappa * noise / (xp.abs(theta24) * n)) ** (1 / 7)
-    noise_free = xp.min(rss, axis=1, keepdims=True) <= _NO_NOISE * energy
-    return _Rough(noise, noise_free, ~xp.isfinite(g)), _in_steps(g)
+    return _in_steps(g), ~xp.isfinite(g)
 
 
 @elementwise
@@ -192,7 +200,12 @@ def _curvature(
     inner = xp.abs(floats(indices(_NODES, noise)) - _STEPS / 2) <= _STEPS / 2 - _NODES // 20
     moments = cut_moments(bins, bandwidth, LocalModel(degree=3), plan, nodes)
     squares = total(_squared_bend(moments, _at(nodes, bins[1] * floats(inner))))
-    theta22 = 4 * squares / xp.minimum(bandwidth / _STEPS, 1.0) ** 4 / n
+    return _linear_pilot(squares, bandwidth, noise, xp.full_like(noise, n))
+
+
+@elementwise
+def _linear_pilot(squares: Array, g: Array, noise: Array, n: Array) -> tuple[Array, Array]:
+    theta22 = 4 * squares / namespace(g).minimum(g / _STEPS, 1.0) ** 4 / n
     factor = 4 * (1 / 2 + 2 * sqrt(2) - 4 / sqrt(3)) / sqrt(2 * pi)
     return theta22, _in_steps((factor * (noise / (theta22 * n)) ** 2) ** (1 / 9))
 
@@ -215,14 +228,22 @@ def _bandwidth(
     plan: Convolution,
 ) -> tuple[Array, Array]:
     """With the noise as a local line's residual sum of squares, over its degrees of freedom."""
-    xp, (theta22, energy, step) = namespace(bandwidth), known
+    theta22, energy, step = known
     moments = cut_moments(bins, bandwidth, LocalModel(degree=1, variance=True), plan, nodes)
     change, freedom = _line_terms(moments, _at(nodes, bins[0]), _at(nodes, bins[1]))
     noise = (energy + total(change)) / total(freedom)
-    h = (noise / (2 * sqrt(pi) * theta22 * n)) ** (1 / 5) * _STEPS * step
+    h, status = _optimum(noise, theta22 * n, step, rough)
+    return h[:, 0], status[:, 0]
+
+
+@elementwise
+def _optimum(noise: Array, bends: Array, step: Array, rough: _Rough) -> tuple[Array, Array]:
+    """The bandwidth of least asymptotic error, for the sum of m″² over the data; and a status."""
+    xp = namespace(noise)
+    h = (noise / (2 * sqrt(pi) * bends)) ** (1 / 5) * _STEPS * step
     failed = xp.astype(rough.failed | ~(xp.isfinite(h) & (h > 0)), xp.int64)
     status = xp.where(rough.noise_free, int(Status.NOISE_FREE), failed * int(Status.PLUG_IN_FAILED))
-    return xp.where(status == 0, h, xp.nan)[:, 0], status[:, 0]
+    return xp.where(status == 0, h, xp.nan), status
 
 
 @elementwise

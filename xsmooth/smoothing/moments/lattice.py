@@ -20,6 +20,7 @@ from xsmooth.smoothing.local_polynomial import LocalModel, Moments
 from xsmooth.smoothing.moments.binned import Bins, bin_points, node_moments, to_bins
 from xsmooth.smoothing.thin_data import full_degree
 from xsmooth_backends import Array, namespace
+from xsmooth_backends.trees import Tree, leaves_of, with_leaves
 
 #: The error allowed, in standard deviations of y.
 TOLERANCE = 1e-3
@@ -67,8 +68,8 @@ def _taps(nodes: Nodes, kernel: Kernel, start: int, stop: int) -> tuple[Array, A
     return kernel.weight(offsets * nodes.per_bandwidth), offsets * nodes.per_unit
 
 
-def _read(points: Stencil, tables: Moments) -> Moments:
-    return Moments(*(interpolate(points, part) if part else () for part in tables))
+def _read(points: Stencil, tables: Tree) -> Tree:
+    return with_leaves(tables, interpolate(points, tuple(leaves_of(tables))))
 
 
 def moments_at_data(points: Points, nodes: Nodes, model: LocalModel, plan: Lattice) -> Moments:
@@ -112,8 +113,10 @@ def _fit_from_tables(
     position = (at - nodes.origin) / nodes.step
     inside = clamp(position, 1.0, nodes.last)
     points = stencil(inside, 0.0, 1.0, order=order)
-    error = ErrorBound(interpolate(points, (exposure,))[0], peaks)
-    return _draft(_read(points, moments), error, inside == position, nodes, scaling, model=model)
+    moments, exposure = _read(points, (moments, exposure))
+    return _draft(
+        moments, ErrorBound(exposure, peaks), inside == position, nodes, scaling, model=model
+    )
 
 
 @elementwise

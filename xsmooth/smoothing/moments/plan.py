@@ -52,7 +52,7 @@ def plan_rows(
         return Plan(data.per_row(Route.BINNED), data.per_row(max(bins, targets, data.size)), gaps)
     window = 2 * min(model.kernel.radius, NEGLIGIBLE) * bandwidth
     narrow = (data.size > 512) & (4 * window < data.extent.width)
-    route = np.where(narrow, Route.WINDOWS, Route.DENSE)
+    route = np.where(narrow, int(Route.WINDOWS), int(Route.DENSE))
     # Rows that share x and a bandwidth share the kernel too, so blocks of many pay.
     shared = data.x.shape[0] == at.shape[0] == 1 and (bandwidth == bandwidth[0]).all()
     widths = data.per_row(targets if shared else targets * data.size)
@@ -77,9 +77,8 @@ def _fineness(data: PointSet, bandwidth: np.ndarray, model: LocalModel) -> tuple
         return extra * (1024 if model.kernel.outer else 32768), Route.LINEAR_LATTICE
     linear = 256 * extra**2
     many = data.size > 8 * linear * data.extent.width / data.extent.unit(bandwidth)
-    return np.where(many, linear, 12 * extra), np.where(
-        many, Route.LINEAR_LATTICE, Route.CUBIC_LATTICE
-    )
+    order = np.where(many, int(Route.LINEAR_LATTICE), int(Route.CUBIC_LATTICE))
+    return np.where(many, linear, 12 * extra), order
 
 
 class Targets(NamedTuple):
