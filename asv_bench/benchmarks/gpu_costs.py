@@ -37,3 +37,4 @@ class GpuCosts:
     track_copies_to_host = _tracker("to_host", "copies")
     track_copies_to_device = _tracker("to_device", "copies")
     track_projected_time = _tracker("milliseconds", "projected ms")
+    track_python_time = _tracker("python_milliseconds", "ms")

@@ -1,16 +1,20 @@
 """What a GPU would launch, move and copy, as JSON: .ci/dry-cupy costs [JOB ...] [--lines N].
 
 The counts are measured on CuPy with no driver. The time is a projection for an H100: each call
-takes as long as the slowest of its bytes, its matrix product and its launches.
+takes as long as the slowest of its bytes, its matrix product and its launches. Python's own
+time is measured, and on a GPU would partly overlap that.
 """
 
 import argparse
+import gc
 import json
 import sys
 from collections import Counter, defaultdict
 from functools import partial
 from math import prod
 from pathlib import Path
+from timeit import timeit
+from unittest import mock
 
 import numpy as np
 
@@ -18,6 +22,8 @@ import xsmooth as xs
 from dry_cupy import driver, shadow
 from xsmooth.studies.chunk import Task
 from xsmooth.studies.engine import Engine
+from xsmooth_backends import load_backend, register
+from xsmooth_backends.cupy_backend import CupyBackend
 
 BYTES_A_SECOND, FLOPS, SECONDS_A_LAUNCH = 3e12, 50e12, 10e-6
 CARD = 78 * 2**30
@@ -99,6 +105,39 @@ def count(job):
     return lines
 
 
+class _Replaying(CupyBackend):
+    tape = iter(())
+
+    def to_host(self, array):
+        return next(self.tape).copy()
+
+
+def python_time(job):
+    """Milliseconds that the host takes to plan and queue the work, with a device that is instant.
+
+    The real backend runs on the stub, and each copy to the host gets the values of a shadowed run.
+    """
+    copies, shadowed = [], load_backend("cupy")
+
+    def record(self, array, copy=shadow.ShadowBackend.to_host):
+        copies.append(copy(self, array))
+        return copies[-1].copy()
+
+    with mock.patch.object(shadow.ShadowBackend, "to_host", record), xs.use_backend("cupy"):
+        run = job()
+        preparing = len(copies)
+        run()
+    _Replaying.tape, times = iter(copies), []
+    register(_Replaying())
+    with xs.use_backend("cupy"):
+        run = job()
+        for _ in range(5):
+            _Replaying.tape = iter(copies[preparing:])
+            times.append(timeit(run, gc.enable, number=1))
+    register(shadowed)
+    return 1e3 * min(times)
+
+
 def _rounded(counts):
     return {name: round(counts[name], 1) for name in sorted(counts)}
 
@@ -111,7 +150,8 @@ if __name__ == "__main__":
     driver.set_card(CARD)
     for name in options.jobs or JOBS:
         lines = count(JOBS[name])
-        print(json.dumps({"job": name} | _rounded(sum(lines.values(), Counter()))), flush=True)
+        totals = sum(lines.values(), Counter(python_milliseconds=python_time(JOBS[name])))
+        print(json.dumps({"job": name} | _rounded(totals)), flush=True)
         ranked = sorted(lines, key=lambda line: -lines[line]["milliseconds"])
         for rank, line in enumerate(ranked if options.lines else ()):
             if rank < options.lines or lines[line]["to_host"]:

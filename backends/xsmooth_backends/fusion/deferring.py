@@ -83,7 +83,7 @@ class Deferring(Backend):
 
     def _program(self, expressions: Sequence[Expression]) -> tuple[Any, list[Any]]:
         program, arguments = program_of(expressions)
-        if self._count_arrays(arguments) < _MOST_ARRAYS:
+        if len(arguments) < _MOST_ARRAYS or self._count_arrays(arguments) < _MOST_ARRAYS:
             return program, arguments
         for each in filter(_is_pending, expressions):
             self.values(each.operands)

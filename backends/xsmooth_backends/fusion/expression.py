@@ -72,13 +72,15 @@ def apply(operation: str, *operands: Any) -> Array:
             return apply("sqrt", base)
         if power in (1, 2) and type(power) is int:
             return base * base if power == 2 else base
-    arrays = [each for each in operands if type(each) is Expression]
-    kinds: Any = (each.dtype if type(each) is Expression else type(each) for each in operands)
-    backend, dtype = arrays[0].backend, _result_type(operation, *kinds)
-    if dtype is None:
+    kinds, shape = list[Any](), None
+    for each in operands:
+        if type(each) is Expression:
+            backend = each.backend
+            shape = each.shape if shape in (None, each.shape) else common_shape(shape, each.shape)
+        kinds.append(each.dtype if type(each) is Expression else type(each))
+    if (dtype := _result_type(operation, *kinds)) is None:
         return backend.call(getattr(backend.home.xp, operation), *operands)
-    shape = common_shape(*(each.shape for each in arrays))
-    return Expression(backend, operation, operands, dtype, shape)
+    return Expression(backend, operation, operands, dtype, shape or ())
 
 
 def _method(operation: str, reflected: bool = False) -> Callable[..., Array]:

@@ -1,6 +1,7 @@
 """Expressions as a list of steps, from which a kernel's source is written."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,31 +39,49 @@ class Program(NamedTuple):
         return [(f"v{k}", step) for k, step in enumerate(self.steps) if step[0] in PARAMETERS]
 
 
+#: Each launch lists its steps anew, and few of them differ.
+_step = lru_cache(2**14)(Step)
+
+
+@lru_cache(2**10, typed=True)
+def _as_argument(number: Any) -> tuple[Any, str]:
+    return (typed := np.asarray(number)[()]), DTYPES[typed.dtype]
+
+
+class _Listing:
+    """A class, since a nested function that calls itself would keep the arrays from being freed."""
+
+    def __init__(self) -> None:
+        self.steps, self.arguments = list[Step](), list[Any]()
+        self._seen: dict[Any, int] = {}
+
+    def add(self, node: Any, role: str = ELEMENT) -> int:
+        is_number = type(node) is not Expression
+        key = (type(node), node) if is_number else id(node) if role is ELEMENT else -id(node)
+        if (known := self._seen.get(key)) is not None:
+            return known
+        if is_number:
+            number, dtype = _as_argument(node)
+            self.arguments.append(number)
+            step = _step(NUMBER, dtype)
+        elif node.operation == STORED:
+            self.arguments.append(node.operands[0])
+            step = _step(role, DTYPES[node.dtype])
+        elif node.operation == GATHER:
+            table, index = node.operands
+            step = _step(GATHER, DTYPES[node.dtype], (self.add(table, TABLE), self.add(index)))
+        else:
+            step = _step(node.operation, DTYPES[node.dtype], (*map(self.add, node.operands),))
+        self._seen[key] = len(self.steps)
+        self.steps.append(step)
+        return len(self.steps) - 1
+
+
 def program_of(results: Sequence[Expression]) -> tuple[Program, list[Any]]:
     """And the arrays and numbers that its parameters stand for."""
-    steps: list[Step] = []
-    arguments, seen = [], dict[Any, int]()
-
-    def visit(node: Any, role: str = ELEMENT) -> int:
-        is_number = type(node) is not Expression
-        key = (type(node), repr(node)) if is_number else (role, id(node))
-        if key not in seen:
-            if is_number:
-                arguments.append(number := np.asarray(node)[()])
-                step = Step(NUMBER, DTYPES[number.dtype])
-            elif node.operation == STORED:
-                arguments.append(node.operands[0])
-                step = Step(role, DTYPES[node.dtype])
-            else:
-                first = [visit(node.operands[0], TABLE)] if node.operation == GATHER else []
-                operands = (*first, *map(visit, node.operands[len(first) :]))
-                step = Step(node.operation, DTYPES[node.dtype], operands)
-            seen[key] = len(steps)
-            steps.append(step)
-        return seen[key]
-
-    numbers = tuple(map(visit, results))
-    return Program(tuple(steps), numbers), arguments
+    listing = _Listing()
+    numbers = tuple(map(listing.add, results))
+    return Program(tuple(listing.steps), numbers), listing.arguments
 
 
 def formula(program: Program, step: Step, language: str) -> str:
