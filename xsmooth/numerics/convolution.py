@@ -10,7 +10,7 @@ import numpy as np
 from xsmooth.execution.arrays import constant, floats, indices, primitive
 from xsmooth.execution.blocks import power_of_two
 from xsmooth.numerics.rows import take_in_rows
-from xsmooth_backends import Array, Backend, backend_of, namespace
+from xsmooth_backends import Array, Backend, namespace
 
 #: For many filters, products with a fixed matrix of up to this size beat the FFT.
 _LARGEST_MATRIX = 2**18
@@ -21,6 +21,8 @@ class Convolution(NamedTuple):
 
     length: int
     taps: int
+    #: Whether filters slide term by term. Nothing then wraps around, so the length has no spare.
+    direct: bool = False
 
 
 def plan_convolution(nodes: np.ndarray | int, reach: np.ndarray, backend: Backend) -> Convolution:
@@ -28,10 +30,9 @@ def plan_convolution(nodes: np.ndarray | int, reach: np.ndarray, backend: Backen
     taps = np.minimum(reach + 1, nodes)
     length, longest = _fft_length(float((nodes + taps).max()), backend), float(taps.max())
     most = min(power_of_two(longest) if backend.compiles else 16 * ceil(longest / 16), length // 2)
-    # Where filters slide directly nothing wraps around, so no spare nodes are needed.
-    return Convolution(
-        ceil(np.asarray(nodes).max()) if most <= backend.direct_taps else length, most
-    )
+    if most <= backend.direct_taps:
+        return Convolution(ceil(np.asarray(nodes).max()), most, direct=True)
+    return Convolution(length, most)
 
 
 def _fft_length(least: float, backend: Backend) -> int:
@@ -60,7 +61,7 @@ class Filters:
         """
         xp, (rows, size), taps = self._xp, values.shape, self._taps[:count]
         by_matrix = self._many and rows == 1 and self._plan.taps * size <= _LARGEST_MATRIX
-        if by_matrix or self._plan.taps <= backend_of(values).direct_taps:
+        if by_matrix or self._plan.direct:
             return slide_directly(values, taps, self._nodes)
         if len(self._responses) < len(taps):
             self._responses = self._transform(taps)
