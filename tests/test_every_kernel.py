@@ -8,6 +8,7 @@ import pytest
 
 import xsmooth as xs
 from xsmooth.execution.arrays import compiled
+from xsmooth_backends.fusion.deferring import Deferring
 
 KERNEL_CODE = compiled(len).__code__
 AS_ON_A_GPU = {"on_gpu": True, "skips_masked": True, "compiles": False, "tree_dimensions": 0}
@@ -147,6 +148,8 @@ def test_every_kernel_runs_and_agrees_with_numpy(backend, monkeypatch):
     monkeypatch.setattr(
         backend, "compile", lambda kernel: unused.discard(kernel) or prepare(kernel)
     )
+    # On CuPy, a kernel that another calls is fused into it.
+    monkeypatch.setattr(Deferring, "compile", lambda _, kernel: unused.discard(kernel) or kernel)
     monkeypatch.setattr(backend, "free_memory", lambda: 2**27)  # So that work comes in blocks.
     for traits in AS_ON_A_GPU, AS_ON_A_CPU:
         for name, value in traits.items():
