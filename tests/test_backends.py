@@ -108,7 +108,7 @@ def test_jax_compiles_nothing_after_a_studys_first_chunk(backend, monkeypatch):
     import jax
 
     monkeypatch.setenv("XSMOOTH_THREADS", "1")
-    study = replace(xs.paper_study(150), functions=["m2"], n=57)
+    study = replace(xs.paper_study(70), n=57)
     compilations, counts = [], []
 
     def listen(event, seconds, **_):
@@ -127,7 +127,7 @@ def test_jax_compiles_nothing_after_a_studys_first_chunk(backend, monkeypatch):
     finally:
         jax.monitoring.unregister_event_duration_listener(listen)
     assert counts[0] > 10
-    assert counts == [counts[0]] * 5
+    assert counts == [counts[0]] * 12
 
 
 @pytest.mark.parametrize("rule", ["auto", "cv", "visual"])

@@ -82,6 +82,7 @@ class Envelope:
         self.tables = Tables(
             *(backend.to_device(each.ravel()) for each in (first, ends, rise, across**2))
         )
+        self._compiles = backend.compiles
         self.columns = backend.to_device(np.arange(size))
         outward = np.maximum(crowd[:, _BUCKETS // 2 :], crowd[:, _BUCKETS // 2 - 1 :: -1])
         self._fullest = np.maximum.accumulate(outward, axis=1).astype(np.int16)
@@ -89,7 +90,9 @@ class Envelope:
     def steps(self, reach: float = 1e300) -> np.ndarray:
         """For each column, the search steps that gaps of at most ``reach`` can need."""
         bucket = min(int(_bucket(min(reach, 1e300))) + 1, _BUCKETS - 1)
-        return np.ceil(np.log2(self._fullest[:, bucket - _BUCKETS // 2] + 1.0)).astype(np.int64)
+        steps = np.ceil(np.log2(self._fullest[:, bucket - _BUCKETS // 2] + 1.0)).astype(np.int64)
+        # Spare steps change nothing, and let one compilation serve most true curves.
+        return np.where(steps > 1, -(-steps // 4) * 4, 1) if self._compiles else steps
 
 
 @elementwise

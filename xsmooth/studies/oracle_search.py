@@ -175,6 +175,8 @@ class _ByMatrices(Search):
         def best_of(rows: slice) -> tuple[Array, ...]:
             some = responses if rows.stop - rows.start == count else responses[:, rows]
             total, gaps = None, []
+            if backend.compiles:  # None would cost a compilation of its own.
+                total = backend.to_device(np.zeros(self.labels[0].shape[0] * some.shape[1]))
             for block, needed in zip(self.blocks, steps, strict=True):
                 gap, total = _score_columns(some, total, block, self.lookup.tables, steps=needed)
                 gaps.append(gap)
