@@ -30,19 +30,16 @@ def _take(arrays: list[Array], index: Array) -> list[Array]:
 
 def take_rows(tree: Tree, rows: np.ndarray) -> Tree:
     """Those rows of every array. An array with one row is shared by all, and stays as it is."""
-
-    def on_device(array: Array) -> bool:
-        return array.shape[0] > 1 and not isinstance(array, np.ndarray)
-
     if not (several := [each for each in leaves_of(tree) if each.shape[0] != 1]):
         return tree
-    arrays = list(filter(on_device, several))
-    taken = iter(_take(arrays, constant(rows, arrays[0])) if arrays else ())
+    # One call takes them from all the arrays that are on a device.
+    on_device = [each for each in several if not isinstance(each, np.ndarray)]
+    taken = iter(_take(on_device, constant(rows, on_device[0])) if on_device else ())
 
     def take(array: Array) -> Array:
         if array.shape[0] == 1:
             return array
-        return next(taken) if on_device(array) else array.take(rows, axis=0)
+        return array.take(rows, axis=0) if isinstance(array, np.ndarray) else next(taken)
 
     return map_leaves(take, tree)
 
@@ -59,7 +56,7 @@ def take_columns(tree: Tree, span: slice) -> Tree:
 def column(values: np.ndarray, like: Array) -> Array:
     """A number per row as a column on the device; one row where all are equal, to share work."""
     same = values.size > 1 and values[0] == values[-1] and (values == values[0]).all()
-    return backend_of(like).to_device(values[:1, None] if same else values[:, None])
+    return constant(values[:1, None] if same else values[:, None], like)
 
 
 def padded(rows: np.ndarray, backend: Backend, of: int = 0) -> np.ndarray:

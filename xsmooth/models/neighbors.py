@@ -79,7 +79,7 @@ class Neighborhood:
             self._standardize  # Each fold has its own scales,
             or self._loss == "balanced"  # or its own sizes of the classes.
             or repeated > 0.1  # Merging these saves more.
-            or any(_varies_in_one_fold(to_host(predictors), each) for each in folds)
+            or any(map(partial(_varies_in_one_fold, to_host(predictors)), folds))
         ):
             return None
         if repeated:  # Equal points may lie in different folds.

@@ -145,7 +145,7 @@ class _ByMatrices(Search):
     def __init__(
         self, oracle: Oracle, candidates: Matrices, target: Target, bandwidths: np.ndarray
     ) -> None:
-        self.oracle, self.target, self.bandwidths = oracle, target, bandwidths
+        self.oracle, self.target = oracle, target
         matrices, statuses = candidates
         backend, (size, count, n) = target.backend, matrices.shape
         self.rows = max(_LEAST_ROWS, backend.block_size // (size * count) // 256 * 256)

@@ -4,7 +4,6 @@ Elementwise calls and gathers only build expressions. One launch computes a whol
 another kind of call needs its values, or the kernel returns it.
 """
 
-import operator
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -98,9 +97,6 @@ class Deferring(Backend):
             return program, arguments
         self.values(expressions[-1])
         return self._program(expressions)
-
-    def indexed(self, array: Expression, key: Any) -> Array:
-        return self.call(operator.getitem, array, key)
 
     def joined(self, parts: Sequence[Expression], axis: int, stacked: bool) -> Array:
         """Each part is computed straight into its place."""

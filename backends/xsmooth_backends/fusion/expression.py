@@ -42,7 +42,7 @@ class Expression:
         return self.backend.call(operator.attrgetter("mT"), self)
 
     def __getitem__(self, key: Any) -> Array:
-        return self.backend.indexed(self, key)
+        return self.backend.call(operator.getitem, self, key)
 
     def __matmul__(self, other: Array) -> Array:
         return self.backend.call(operator.matmul, self, other)

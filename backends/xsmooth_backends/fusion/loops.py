@@ -30,7 +30,7 @@ def jit(*signature: Any) -> Callable[[Callable[..., Any]], Any]:
     return decorate
 
 
-def readable(dtype: str, axes: int) -> Any:
+def _readable(dtype: str, axes: int) -> Any:
     """Numba's type for any contiguous array, so that a read-only one compiles nothing new."""
     return numba.types.Array(numba.from_dtype(np.dtype(dtype)), axes, "C", readonly=True)
 
@@ -62,7 +62,7 @@ def _loop(program: Program, columns: frozenset[int]) -> Any:
     types = [
         numba.from_dtype(np.dtype(step.dtype))
         if step.operation == NUMBER
-        else readable(step.dtype, 1 if step.operation == TABLE else 2)
+        else _readable(step.dtype, 1 if step.operation == TABLE else 2)
         for _, step in program.parameters
     ]
     types += [numba.from_dtype(np.dtype(program.steps[k].dtype))[:, ::1] for k in program.results]
