@@ -5,6 +5,7 @@ NVRTC compiles a sample of the fused kernels; with XSMOOTH_TEST_NVRTC=all, those
 
 import os
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -16,7 +17,7 @@ from xsmooth_backends import namespace
 
 if "DRY_CUPY_STUB" not in os.environ:
     pytest.skip("needs .ci/dry-cupy", allow_module_level=True)
-from dry_cupy import costs, driver
+from dry_cupy import costs, driver, shadow
 
 
 def counted(job, size):
@@ -71,3 +72,14 @@ def test_a_fused_sum_compiles_in_the_template_of_cub_too(backend):
         accelerator.set_reduction_accelerators([])
     (source,) = (each for each in driver.compilers if "term(" in each and "BlockReduce" in each)
     driver.compilers[source]()
+
+
+@pytest.mark.parametrize("backend", ["cupy"], indirect=True)
+def test_a_copy_to_the_host_is_blamed_on_no_call_in_another_thread(backend, monkeypatch):
+    faults, array = [], backend.to_device(np.ones(3))
+    monkeypatch.setattr(shadow, "_fault", faults.append)
+    copy = partial(backend.to_host, array)
+    with ThreadPoolExecutor(1) as other:
+        shadow.on_both("bystander", lambda: other.submit(copy).result(), list)()
+    shadow.on_both("culprit", copy, list)()
+    assert faults == ["culprit copies to the host"]

@@ -39,6 +39,8 @@ compilers = {}
 launches, copies_to_host, copies_to_device = (
     ctypes.c_long.in_dll(_STUB, name) for name in ("launches", "copies_to_host", "copies_to_device")
 )
+#: Another thread may copy while a call runs, so the total cannot tell whether that call did.
+copies_to_host_by_this_thread = _STUB.copies_to_host_by_this_thread
 
 
 def _launch(*_, **__):

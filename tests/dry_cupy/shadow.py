@@ -8,7 +8,7 @@ import array_api_compat.numpy as host_namespace
 import numpy as np
 
 from dry_cupy import on_host
-from dry_cupy.driver import copies_to_host, cupy, launches
+from dry_cupy.driver import copies_to_host_by_this_thread, cupy, launches
 from xsmooth_backends import load_backend
 from xsmooth_backends.cupy_backend import CupyBackend
 from xsmooth_backends.fusion import cuda_source
@@ -48,11 +48,11 @@ def _paired(name, real, host):
 
 def on_both(name, on_device, in_numpy=None):
     def call(*arguments, **options):
-        copies, launched = copies_to_host.value, launches.value
+        copies, launched = copies_to_host_by_this_thread(), launches.value
         real = on_device(*_side(arguments, "on_card"), **_side(options, "on_card"))
         if real is NotImplemented:
             return real
-        if copies_to_host.value > copies:
+        if copies_to_host_by_this_thread() > copies:
             _fault(f"{name} copies to the host")
         options.pop("device", None)
         with np.errstate(all="ignore"):

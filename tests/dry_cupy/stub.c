@@ -5,6 +5,7 @@ enum { TO_DEVICE = 1, TO_HOST = 2, WARP_SIZE = 10, PROCESSORS = 16, MAJOR = 75, 
 
 long launches, copies_to_host, copies_to_device;
 static __thread int current_device;
+static __thread int own_copies_to_host;
 static long next_address = 1L << 44;
 
 long zero(void) { return 0; }
@@ -40,9 +41,12 @@ long allocate(size_t size) {
 long allocate_on_host(size_t size) { return (long)calloc(1, size); }
 PyObject *free_on_host(long address) { free((void *)address); Py_RETURN_NONE; }
 
+int copies_to_host_by_this_thread(void) { return own_copies_to_host; }
+
 PyObject *copy(long target, long source, size_t size, int kind) {
   if (kind == TO_HOST) {
     copies_to_host++;
+    own_copies_to_host++;
     memset((void *)target, 0, size);
   } else if (kind == TO_DEVICE) {
     copies_to_device++;
