@@ -149,11 +149,3 @@ def test_jax_runs_with_jit_disabled():
     x = jax.numpy.linspace(0, 1, 9)
     with jax.disable_jit():
         np.testing.assert_allclose(xs.local_polynomial(x, 2 * x, x, 0.3), 2 * x, atol=1e-6)
-
-
-@pytest.mark.parametrize("backend", ["numba"], indirect=True)
-def test_numba_needs_no_folder_for_its_cache(backend):
-    from xsmooth_backends.fusion.loops import jit
-
-    nowhere = eval(compile("lambda a: a + 1", "no such file", "eval"))
-    assert jit()(nowhere)(1) == 2

@@ -10,7 +10,7 @@ import numpy as np
 
 from xsmooth_backends.base import Array
 from xsmooth_backends.choice import backend_of
-from xsmooth_backends.fusion.loops import jit
+from xsmooth_backends.numba_compiling import jit
 from xsmooth_backends.numba_lanes import LANES, add_multiple, load, store, zeros
 
 _PIECE = 2**19
@@ -22,12 +22,12 @@ def _plain(array: Array) -> Array:
     return array if array.flags.carray else array.copy()
 
 
-@jit()
+@jit
 def _row(array: Array, row: int) -> Array:
     return array[min(row, len(array) - 1)]
 
 
-@jit()
+@jit
 def _spread(first: Array, shares: Any, values: Array, totals: Array) -> None:
     last = np.uint64(totals.shape[1] - len(shares))
     for row in range(len(totals)):
@@ -45,7 +45,7 @@ def spread(points: Any, values: Array | None, *, size: int) -> Array:
     return totals
 
 
-@jit()
+@jit
 def _interpolate(first: Array, shares: Any, table: Array, found: Array) -> None:
     last = np.uint64(table.shape[1] - len(shares))
     for row in range(len(found)):
@@ -66,7 +66,7 @@ def interpolate(points: Any, tables: tuple[Array, ...]) -> tuple[Array, ...]:
     return results
 
 
-@jit()
+@jit
 def _bin_linearly(x: Array, origin: Array, per_length: Array, values: Array, bins: Array) -> None:
     """Each node's sum and count lie side by side, so a point touches one stretch of memory."""
     last, slots, shares = np.uint64(bins.shape[1] - 2), np.empty(256, np.int64), np.empty(256)
@@ -94,7 +94,7 @@ def bin_linearly(x: Array, origin: Array, per_length: Array, values: Array, *, s
     return bins[..., 0].copy(), bins[..., 1].copy()
 
 
-@jit()
+@jit
 def _slide(
     values: Array,
     one: Array,
@@ -143,7 +143,7 @@ def slide_directly(values: Array, taps: Any, nodes: Array | None) -> tuple[Array
     return tuple([found[k] for k in range(len(taps))])
 
 
-@jit()
+@jit
 def _scan(values: Array, start: int, stop: int, line: Array, copy: Array | None) -> Array:
     """Columns: the least, greatest, sum and sum of squares of the values less a centre, times a
     factor. They are kept for 128 interleaved parts of a row, to suit vector instructions."""

@@ -6,7 +6,7 @@ near points collect in a buffer, which is cut back to the best ones whenever it 
 
 import numpy as np
 
-from xsmooth_backends.fusion.loops import jit
+from xsmooth_backends.numba_compiling import jit
 
 _LEAF_SIZE = 64
 
@@ -34,7 +34,7 @@ class NumbaTree:
         return self._rows[found], np.sqrt(bounds)
 
 
-@jit()
+@jit
 def _select(keys: np.ndarray, rows: np.ndarray, size: int, rank: int) -> float:
     """Move the key of this ``rank`` to its place, and lesser ones before it. ``rows`` follow."""
     start, stop = 0, size
@@ -59,7 +59,7 @@ def _select(keys: np.ndarray, rows: np.ndarray, size: int, rank: int) -> float:
                 return pivot
 
 
-@jit()
+@jit
 def _build(points: np.ndarray, rows: np.ndarray, boxes: np.ndarray) -> None:
     """Bound each node's rows by a box, and divide them across its longest side."""
     keys, first, room = np.empty(len(rows)), 1, len(boxes) // 2 * _LEAF_SIZE
@@ -82,7 +82,7 @@ def _build(points: np.ndarray, rows: np.ndarray, boxes: np.ndarray) -> None:
             _select(keys, rows[start:stop], stop - start, room // 2)
 
 
-@jit()
+@jit
 def _search(
     leaves: np.ndarray,
     boxes: np.ndarray,

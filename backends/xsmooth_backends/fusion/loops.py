@@ -14,20 +14,8 @@ from xsmooth_backends.base import Backend
 from xsmooth_backends.fusion.deferring import Deferring
 from xsmooth_backends.fusion.expression import STORED, Expression, Shape, common_shape
 from xsmooth_backends.fusion.program import NUMBER, PARAMETERS, TABLE, Program, formula, program_of
+from xsmooth_backends.numba_compiling import jit
 from xsmooth_backends.trees import BRANCHES, leaves_of, map_leaves, with_leaves
-
-#: Division by zero gives NumPy's infinities, and other threads may run meanwhile.
-_SETTINGS = {"nogil": True, "error_model": "numpy"}
-
-
-def jit(*signature: Any) -> Callable[[Callable[..., Any]], Any]:
-    def decorate(function: Callable[..., Any]) -> Any:
-        try:
-            return numba.njit(*signature, cache=True, **_SETTINGS)(function)
-        except RuntimeError:  # No folder can be written, as in some containers.
-            return numba.njit(*signature, **_SETTINGS)(function)
-
-    return decorate
 
 
 def _readable(dtype: str, axes: int) -> Any:
@@ -72,7 +60,7 @@ def _loop(program: Program, columns: frozenset[int]) -> Any:
     scope: dict[str, Any] = {"np": np, "__name__": __name__}
     exec(compile(f"def {name}{source}", __file__, "exec"), scope)
     # Its entry point spares a search, on each call, for the version that suits the arguments.
-    return jit(numba.void(*types))(scope[name]).get_overload(tuple(types))
+    return jit(scope[name]).compile(tuple(types))
 
 
 class _Trace:
