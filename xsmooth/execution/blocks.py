@@ -70,10 +70,10 @@ def padded(rows: np.ndarray, backend: Backend, of: int = 0) -> np.ndarray:
 
 
 @compiled
-def _join(parts: Sequence[Array], position: Array) -> Array:
+def _join(parts: Sequence[Array], position: Array, *, axis: int) -> Array:
     xp = namespace(parts[0])
-    joined = xp.concat(parts, axis=0)
-    return joined if position is None else xp.take(joined, position, axis=0)
+    joined = xp.concat(parts, axis=axis)
+    return joined if position is None else xp.take(joined, position, axis=axis)
 
 
 def in_row_blocks(
@@ -105,8 +105,11 @@ def in_row_blocks(
     return join_rows(blocks, list(run(compute, blocks)))
 
 
-def join_rows(groups: Sequence[np.ndarray], parts: Sequence[Tree]) -> Tree:
-    """Put the ``parts``, computed for those groups of rows, in the rows' order."""
+def join_rows(groups: Sequence[np.ndarray], parts: Sequence[Tree], axis: int = 0) -> Tree:
+    """Put the ``parts``, computed for those groups of rows, in the rows' order along ``axis``.
+
+    A row that is in several groups comes from the last.
+    """
     order = np.concatenate(groups)
     position = np.empty(order.max() + 1, np.int64)
     position[order] = np.arange(len(order))
@@ -116,7 +119,7 @@ def join_rows(groups: Sequence[np.ndarray], parts: Sequence[Tree]) -> Tree:
         return parts[0]
 
     def join(*leaves: Array) -> Array:
-        return _join(leaves, None if in_order else constant(position, leaves[0]))
+        return _join(leaves, None if in_order else constant(position, leaves[0]), axis=axis)
 
     return map_leaves(join, *parts)
 

@@ -84,8 +84,8 @@ def neighbor_means(
     sums = take_in_rows(points.sums, rows[None, ...])
     if folds is not None:
         others = xp.reshape(take_in_rows(folds[0], rows), (sets, m, -1)) != folds[1][:, None]
-        counts = counts * floats(xp.reshape(others, rows.shape))
-        sums = sums * floats(xp.reshape(others, rows.shape))
+        visible = floats(xp.reshape(others, rows.shape))
+        counts, sums = counts * visible, sums * visible
     reached = xp.cumulative_sum(counts, axis=-1, include_initial=True)
     totals = xp.cumulative_sum(sums, axis=-1, include_initial=True)
     own = None

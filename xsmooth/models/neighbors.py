@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from xsmooth.execution.arrays import compiled, constant, to_host
-from xsmooth.execution.blocks import padded, power_of_two, spans
+from xsmooth.execution.blocks import join_rows, padded, power_of_two, spans
 from xsmooth.models.losses import losses
 from xsmooth.models.neighbor_index import Index, take_points
 from xsmooth.models.neighbor_means import Means, Queries, nearest_first, neighbor_means
@@ -195,7 +195,8 @@ class Neighborhood:
             solved += [each[:2] for each in found]
             width *= 2
             pending = blocks(np.concatenate([each[2] for each in found]), width)
-        return _latest(solved, m)
+        done, parts = zip(*solved, strict=True)
+        return join_rows(done, parts, axis=-2)
 
 
 def _width_among_folds(k: int, folds: np.ndarray, sets: int) -> int:
@@ -215,16 +216,6 @@ def _varies_in_one_fold(predictors: np.ndarray, folds: np.ndarray) -> bool:
     return bool(np.any((least[:, 1] >= most[:, -2]) & (least[:, 0] < most[:, -1])))
 
 
-def _latest(solved: list[tuple[np.ndarray, Means]], m: int) -> Means:
-    """The means of each of the m rows, from the last block that has it."""
-    blocks, parts = zip(*solved, strict=True)
-    rows, places = np.concatenate(blocks), np.zeros(m, np.int64)
-    if rows.size == m:
-        return parts[0] if len(parts) == 1 else _joined(parts, None)
-    np.maximum.at(places, rows, np.arange(rows.size))
-    return _joined(parts, constant(places, parts[0].values))
-
-
 @compiled
 def _take_queries(queries: Queries, rows: Array) -> Queries:
     xp = namespace(rows)
@@ -237,13 +228,6 @@ def _side_by_side(parts: Sequence[Means]) -> Means:
     values = xp.stack([each.values for each in parts], axis=2)
     values = xp.reshape(values, (values.shape[0], -1, *values.shape[3:]))
     return parts[0]._replace(values=values)
-
-
-@compiled
-def _joined(parts: Sequence[Means], places: Array | None) -> Means:
-    xp = namespace(parts[0].values)
-    joined = [xp.concat(each, axis=-2) for each in zip(*parts, strict=True)]
-    return Means(*(each if places is None else xp.take(each, places, axis=-2) for each in joined))
 
 
 @compiled
