@@ -13,8 +13,8 @@ from xsmooth.reports.tables import TextTable
 from xsmooth.studies.ranking import standings
 from xsmooth.studies.sweep import swept
 
-#: Beyond these, a chart runs out of colours, and a table can no longer be taken in.
-MOST_LINES, _MOST_COLUMNS = 7, 8
+#: Beyond these, a table can no longer be taken in.
+_MOST_COLUMNS = 8
 
 
 class Picture(NamedTuple):
@@ -53,9 +53,9 @@ def _score_tables(result: StudyResult) -> Iterator[TextTable]:
         yield table._replace(note=f"{table.note} {MARKS_IN_STYLE}")
 
 
-def _against_the_leader(result: StudyResult, differences: TextTable) -> TextTable:
-    """With many estimators, only the pairs that include the first in the ranking."""
-    if len(result.estimators) <= MOST_LINES or result.ranking.empty:
+def _against_the_leader(result: StudyResult, differences: TextTable, charted: int) -> TextTable:
+    """With more estimators than are ``charted``, only the pairs with the first in the ranking."""
+    if len(result.estimators) <= charted or result.ranking.empty:
         return differences
     leader, column = result.ranking["estimator"].iloc[0], differences.numeric.start
     return differences._replace(
@@ -80,6 +80,7 @@ def render_page(
         lstrip_blocks=True,
     )
     templates.filters["base64"] = lambda content: b64encode(content).decode()
+    differences = _against_the_leader(result, tables["differences"], len(charts.legend))
     return templates.get_template("study.html.jinja").render(
         title=title,
         opening=opening,
@@ -88,6 +89,6 @@ def render_page(
         definitions=[*definitions(result).items(), *_titles(result).items()],
         machines=result.machines["machine"].unique(),
         score_tables=_score_tables(result),
-        tables=tables | {"differences": _against_the_leader(result, tables["differences"])},
+        tables=tables | {"differences": differences},
         **charts._asdict(),
     )

@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 
 from xsmooth.criteria.pointwise import PointwiseError
-from xsmooth.reports.charts import Charts, as_svg, style
-from xsmooth.reports.page import MOST_LINES, PageCharts, Panel
+from xsmooth.reports.charts import COLOURS, Charts, as_svg, style
+from xsmooth.reports.page import PageCharts, Panel
 from xsmooth.reports.result import StudyResult
 from xsmooth.reports.study_plots import Plot, View
 from xsmooth.studies.criteria import Kind
@@ -26,7 +26,7 @@ _CAPTIONS = dict.fromkeys(
 def _leaders(result: StudyResult) -> list[int]:
     """The estimators that charts of lines show: all, or the first in the ranking."""
     ranked = dict.fromkeys([*result.ranking["estimator"], *result.estimators])
-    return sorted(map(result.estimators.index, list(ranked)[:MOST_LINES]))
+    return sorted(map(result.estimators.index, list(ranked)[: len(COLOURS)]))
 
 
 def _overview(result: StudyResult, leaders: list[int]) -> Iterator[tuple[str, bytes]]:
