@@ -17,7 +17,7 @@ from xsmooth.fitting import (
     fit_method,
     ships_with_xsmooth,
 )
-from xsmooth.inputs.placement import Placement
+from xsmooth.inputs.placement import Placement, on_device
 from xsmooth.inputs.sample import Sample
 from xsmooth.method import Fitted, Method
 from xsmooth.numerics.rows import sort_by_x, take_in_rows
@@ -83,14 +83,10 @@ def per_replication(fit: Callable[..., Any]) -> Method:
     return PerReplication(fit)
 
 
-class Chosen(Fitted):
-    """An oracle's fit, whose bandwidths and statuses stay on the device."""
-
-
 def predicted(fitted: Fitted, at: Array) -> Attempt:
     values, status, _ = fitted.predict_with_status(at)
     flags = fitted.bandwidth_status
-    if not isinstance(fitted, Chosen):
+    if not on_device(flags):  # An oracle's are there already.
         flags = constant(np.full(values.shape[0], flags, np.int64), values)
     return Attempt(values, fitted.bandwidth, flags if status is None else _any_flags(status, flags))
 

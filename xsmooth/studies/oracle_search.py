@@ -14,7 +14,7 @@ from xsmooth.execution.blocks import join_rows, spans
 from xsmooth.inputs.sample import Sample
 from xsmooth.method import Fitted
 from xsmooth.smoothing.bandwidth.rule import Given
-from xsmooth.studies.fits import Chosen, Fits
+from xsmooth.studies.fits import Fits
 from xsmooth.studies.oracle import Oracle
 from xsmooth.studies.scoring import score
 from xsmooth.studies.trial import Batch, Search, Trial
@@ -48,7 +48,7 @@ def matrices(oracle: Oracle, x: Array, grid: Array) -> Matrices | None:
     return Matrices(weights, statuses) if np.isfinite(weights).all() else None
 
 
-class _Chosen(Chosen):
+class _Chosen(Fitted):
     """The best ``curves`` on the grid. For anything else, their bandwidths are fitted again."""
 
     def __init__(
