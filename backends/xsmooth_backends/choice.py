@@ -68,12 +68,14 @@ def use_backend(name: str) -> Iterator[Backend]:
 def _library_of(value: object) -> Backend | None:
     kind = type(value)
     if kind not in _owners:
+        makers = []
         for ancestor in kind.__mro__:
             library = ancestor.__module__.partition(".")[0].replace("jaxlib", "jax")
             if library in NAMES and library in sys.modules:
                 load_backend(library)
-        owners = (each for each in _loaded.values() if each.name != "numba" and each.owns(value))
-        owner = next(owners, None)
+                makers.append(_loaded[library])
+        # The library that made an array comes before a backend that borrows its arrays.
+        owner = next((each for each in (*makers, *_loaded.values()) if each.owns(value)), None)
         if owner is None:
             return None
         _owners[kind] = owner
