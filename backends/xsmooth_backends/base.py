@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache, partial
+from types import ModuleType
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import array_api_extra as xpx
@@ -50,6 +51,13 @@ class Summation(NamedTuple):
     term: Callable[..., Any]
     length: int
     finish: Callable[[Any], Any]
+
+
+def amended(standard: ModuleType, **functions: Any) -> Any:
+    """A copy of an Array API namespace, with those functions in place of its own."""
+    namespace = ModuleType(standard.__name__)
+    vars(namespace).update(vars(standard), **functions)
+    return namespace
 
 
 def usable_cores() -> int:

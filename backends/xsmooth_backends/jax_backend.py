@@ -1,5 +1,6 @@
 """JAX: every kernel is compiled with ``jit``, in float64."""
 
+import ctypes
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from xsmooth_backends.base import Array, Backend, Result, Summation
+from xsmooth_backends.base import Array, Backend, Result, Summation, amended
 from xsmooth_backends.jax_compiling import by_size, jitted
 from xsmooth_backends.trees import Tree, map_leaves
 
@@ -18,10 +19,30 @@ from xsmooth_backends.trees import Tree, map_leaves
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 
+def _free_on_card(number: int) -> int:
+    """JAX knows only its own share of a card, so CUDA's driver is asked."""
+    cuda, context = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p()
+    free, total = ctypes.c_size_t(), ctypes.c_size_t()
+    failed = cuda.cuDevicePrimaryCtxRetain(ctypes.byref(context), number)
+    if not (failed := failed or cuda.cuCtxPushCurrent_v2(context)):
+        failed = cuda.cuMemGetInfo_v2(ctypes.byref(free), ctypes.byref(total))
+        cuda.cuCtxPopCurrent_v2(ctypes.byref(context))
+        cuda.cuDevicePrimaryCtxRelease_v2(number)
+    if failed:
+        raise RuntimeError(f"CUDA's driver gave the error {failed}")
+    return free.value
+
+
 class JaxBackend(Backend):
     name = "jax"
     version = jax.__version__
-    xp = jnp
+    # The derivatives of JAX's own ask for float64, which jax.grad cannot honour once `scope` has
+    # ended. Like them, these pass a NaN on.
+    xp = amended(
+        jnp,
+        minimum=jax.jit(lambda a, b: jnp.where((a < b) | (a != a), a, b), inline=True),
+        maximum=jax.jit(lambda a, b: jnp.where((a > b) | (a != a), a, b), inline=True),
+    )
     compiles = skips_masked = True
     block_size = 2**18
 
@@ -45,7 +66,11 @@ class JaxBackend(Backend):
 
     def free_memory(self) -> float:
         stats = self.device.memory_stats() or {}
-        return stats.get("bytes_limit", np.inf) - stats.get("bytes_in_use", 0)
+        most = stats.get("bytes_limit", np.inf)
+        if "cuda" in self.device.client.platform_version.lower():
+            free = _free_on_card(self.device.local_hardware_id)
+            most = min(most, stats.get("pool_bytes", 0) + free)
+        return most - stats.get("bytes_in_use", 0)
 
     def adopt(self, array: Array) -> Array:
         elsewhere = not isinstance(array, jax.core.Tracer) and array.devices() != {self.device}

@@ -1,4 +1,4 @@
-"""``jit``, with next to no optimising for a CPU's small kernels, whose run time is overhead."""
+"""``jit``. On a CPU no kernel spreads over XLA's pool, and small ones are hardly optimised."""
 
 import inspect
 from collections.abc import Callable
@@ -7,7 +7,9 @@ from typing import Any
 
 import jax
 
-#: These compile four times as fast.
+#: An FFT that shares XLA's pool waits for it from inside it, so two at once can wait for ever.
+_SAFE = {"xla_cpu_multi_thread_eigen": False}
+#: These compile up to four times as fast. A small kernel's run time is overhead in any case.
 _QUICK = {"xla_backend_optimization_level": 0, "xla_cpu_use_fusion_emitters": False}
 _QUICK |= {"xla_cpu_parallel_codegen_split_count": 1, "xla_llvm_disable_expensive_passes": True}
 
@@ -20,13 +22,13 @@ def jitted(function: Callable[..., Any]) -> Any:
 
 
 @cache
-def _quick_options() -> dict[str, Any]:
+def _is_known(option: str, value: Any) -> bool:
     """XLA may drop an option in any release."""
     try:
-        jax.jit(lambda: 0).lower().compile(_QUICK)
+        jax.jit(lambda: 0).lower().compile({option: value})
     except jax.errors.JaxRuntimeError:
-        return {}
-    return _QUICK
+        return False
+    return True
 
 
 def _elements(jaxpr: Any) -> int:
@@ -54,8 +56,9 @@ def by_size(function: Callable[..., Any], device: Any) -> Callable[..., Any]:
             return plain(*arguments, **static)
         if (key := (structure, *map(jax.typeof, leaves), *static.items())) not in programs:
             traced = plain.trace(*arguments, **static)
-            small = _is_small(traced.jaxpr)
-            programs[key] = traced.lower().compile(_quick_options()) if small else None
-        return programs[key](*arguments) if programs[key] else plain(*arguments, **static)
+            wanted = _SAFE | _QUICK if _is_small(traced.jaxpr) else _SAFE
+            options = {name: value for name, value in wanted.items() if _is_known(name, value)}
+            programs[key] = traced.lower().compile(options)
+        return programs[key](*arguments)
 
     return run

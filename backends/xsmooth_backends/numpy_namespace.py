@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from functools import partial
-from types import ModuleType
 from typing import Any
 
 import array_api_compat.numpy as standard
 import numpy as np
+
+from xsmooth_backends.base import amended
 
 
 def _broadcast_arrays(*arrays: Any) -> Sequence[Any]:
@@ -25,9 +26,8 @@ def _unstack(array: Any, /, *, axis: int = 0) -> tuple[Any, ...]:
     return tuple([array[(*before, k)] for k in range(array.shape[axis])])
 
 
-NAMESPACE: Any = ModuleType(standard.__name__)
-vars(NAMESPACE).update(
-    vars(standard),
+NAMESPACE = amended(
+    standard,
     sum=partial(np.add.reduce, axis=None),
     min=partial(np.minimum.reduce, axis=None),
     max=partial(np.maximum.reduce, axis=None),

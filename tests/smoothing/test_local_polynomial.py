@@ -144,3 +144,20 @@ def test_jax_traces_it_in_its_default_precision_too():
         found = gradient(ys[0], h)
         for each, expected in zip(found, finite_differences(total, Y, H), strict=True):
             np.testing.assert_allclose(each, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("kernel", ["gaussian", "triweight"])
+def test_jax_differentiates_every_argument_twice_in_its_default_precision(kernel):
+    jax = pytest.importorskip("jax")
+
+    def total(shifts, xp=np):
+        x, at, weights = X + shifts[0] * Y, AT + shifts[1], 1 + shifts[2] * X
+        values = xs.local_polynomial(x, Y, at, H + shifts[3], kernel=kernel, weights=weights)
+        return xp.nansum(values)
+
+    traced, origin = jax.jit(partial(total, xp=jax.numpy)), np.zeros(4)
+    (slopes,) = finite_differences(total, origin)
+    np.testing.assert_allclose(jax.grad(traced)(origin), slopes, rtol=1e-4, atol=1e-5)
+    step, gradient = 2**-10, jax.grad(traced)
+    bends = [(gradient(step * e) - gradient(-step * e)) / (2 * step) for e in np.eye(4)]
+    np.testing.assert_allclose(jax.hessian(traced)(origin), bends, rtol=1e-2, atol=1e-2)
