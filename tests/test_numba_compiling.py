@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 numba = pytest.importorskip("numba")
+caching = pytest.importorskip("numba.core.caching")
 
 from xsmooth_backends import numba_compiling  # noqa: E402
 
@@ -37,6 +38,16 @@ def test_an_upgrade_of_what_loops_are_made_from_compiles_them_again(monkeypatch)
     assert [in_a_new_process(VALUES), in_a_new_process(VALUES)] == [(12, False), (12, True)]
     monkeypatch.setattr(numba_compiling, "_INGREDIENTS", "newer")
     assert in_a_new_process(VALUES) == (12, False)
+
+
+def test_no_loop_is_kept_unlabelled_if_numba_renames_its_internals(tmp_path, monkeypatch):
+    def without_stamp(self, *arguments, usual=caching.IndexDataCacheFile.__init__, **options):
+        usual(self, *arguments, **options)
+        del self._source_stamp
+
+    monkeypatch.setattr(caching.IndexDataCacheFile, "__init__", without_stamp)
+    assert [in_a_new_process(VALUES), in_a_new_process(VALUES)] == [(12, False), (12, False)]
+    assert not list(tmp_path.rglob("*.nbc"))
 
 
 def test_a_loop_needs_no_folder():

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +35,10 @@ class _LabelledFiles:
 
 def jit(function: Callable[..., Any]) -> Any:
     dispatcher = numba.njit(function, **_SETTINGS)
-    with suppress(RuntimeError):  # No folder can be written, as in some containers.
+    try:
         dispatcher.enable_caching()
         dispatcher._cache._cache_file = _LabelledFiles(dispatcher._cache._cache_file)
+    except (AttributeError, RuntimeError):
+        # Numba has changed these private names; or no folder can be written, as in some containers.
+        return numba.njit(function, **_SETTINGS)
     return dispatcher
