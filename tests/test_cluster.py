@@ -1,10 +1,13 @@
 import json
+import os
+import platform
 import subprocess
 import sys
 import threading
 from contextlib import ExitStack
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 import xsmooth as xs
@@ -70,9 +73,28 @@ def test_a_local_cluster_listens_on_loopback_and_gives_the_same_results(tmp_path
                 sockets = process.net_connections()
                 listening.update(each.laddr for each in sockets if each.status == "LISTEN")
 
-    assert_same_results(xs.simulate(study, workers=2, progress=look), xs.simulate(study))
+    expected, environment = xs.simulate(study), dict(os.environ)
+    assert_same_results(xs.simulate(study, workers=2, progress=look), expected)
+    assert dict(os.environ) == environment
     assert len(listening) >= 5
     assert {address.ip for address in listening} == {"127.0.0.1"}
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="it is about glibc's allocator")
+def test_a_worker_reuses_the_memory_that_it_frees():
+    @xs.per_replication
+    def page_faults(x, y, grid):
+        from resource import RUSAGE_SELF, getrusage
+
+        before = getrusage(RUSAGE_SELF).ru_minflt
+        for _ in range(100):
+            np.ones(2**17)  # 256 pages
+        return np.full(len(grid), getrusage(RUSAGE_SELF).ru_minflt - before)
+
+    study = small_study(
+        estimators={"e": page_faults}, criteria={"faults": lambda grid, curves, truth: curves[:, 0]}
+    )
+    assert xs.simulate(study, workers=1).summary["mean"][0] < 1000
 
 
 def test_each_gpu_gets_one_worker(monkeypatch):

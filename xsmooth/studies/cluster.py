@@ -1,11 +1,14 @@
 """Running chunks on Dask workers. Results come back to the client, so no disk is shared."""
 
+import ctypes
 import logging
 import os
 import pickle
+import platform
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from itertools import islice
 from typing import Any
 
@@ -42,6 +45,20 @@ def worker_environments(backend: Backend, workers: int) -> list[dict[str, str]]:
     return [{"CUDA_VISIBLE_DEVICES": gpu} for gpu in islice(gpus, workers)]
 
 
+@contextmanager
+def _restoring(names: Iterable[str]) -> Iterator[None]:
+    """Those variables of the environment end as they began."""
+    usual = {name: os.environ.get(name) for name in names}
+    try:
+        yield
+    finally:
+        for name, value in usual.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
+
+
 def _nanny_class() -> Any:
     """Dask sets a worker's variables only after it has imported the user's script, which may
     start CUDA. So the choice of card is put in this process's own while a worker starts."""
@@ -54,14 +71,9 @@ def _nanny_class() -> Any:
             if name not in self.env:
                 return await super().instantiate()
             async with one_start_at_a_time:
-                usual, os.environ[name] = os.environ.get(name), self.env[name]
-                try:
+                with _restoring([name]):
+                    os.environ[name] = self.env[name]
                     return await super().instantiate()
-                finally:
-                    if usual is None:
-                        del os.environ[name]
-                    else:
-                        os.environ[name] = usual
 
     return Nanny
 
@@ -96,6 +108,9 @@ def connected(backend: Backend, workers: int | None, scheduler: str | None) -> I
             stack.callback(log.setLevel, log.level)
             log.setLevel(logging.CRITICAL)
         if workers:
+            # Dask passes these to its workers by setting them in this process.
+            passed = import_module("dask.config").get("distributed.nanny.pre-spawn-environ")
+            stack.enter_context(_restoring([*passed, "PYTHONHASHSEED", "__DASK_PARENT_PID"]))
             scheduler = stack.enter_context(local_cluster(worker_environments(backend, workers)))
         try:
             client = dask.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -108,6 +123,15 @@ def connected(backend: Backend, workers: int | None, scheduler: str | None) -> I
         yield client
 
 
+def _keep_freed_memory() -> None:
+    """Dask makes glibc return every freed array to the system, and the page faults then take
+    several times as long as the work. These are the limits that glibc would reach by itself."""
+    if "MALLOC_TRIM_THRESHOLD_" in os.environ and platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold, mallopt = -1, -3, ctypes.CDLL(None).mallopt
+        mallopt(trim_threshold, 2**26)
+        mallopt(mmap_threshold, 2**25)
+
+
 def _load(pickled: bytes) -> Engine:
     import cloudpickle
 
@@ -116,6 +140,7 @@ def _load(pickled: bytes) -> Engine:
 
 def _run(engine: Engine, job: bytes) -> bytes:
     """Both are pickled, as Dask would turn their named tuples into plain ones."""
+    _keep_freed_memory()
     with ExitStack() as stack:
         stack.enter_context(use_backend(engine.backend.name))
         if engine.runs_alone:
