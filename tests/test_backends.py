@@ -103,6 +103,35 @@ def test_torch_takes_tensors_as_users_hold_them(rng):
         xs.smooth(tensors[0].to("meta"), y.T)
 
 
+@pytest.mark.parametrize("backend", ["torch"], indirect=True)
+def test_torch_makes_no_tensor_of_a_number_in_a_default_fit(backend, rng, monkeypatch):
+    """A GPU would wait for each such copy. Those that a plan asks for do not block."""
+    import torch
+
+    asked, to_device = [], backend.to_device
+    monkeypatch.setattr(backend, "to_device", lambda a: asked.append(a) or to_device(a))
+    with torch.autograd.profiler.profile() as profile:
+        xs.smooth(*rng.normal(size=(2, 200))).interval()
+    made = [each for each in profile.function_events if each.name == "aten::lift_fresh"]
+    assert 0 < len(made) == len(asked) <= 10
+
+
+@pytest.mark.parametrize("backend", ["jax"], indirect=True)
+def test_jax_keeps_the_options_that_xla_knows_and_never_shares_its_pool(backend, monkeypatch):
+    import jax
+
+    from xsmooth_backends import jax_compiling
+
+    used, plain = [], jax.stages.Lowered.compile
+    monkeypatch.setitem(jax_compiling._QUICK, "xla_cpu_no_such_option", True)
+    monkeypatch.setattr(jax.stages.Lowered, "compile", lambda e, o: used.append(o) or plain(e, o))
+    transform = jax_compiling.by_size(lambda rows: jax.numpy.fft.rfft(rows), backend.device)
+    for shape, is_small in ((1, 8), True), ((100, 1024), False):
+        assert transform(np.ones(shape))[0, 0] == shape[1]
+        assert used[-1]["xla_cpu_multi_thread_eigen"] is False
+        assert ("xla_backend_optimization_level" in used[-1]) == is_small
+
+
 @pytest.mark.parametrize("backend", ["jax"], indirect=True)
 def test_jax_compiles_nothing_after_a_studys_first_chunk(backend, monkeypatch):
     import jax

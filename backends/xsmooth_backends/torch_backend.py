@@ -1,18 +1,33 @@
 """PyTorch: kernels run eagerly, on the CPU or on one CUDA device."""
 
+from collections.abc import Callable
 from typing import Any
 
-import array_api_compat.torch as namespace
+import array_api_compat.torch as standard
 import numpy as np
 import torch
 
-from xsmooth_backends.base import Array, Backend, BackendError
+from xsmooth_backends.base import Array, Backend, BackendError, amended
+
+
+def _clamping(pick: Callable[..., Array], bound: str) -> Callable[..., Array]:
+    """array-api-compat makes a tensor of a number, and a GPU must then wait for that copy."""
+
+    def function(first: Any, second: Any, /) -> Array:
+        array, other = (first, second) if torch.is_tensor(first) else (second, first)
+        return pick(first, second) if torch.is_tensor(other) else array.clamp(**{bound: other})
+
+    return function
 
 
 class TorchBackend(Backend):
     name = "torch"
     version = str(torch.__version__)
-    xp = namespace
+    xp = amended(
+        standard,
+        minimum=_clamping(standard.minimum, "max"),
+        maximum=_clamping(standard.maximum, "min"),
+    )
     block_size = 2**18
 
     def __init__(self, device: Any = None) -> None:
@@ -46,7 +61,8 @@ class TorchBackend(Backend):
 
     def to_device(self, values: Any) -> Array:
         # A tensor cannot share an array that is read-only or runs backwards.
-        return torch.from_numpy(np.array(values, order="C")).to(self.device)
+        # Nothing can change this copy, so a GPU need not wait for it.
+        return torch.from_numpy(np.array(values, order="C")).to(self.device, non_blocking=True)
 
     def adopt(self, array: Array) -> Array:
         return array.to(self.device)
