@@ -33,7 +33,9 @@ def test_row_order_never_matters(backend, rng):
     at = np.concatenate([X, X + 0.5])
     predictions = xs.knn_regression(X, y, k=3).predict(at)
     assert_allclose(predictions, plain.knn(X, y, at, 3), atol=1e-13)
-    assert_array_equal(xs.knn_regression(X[order], y[order], k=3).predict(at), predictions)
+    rounding = 1e-14 * backend.on_gpu  # A GPU adds up ties in no fixed order.
+    reordered = xs.knn_regression(X[order], y[order], k=3).predict(at)
+    assert_allclose(reordered, predictions, rtol=0, atol=rounding)
 
 
 def test_rounding_does_not_break_ties(backend):

@@ -228,7 +228,6 @@ def test_a_damaged_chunk_is_named_and_made_again(tmp_path):
     assert_same_results(xs.simulate(small_study(), tmp_path), xs.simulate(small_study()))
 
 
-@pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 def test_a_run_survives_ctrl_c_and_kill_and_admits_no_second_process(tmp_path, request):
     # A test run in the background would otherwise pass on that Ctrl-C is ignored.
     usual = signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -236,7 +235,7 @@ def test_a_run_survives_ctrl_c_and_kill_and_admits_no_second_process(tmp_path, r
     file, out = tmp_path / "study.toml", tmp_path / "out"
     file.write_text(STUDY_FILE.replace("replications = 20", "replications = 1000"))
     arguments = ["simulate", str(file), "--out", str(out)]
-    for blow, code in (signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL):
+    for gently in [True, False] if os.name == "posix" else [False]:  # Windows can only kill.
         saved = len(chunk_files(out))
         with subprocess.Popen(
             [*COMMAND, *arguments, "--replications", "10000000"],
@@ -248,9 +247,9 @@ def test_a_run_survives_ctrl_c_and_kill_and_admits_no_second_process(tmp_path, r
                 with pytest.raises(xs.InputError, match="Another process"):
                     xs.simulate(xs.read_study(file), out)
             finally:
-                process.send_signal(blow)
+                process.send_signal(signal.SIGINT) if gently else process.kill()
             assert "Traceback" not in process.communicate(timeout=60)[1]
-        assert process.returncode == code
+        assert process.returncode == 130 if gently else process.returncode not in (0, 130)
     finished = command(*arguments)
     assert "Resuming" in finished.stderr
     assert "Mean scores" in finished.stdout
