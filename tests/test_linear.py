@@ -6,6 +6,7 @@ from sklearn.linear_model import LinearRegression
 
 import xsmooth as xs
 from xsmooth.datasets import blood_pressure
+from xsmooth.numerics.triangular import gram_schmidt
 
 
 def test_matches_scikit_learn(backend, rng):
@@ -100,6 +101,25 @@ def test_a_batch_equals_a_loop(backend, rng):
         assert_allclose(own.coefficients[i], alone.coefficients)
         assert_allclose(own.predict(at[0])[i], alone.predict(at[0]))
         assert_allclose(shared.predict(at)[i], xs.linear_regression(X[0], y[i]).predict(at[i]))
+
+
+def test_a_batch_factored_together_as_on_a_gpu_equals_least_squares(backend, rng, monkeypatch):
+    X, y = rng.normal(size=(24, 12, 4)), rng.normal(size=(24, 12))
+    X[0, :, 1], X[1, :, 0], X[2, :, 2] = X[0, :, 0], 7.0, X[2, :, 0] - 3 * X[2, :, 1]
+    X[3, :, 1] = X[3, :, 0] + 1e-5 * X[3, :, 1]  # One pass of Gram-Schmidt would lose ten digits.
+    designs = np.concatenate([np.ones((24, 12, 1)), X], axis=2)
+    monkeypatch.setattr(backend, "on_gpu", True)
+    monkeypatch.setattr(backend, "block_size", backend.block_size)
+    monkeypatch.setattr(backend, "free_memory", lambda: 2**30)
+    expected = [each @ np.linalg.lstsq(each, v)[0] for each, v in zip(designs, y, strict=True)]
+    assert_allclose(xs.linear_regression(X, y).predict(X), expected, rtol=0, atol=1e-9)
+
+
+def test_gram_schmidt_gives_lapacks_factors_but_for_signs(rng):
+    matrices = rng.normal(size=(9, 30, 6)) @ np.vander(np.linspace(1, 2, 6))
+    (q, r), (_, expected) = gram_schmidt(matrices), np.linalg.qr(matrices)
+    assert_allclose(q.mT @ q, np.tile(np.eye(6), (9, 1, 1)), atol=1e-14)
+    assert_allclose(r, expected * np.sign(np.linalg.diagonal(expected))[..., None], atol=1e-11)
 
 
 def test_device_arrays_stay_on_their_device(backend, rng):

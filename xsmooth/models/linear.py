@@ -4,13 +4,15 @@ Predictors are ``(sets, n, p)`` and responses ``(sets, c, n)``: the c responses 
 its factorisation. The terms are every first power, then every square, and so on.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from xsmooth.execution.arrays import compiled, constant, floats, indices, to_host
 from xsmooth.models.scaling import EPSILON, center_and_scale
-from xsmooth_backends import Array, namespace
+from xsmooth.numerics.triangular import gram_schmidt
+from xsmooth_backends import Array, backend_of, namespace
 
 #: A term is collinear when earlier terms explain all but this share of its length, as in R's lm.
 COLLINEAR = 1e-7
@@ -41,7 +43,10 @@ class Line(NamedTuple):
 
 def fit_line(predictors: Array, responses: Array, degree: int) -> Line:
     basis, terms, tolerance = _terms(predictors, degree=degree)
-    line, triangle, suspect = _solve(terms, basis, responses, None, tolerance)
+    # A GPU's libraries factor one matrix after another.
+    together = backend_of(terms).on_gpu and terms.shape[0] > 4 * terms.shape[2]
+    solve = partial(_solve, terms, basis, responses, tolerance, together=together)
+    line, triangle, suspect = solve(None)
     suspects = np.flatnonzero(to_host(suspect))
     if not suspects.size:
         return line
@@ -52,7 +57,7 @@ def fit_line(predictors: Array, responses: Array, degree: int) -> Line:
     )
     for each in suspects:
         kept[each] = _independent(triangles[each], tolerances[each])
-    return _solve(terms, basis, responses, constant(kept, terms), tolerance)[0]
+    return solve(constant(kept, terms))[0]
 
 
 @compiled
@@ -107,7 +112,13 @@ def _terms(predictors: Array, *, degree: int) -> tuple[Basis, Array, Array]:
 
 @compiled
 def _solve(
-    terms: Array, basis: Basis, responses: Array, kept: Array | None, tolerance: Array
+    terms: Array,
+    basis: Basis,
+    responses: Array,
+    tolerance: Array,
+    kept: Array | None,
+    *,
+    together: bool,
 ) -> tuple[Line, Array, Array]:
     """The fit on the ``kept`` terms, their triangular factor, and whether any looks collinear."""
     xp = namespace(terms)
@@ -116,7 +127,8 @@ def _solve(
     keep = floats(kept)[:, None, :]
     identity = floats(indices(count, terms)[:, None] == indices(count, terms))
     # A term that is left out becomes a unit vector in rows of its own, so shapes stay fixed.
-    orthonormal, triangle = xp.linalg.qr(xp.concat([terms * keep, identity * (1 - keep)], axis=1))
+    filled = xp.concat([terms * keep, identity * (1 - keep)], axis=1)
+    orthonormal, triangle = gram_schmidt(filled) if together else xp.linalg.qr(filled)
     weak = xp.abs(xp.linalg.diagonal(triangle)) <= tolerance
     suspect = xp.any(weak, axis=-1)
     whitening = xp.linalg.inv(xp.where(suspect[:, None, None], identity, triangle)) * keep
