@@ -3,6 +3,7 @@
 NVRTC compiles a sample of the fused kernels; with XSMOOTH_TEST_NVRTC=all, those of the whole tour.
 """
 
+import itertools
 import os
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -13,11 +14,12 @@ import pytest
 
 from test_every_kernel import tour
 from xsmooth.execution.arrays import compiled
-from xsmooth_backends import namespace
+from xsmooth.numerics.rows import total
 
 if "DRY_CUPY_STUB" not in os.environ:
     pytest.skip("needs .ci/dry-cupy", allow_module_level=True)
 from dry_cupy import costs, driver, shadow
+from xsmooth_backends import cupy_compiling
 
 
 def counted(job, size):
@@ -48,7 +50,7 @@ def test_fused_kernels_compile_under_nvrtc(backend):
             costs.fits(rule, 100)()
     fused = sorted((each for each in driver.compilers if "void fused" in each), key=len)
     # The longest, and one of each way in which a kernel can end.
-    kinds = [next(e for e in fused if word in e) for word in ("atomicAdd(&totals", "double term(")]
+    kinds = [next(e for e in fused if word in e) for word in ("atomicAdd", "__shfl_down_sync")]
     chosen = fused if everything else {*fused[:: -len(fused) // 150], *fused[-3:], *kinds}
     print(f"Compiling {len(chosen)} of {len(fused)} kernels.")
     for source in chosen:
@@ -60,18 +62,39 @@ def test_fused_kernels_compile_under_nvrtc(backend):
         )
 
 
+def test_a_batch_of_lines_takes_no_more_launches_for_more_lines():
+    assert counted("linear", 50)["launches"] == counted("linear", 500)["launches"] < 150
+
+
 @pytest.mark.parametrize("backend", ["cupy"], indirect=True)
-def test_a_fused_sum_compiles_in_the_template_of_cub_too(backend):
-    """A GPU takes that for a sum over one array, but the stub leaves it out."""
-    accelerator = driver.cupy._core._accelerator
-    accelerator.set_reduction_accelerators(["cub"])
-    try:
-        terms = backend.to_device(np.arange(10_000.0).reshape(2, -1))
-        compiled(lambda a: namespace(a).sum(a * a - a, axis=1))(terms)
-    finally:
-        accelerator.set_reduction_accelerators([])
-    (source,) = (each for each in driver.compilers if "term(" in each and "BlockReduce" in each)
-    driver.compilers[source]()
+def test_the_model_sees_a_loop_on_the_host_and_a_sum_in_one_block(backend):
+    def cost(work, *shape):
+        array = backend.to_device(np.ones(shape))
+        return sum(costs.count(lambda: partial(work, array)).values(), Counter())
+
+    assert cost(backend.xp.linalg.qr, 300, 4, 2)["launches"] >= 600
+    plain, fused = (cost(f, 1, 2**21)["milliseconds"] for f in (total, compiled(total)))
+    assert plain == pytest.approx(1e3 * 132 * 8 * 2**21 / 3e12, rel=1e-3)
+    assert fused < plain / 20
+
+
+@pytest.mark.parametrize("backend", ["cupy"], indirect=True)
+def test_other_sizes_and_a_batch_compile_few_more_kernels(backend):
+    counts = []
+    for job in costs.one_curve(200), costs.one_curve(1500), costs.fits("adaptive", 20):
+        job()
+        counts.append(len(driver.compilers))
+    assert counts[1] - counts[0] <= 10
+    assert counts[2] - counts[1] <= 40
+
+
+def test_a_user_who_waits_for_kernels_is_told(monkeypatch, caplog):
+    clock = itertools.count(step=0.75)
+    monkeypatch.setattr(cupy_compiling, "perf_counter", partial(next, clock))
+    monkeypatch.setattr(cupy_compiling, "_progress", cupy_compiling._Progress())
+    for name in "abcdefga":
+        cupy_compiling.kernel_of(f"// {name}")
+    assert [each.split(": ")[1] for each in caplog.messages] == ["3 so far.", "6 so far."]
 
 
 @pytest.mark.parametrize("backend", ["cupy"], indirect=True)

@@ -8,6 +8,7 @@ from xsmooth.execution.arrays import compiled, elementwise
 from xsmooth.numerics import binning, convolution, rows
 from xsmooth_backends import backend_of, namespace
 from xsmooth_backends.base import Summation
+from xsmooth_backends.fusion import launches
 from xsmooth_backends.trees import leaves_of, map_leaves
 
 
@@ -119,3 +120,39 @@ def test_a_masked_sum_gives_the_geometric_series(backend, rng, share):
     mask, base = rng.uniform(size=(9, 31)) < share, rng.uniform(2, 3, (9, 1))
     (found,) = on(backend, root_of_power_sum, mask, base, np.full(mask.shape, -1.0))
     assert_allclose(found, np.where(mask, np.sqrt((base**6 - 1) / (base - 1)), -1))
+
+
+@compiled
+def every_combination(a, b, *, axis, keepdims):
+    xp, options = namespace(a), {"axis": axis, "keepdims": keepdims}
+    terms, whole = xp.flip(a, axis=-1) * b, xp.astype(9 * b, xp.int16)
+    found = [getattr(xp, name)(terms, **options) for name in ("sum", "min", "max", "count_nonzero")]
+    found += [xp.any(terms > 3, **options), xp.all(terms > -3, **options), xp.max(whole, **options)]
+    if type(axis) is int:
+        found += [getattr(xp, name)(terms, **options) for name in ("mean", "argmin", "argmax")]
+    return found
+
+
+#: One term, less than a warp, and axes so long that a GPU splits them: last, first and between.
+SHAPES = [(1, 1), (5, 13), (3, 401), (1, 70_001), (5000, 3), (2, 700, 5), (3, 2, 4, 3, 2)]
+
+
+@pytest.mark.parametrize("shape", SHAPES, ids=str)
+def test_combining_along_any_axis(backend, rng, shape):
+    a, b = (
+        rng.normal(size=shape).round(1),
+        rng.normal(size=[n ** (k % 2) for k, n in enumerate(shape)]),
+    )
+    for axis, keepdims in (0, False), (1, True), (-1, False), (None, False), ((0, -1), True):
+        on(backend, every_combination, a, b, axis=axis, keepdims=keepdims)
+    a.flat[a.size // 2] = np.nan
+    on(backend, every_combination, a, b, axis=1, keepdims=True)
+
+
+@pytest.mark.parametrize("backend", ["cupy"], indirect=True)
+def test_kernels_with_64_bit_indices_give_the_same(backend, rng, monkeypatch):
+    a, b = rng.normal(size=(2, 3, 4001))
+    monkeypatch.setattr(launches, "_NARROW", 0)
+    monkeypatch.setattr(launches, "_plan", launches._plan.__wrapped__)
+    on(backend, every_combination, a, b, axis=1, keepdims=False)
+    test_linear_binning_and_reading(backend, rng, 30)

@@ -1,8 +1,8 @@
 """CuPy: on one CUDA device, with each run of elementwise calls fused into one launch."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import AbstractContextManager
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import array_api_compat.cupy as namespace
@@ -10,21 +10,9 @@ import cupy
 import numpy as np
 
 from xsmooth_backends.base import Array, Backend, Result
-from xsmooth_backends.fusion import cuda_source
+from xsmooth_backends.cupy_compiling import kernel_of
 from xsmooth_backends.fusion.deferring import Deferring
-from xsmooth_backends.fusion.program import Program
-
-#: One expression may be computed in several kernels, and must round alike in all.
-OPTIONS = ("--fmad=false",)
-
-
-@cache
-def _kernel(source_of: Callable[[Program], cuda_source.Source], program: Program) -> Any:
-    inputs, outputs, operation, preamble = source_of(program)
-    if source_of is not cuda_source.summing:
-        return cupy.ElementwiseKernel(inputs, outputs, operation, "fused", options=OPTIONS)
-    reduction = operation, "a + b", "out0 = a", "0", "fused_sum"
-    return cupy.ReductionKernel(inputs, outputs, *reduction, preamble=preamble, options=OPTIONS)
+from xsmooth_backends.fusion.launches import THREADS_IN_BLOCK, Launch, plan_of
 
 
 class CupyBackend(Backend):
@@ -43,14 +31,10 @@ class CupyBackend(Backend):
     def compile(self, function: Callable[..., Result]) -> Callable[..., Result]:
         return partial(self._deferring.run, function)
 
-    def launch(self, program: Program, arguments: list[Any], results: Sequence[Array]) -> None:
-        _kernel(cuda_source.storing, program)(*arguments, *results)
-
-    def launch_sum(self, program: Program, arguments: list[Any], axis: Any, keep: bool) -> Array:
-        return _kernel(cuda_source.summing, program)(*arguments, axis=axis, keepdims=keep)
-
-    def launch_scatter(self, program: Program, arguments: list[Any], totals: Array) -> None:
-        _kernel(cuda_source.scattering, program)(*arguments, totals)
+    def launch(self, launch: Launch, arguments: list[Any]) -> None:
+        text, blocks, layout = plan_of(launch, arguments)
+        if blocks:
+            kernel_of(text)((blocks,), (THREADS_IN_BLOCK,), (*arguments, layout))
 
     def owns(self, value: object) -> bool:
         return isinstance(value, cupy.ndarray)

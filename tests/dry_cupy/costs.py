@@ -1,13 +1,16 @@
 """What a GPU would launch, move and copy, as JSON: .ci/dry-cupy costs [JOB ...] [--lines N].
 
 The counts are measured on CuPy with no driver. The time is a projection for an H100: each call
-takes as long as the slowest of its bytes, its matrix product and its launches. Python's own
-time is measured, and on a GPU would partly overlap that.
+takes as long as the slowest of its bytes, its matrix product and its launches. A call with fewer
+thread blocks than the card has processors gets that share of its speed, and a loop on the host
+pays for each launch. Python's own time is measured, and on a GPU would partly overlap that.
+So is NVRTC's, for the kernels that a first call compiles.
 """
 
 import argparse
 import gc
 import json
+import subprocess
 import sys
 from collections import Counter, defaultdict
 from functools import partial
@@ -22,11 +25,15 @@ import xsmooth as xs
 from dry_cupy import driver, shadow
 from xsmooth.studies.chunk import Task
 from xsmooth.studies.engine import Engine
+from xsmooth.studies.paper import diagnosis_studies
 from xsmooth_backends import load_backend, register
 from xsmooth_backends.cupy_backend import CupyBackend
+from xsmooth_backends.fusion.launches import plan_of
 
 BYTES_A_SECOND, FLOPS, SECONDS_A_LAUNCH = 3e12, 50e12, 10e-6
-CARD = 78 * 2**30
+CARD, PROCESSORS = 78 * 2**30, 132
+#: CuPy gives each result of these to one thread block at most.
+REDUCTIONS = {"sum", "min", "max", "any", "all", "mean", "argmin", "argmax", "vecdot"}
 
 
 def study_chunk(function, size=None):
@@ -42,8 +49,25 @@ def fits(bandwidth, size=10_000):
     return partial(xs.smooth, x, np.sin(6 * x) + rng.normal(0, 0.2, x.shape), bandwidth=bandwidth)
 
 
+def one_curve(size, **options):
+    x, noise = np.random.default_rng(0).uniform(size=(2, size))
+    return lambda: xs.smooth(x, np.sin(6 * x) + noise, **options).interval()
+
+
+def lines_of_a_batch(size=4096):
+    table = np.random.default_rng(0).normal(size=(size, 100, 6))
+    return partial(xs.linear_regression, table[..., 1:], table[..., 0])
+
+
+def reproduce():
+    study = xs.paper_study()
+    return lambda: [xs.simulate(each) for each in (study, *diagnosis_studies(study))]
+
+
 JOBS = {f"study-{name}": partial(study_chunk, name) for name in ("m1", "m2", "m3", "m4")}
 JOBS |= {name: partial(fits, name) for name in ("rsw", "auto", "adaptive")}
+JOBS |= {"curve": partial(one_curve, size=200), "reproduce": reproduce, "linear": lines_of_a_batch}
+JOBS |= {"long": partial(one_curve, size=2**22, bandwidth=0.01)}
 
 
 def _arrays(tree):
@@ -85,7 +109,11 @@ def count(job):
             sizes[0] = min(sizes[0], out)
         moved = out + (0 if name.endswith("_like") else sum(sizes))
         flops = 2 * written[0].size * read[0].shape[-1] if name == "matmul" else 0
-        seconds = max(moved / BYTES_A_SECOND, flops / FLOPS, launches * SECONDS_A_LAUNCH)
+        blocks = written[0].size if name in REDUCTIONS else PROCESSORS
+        if name == "launch":
+            blocks = plan_of(arguments[0], shadow.on_card(arguments[1])).blocks
+        busy = max(moved / BYTES_A_SECOND, flops / FLOPS) * max(PROCESSORS / blocks, 1)
+        seconds = max(busy, launches * SECONDS_A_LAUNCH)
         note(launches=launches, gigabytes=moved / 1e9, milliseconds=1e3 * seconds)
 
     def to_host(self, array, copy=shadow.ShadowBackend.to_host):
@@ -142,17 +170,27 @@ def _rounded(counts):
     return {name: round(counts[name], 1) for name in sorted(counts)}
 
 
+def report(name, most_lines):
+    driver.set_card(CARD)
+    lines, compilers = count(JOBS[name]), list(driver.compilers.values())
+    totals = sum(lines.values(), Counter(python_milliseconds=python_time(JOBS[name])))
+    totals |= Counter(kernels=len(compilers))
+    totals |= Counter(nvrtc_seconds=sum(timeit(each, number=1) for each in compilers))
+    print(json.dumps({"job": name} | _rounded(totals)), flush=True)
+    ranked = sorted(lines, key=lambda line: -lines[line]["milliseconds"])
+    for rank, line in enumerate(ranked if most_lines else ()):
+        if rank < most_lines or lines[line]["to_host"]:
+            print(f"  {line:28}", _rounded(lines[line]))
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="*", metavar="JOB", help=", ".join(JOBS))
     parser.add_argument("--lines", type=int, default=0, help="also list the N costliest lines")
     options = parser.parse_args()
-    driver.set_card(CARD)
-    for name in options.jobs or JOBS:
-        lines = count(JOBS[name])
-        totals = sum(lines.values(), Counter(python_milliseconds=python_time(JOBS[name])))
-        print(json.dumps({"job": name} | _rounded(totals)), flush=True)
-        ranked = sorted(lines, key=lambda line: -lines[line]["milliseconds"])
-        for rank, line in enumerate(ranked if options.lines else ()):
-            if rank < options.lines or lines[line]["to_host"]:
-                print(f"  {line:28}", _rounded(lines[line]))
+    if len(options.jobs) == 1:
+        report(options.jobs[0], options.lines)
+    else:  # Each in a process that has compiled nothing.
+        for name in options.jobs or JOBS:
+            command = [sys.executable, "-P", "-m", __spec__.name, name, f"--lines={options.lines}"]
+            subprocess.run(command, check=True)

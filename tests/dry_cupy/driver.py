@@ -101,6 +101,7 @@ class _Plan:
 def _qr(matrices, mode):
     count, rows, columns = matrices.shape
     rank = min(rows, columns)
+    launches.value += 2 * count  # CuPy loops on the host, with two calls for each matrix.
     return cupy.empty((count, rows, rank)), cupy.empty((count, rank, columns))
 
 

@@ -3,6 +3,7 @@
 import ctypes
 import hashlib
 import os
+import re
 import subprocess
 import threading
 from functools import cache
@@ -10,49 +11,38 @@ from pathlib import Path
 
 import numpy as np
 
-from xsmooth_backends.fusion.operations import TYPES
+from xsmooth_backends.fusion.launches import THREADS_IN_BLOCK, plan_of
 
+# Threads run from last to first, so a lane finds what the lanes above it gave to each shuffle.
 _PRELUDE = """
-#define __device__ static inline
+#define __device__ inline
+#define __global__
 extern "C" double sqrt(double), exp(double), expm1(double), log(double), floor(double),
   ceil(double), sin(double), cos(double), tan(double), fabs(double), atan(double), rint(double),
   pow(double, double);
-template <class T> struct Table {
-  T *first; long step, length;
-  T &operator[](long k) const { return *(T *)((char *)first + k * step); }
-  long size() const { return length; }
-};
+static struct { unsigned x; } blockIdx, blockDim, threadIdx;
 static inline void atomicAdd(double *total, double term) { *total += term; }
+template <class T> static T __shfl_down_sync(unsigned, T value, int gap) {
+  static T given[32][32];
+  const int lane = threadIdx.x % 32;
+  given[gap][lane] = value;
+  return lane + gap < 32 ? given[gap][lane + gap] : value;
+}
 """
-_AXES = 5
-
-
-def _parameters(source):
-    """Whether each is raw, its type and its name."""
-    words = (each.split() for each in f"{source.in_params}, {source.out_params}".split(","))
-    return [(len(each) == 3, *each[-2:]) for each in words if each]
-
-
-def _text(source):
-    lines = []
-    for k, (raw, dtype, name) in enumerate(_parameters(source)):
-        kind, steps = TYPES[dtype], f"strides[{k * _AXES} + %d]"
-        if raw:
-            lines.append(f"Table<{kind}> {name}{{({kind} *)data[{k}], {steps % 0}, {steps % 1}}};")
-        else:
-            offset = " + ".join(f"i{axis} * {steps % axis}" for axis in range(_AXES))
-            lines.append(f"{kind} &{name} = *({kind} *)(data[{k}] + {offset});")
-    loops = "".join(f"for (long i{a} = 0; i{a} < shape[{a}]; ++i{a}) " for a in range(_AXES))
-    body = "\n".join(
-        [*lines, f"out0 = {source.operation};" if source.preamble else source.operation]
-    )
-    header = 'extern "C" void run(char **data, const long *strides, const long *shape)'
-    return f"{_PRELUDE}{source.preamble}\n{header} {{ {loops} {{\n{body}\n}} }}"
+_RUN = """
+extern "C" void run(void **given, unsigned blocks, unsigned threads) {
+  blockDim.x = threads;
+  for (blockIdx.x = blocks; blockIdx.x--;)
+    for (threadIdx.x = threads; threadIdx.x--;) fused(%s);
+}
+"""
 
 
 @cache
-def _compiled(source):
-    text = _text(source)
+def _compiled(kernel):
+    kinds = [each.rpartition(" ")[0] for each in re.search(r"fused\((.*)\)", kernel)[1].split(",")]
+    casts = (f"({kind})" if "*" in kind else f"*({kind} *)" for kind in kinds)
+    text = _PRELUDE + kernel + _RUN % ", ".join(f"{c}given[{k}]" for k, c in enumerate(casts))
     folder = Path(os.environ["DRY_CUPY_STUB"]).parent
     library = folder / f"{hashlib.sha256(text.encode()).hexdigest()}.so"
     if not library.exists():  # The test processes share these.
@@ -60,21 +50,11 @@ def _compiled(source):
         flags = ["-O1", "-pipe", "-ffp-contract=off", "-shared", "-fPIC", "-nostdlib", "-xc++"]
         subprocess.run(["c++", *flags, "-", "-o", draft], input=text.encode(), check=True)
         draft.replace(library)
-    return ctypes.CDLL(library).run
+    return ctypes.PyDLL(library).run  # It keeps Python's lock, as the threads' numbers are shared.
 
 
-def run(source, arguments):
-    """``arguments`` end with the arrays for the results."""
-    raw = [each[0] for each in _parameters(source)]
+def launch(launch, arguments):
     arrays = [np.asarray(each) for each in arguments]
-    shape = np.broadcast_shapes(
-        (1,) * _AXES, *(a.shape for a, r in zip(arrays, raw, strict=True) if not r)
-    )
-    strides = np.zeros((len(arrays), _AXES), np.int64)
-    for row, array, is_raw in zip(strides, arrays, raw, strict=True):
-        if is_raw:
-            row[:2] = *array.strides, len(array)
-        else:
-            row[:] = np.broadcast_to(array, shape).strides
-    tables = np.array([each.ctypes.data for each in arrays]), strides, np.array(shape)
-    _compiled(source)(*(ctypes.c_void_p(each.ctypes.data) for each in tables))
+    text, blocks, layout = plan_of(launch, arrays)
+    addresses = np.array([each.ctypes.data for each in (*arrays, layout)])
+    _compiled(text)(ctypes.c_void_p(addresses.ctypes.data), blocks, THREADS_IN_BLOCK)

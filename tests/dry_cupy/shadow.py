@@ -2,6 +2,7 @@
 
 import operator
 import traceback
+from functools import partial
 from types import ModuleType
 
 import array_api_compat.numpy as host_namespace
@@ -11,7 +12,6 @@ from dry_cupy import on_host
 from dry_cupy.driver import copies_to_host_by_this_thread, cupy, launches
 from xsmooth_backends import load_backend
 from xsmooth_backends.cupy_backend import CupyBackend
-from xsmooth_backends.fusion import cuda_source
 
 #: What would go wrong, or be slow, on a GPU.
 faults = []
@@ -35,6 +35,9 @@ def _side(value, which):
     )
 
 
+on_card = partial(_side, which="on_card")
+
+
 def _paired(name, real, host):
     if isinstance(real, tuple | list):
         return tuple(_paired(name, *each) for each in zip(real, host, strict=True))
@@ -49,7 +52,7 @@ def _paired(name, real, host):
 def on_both(name, on_device, in_numpy=None):
     def call(*arguments, **options):
         copies, launched = copies_to_host_by_this_thread(), launches.value
-        real = on_device(*_side(arguments, "on_card"), **_side(options, "on_card"))
+        real = on_device(*on_card(arguments), **on_card(options))
         if real is NotImplemented:
             return real
         if copies_to_host_by_this_thread() > copies:
@@ -144,20 +147,6 @@ def _gather_in_range(table, index):
     return table[index]
 
 
-def _launch(program, arguments, results):
-    on_host.run(cuda_source.storing(program), [*arguments, *results])
-
-
-def _launch_sum(program, arguments, axis, keep):
-    terms = np.empty(np.broadcast_shapes(*map(np.shape, arguments)))
-    on_host.run(cuda_source.summing(program), [*arguments, terms])
-    return terms.sum(axis=axis, keepdims=keep)
-
-
-def _launch_scatter(program, arguments, totals):
-    on_host.run(cuda_source.scattering(program), [*arguments, totals])
-
-
 def _primitive(name, in_numpy=None):
     in_numpy = in_numpy or getattr(load_backend("numpy"), name)
     return lambda self, *a: on_both(name, getattr(super(ShadowBackend, self), name), in_numpy)(*a)
@@ -168,19 +157,18 @@ class ShadowBackend(CupyBackend):
     to_device, adopt = _primitive("to_device", np.array), _primitive("adopt")
     arange, gather = _primitive("arange"), _primitive("gather", _gather_in_range)
     scatter_add = _primitive("scatter_add")
-    launch, launch_sum = _primitive("launch", _launch), _primitive("launch_sum", _launch_sum)
-    launch_scatter = _primitive("launch_scatter", _launch_scatter)
+    launch = _primitive("launch", on_host.launch)
     normal_cdf, normal_quantile = _primitive("normal_cdf"), _primitive("normal_quantile")
 
     def searchsorted(self, *arguments):
-        on_card = CupyBackend(self.device).searchsorted
-        return on_both("searchsorted", on_card, load_backend("numpy").searchsorted)(*arguments)
+        real = CupyBackend(self.device).searchsorted
+        return on_both("searchsorted", real, load_backend("numpy").searchsorted)(*arguments)
 
     def owns(self, value):
         return isinstance(value, Shadowed)
 
     def to_host(self, array):
-        super().to_host(_side(array, "on_card"))
+        super().to_host(on_card(array))
         return np.array(_side(array, "host"), order="C")
 
 

@@ -1,45 +1,107 @@
-"""A program as the text of a CuPy kernel. It is plain C++, which also compiles for the host."""
+"""A program as the text of a CUDA kernel.
 
-from typing import NamedTuple
+It includes no header, as parsing CuPy's would take most of the time to compile it. Sizes and
+strides come at each launch, in the one argument that `launches` fills in.
+"""
 
-from xsmooth_backends.fusion.operations import TYPES
-from xsmooth_backends.fusion.program import TABLE, Program, c_statements
+from functools import cache
+
+from xsmooth_backends.fusion.operations import TYPES, spelling
+from xsmooth_backends.fusion.program import ELEMENT, NUMBER, TABLE, Program, c_statements
+
+#: A kernel stores its results, or adds the second to the slot of a table that the first names.
+#: Any other ending is the operation by which it combines its one result along an axis.
+STORE, SCATTER = "store", "scatter"
+
+_KERNEL = """typedef {integer} Offset;
+typedef unsigned {integer} Index;
+template <class T> struct Table {{
+  T *first; Offset step; Index size;
+  __device__ T &operator[](long long k) const {{ return first[(Offset)k * step]; }}
+}};
+struct Layout {{ Index slots, parts, lanes, length, sizes[{axes}], steps[{arrays}][{axes} + 1]; }};
+extern "C" __global__ void fused({parameters}, const Layout at) {{
+const Index thread = blockIdx.x * (Index)blockDim.x + threadIdx.x;
+{body}
+}}"""
+_EACH = """if (thread >= at.slots) return;
+Index rest = thread;
+{statements}"""
+# Neighbouring lanes of a warp share a slot's terms, and so do the parts of a long axis.
+_COMBINING = """const Index slot = thread / at.lanes, lane = thread % at.lanes;
+const Index part = slot / at.slots, first = part * at.lanes + lane;
+const Index length = part < at.parts ? at.length : 0;
+Index rest = slot % at.slots;
+{coordinates}
+{kind} total = 0;
+#pragma unroll 1
+for (Index k = first; k < length; k += at.parts * at.lanes) {{
+{statements}
+total = k == first ? {term} : {with_term};
+}}
+#pragma unroll 1
+for (int gap = at.lanes / 2; gap; gap /= 2) {{
+const {kind} other = __shfl_down_sync(~0u, total, gap);
+total = {with_other};
+}}
+if (length && !lane) out0[slot] = total;"""
 
 
-class Source(NamedTuple):
-    """The arguments of `cupy.ElementwiseKernel` and `cupy.ReductionKernel` of these names."""
+@cache
+def text_of(program: Program, ending: str, axes: int, integer: str) -> str:
+    """For arrays that are walked along that many ``axes``, with indices of that C type."""
+    combines = ending not in (STORE, SCATTER)
+    parameters, lines, arrays = [], [], 0
 
-    in_params: str
-    out_params: str
-    operation: str
-    preamble: str = ""
+    def add_array(name: str, kind: str, role: str) -> str:
+        """The C for its element, or for the whole of a table."""
+        nonlocal arrays
+        steps, arrays = f"at.steps[{arrays}]", arrays + 1
+        parameters.append(f"{kind} *__restrict__ {name}")
+        if role == TABLE:
+            return f"{{{name}, (Offset){steps}[0], {steps}[1]}}"
+        places = [*(f"i{axis}" for axis in range(axes)), *"k" * combines]
+        return (
+            f"{name}[(Offset)({' + '.join(f'{i} * {steps}[{a}]' for a, i in enumerate(places))})]"
+        )
 
+    for name, (role, dtype, _) in program.parameters:
+        kind = f"const {TYPES[dtype]}"
+        if role == NUMBER:
+            parameters.append(f"{kind} {name}")
+        else:
+            declared = f"Table<{kind}>" if role == TABLE else kind
+            lines.append(f"{declared} {name} = {add_array(f'all_{name}', kind, role)};")
+    lines.append(c_statements(program))
 
-def _declared(program: Program) -> str:
-    return ", ".join(
-        f"{'raw ' * (step.operation == TABLE)}{step.dtype} {name}"
-        for name, step in program.parameters
+    results = [(f"v{k}", program.steps[k].dtype) for k in program.results]
+    coordinates = "".join(
+        f"const Index i{axis} = rest % at.sizes[{axis}]; rest /= at.sizes[{axis}];\n"
+        for axis in range(axes - 1, 0, -1)
     )
-
-
-def storing(program: Program) -> Source:
-    results = list(enumerate(program.results))
-    outputs = ", ".join(f"{program.steps[k].dtype} out{place}" for place, k in results)
-    stores = "".join(f"\nout{place} = v{k};" for place, k in results)
-    return Source(_declared(program), outputs, c_statements(program) + stores)
-
-
-def scattering(program: Program) -> Source:
-    """Adds the second result to the slot that the first names."""
-    slot, value = (f"v{k}" for k in program.results)
-    add = f"if ((unsigned long long){slot} < totals.size()) atomicAdd(&totals[{slot}], {value});"
-    return Source(_declared(program), "raw float64 totals", f"{c_statements(program)}\n{add}")
-
-
-def summing(program: Program) -> Source:
-    """Its operation is the term of the sum."""
-    typed = ", ".join(f"{TYPES[step.dtype]} {name}" for name, step in program.parameters)
-    body = f"{c_statements(program)}\nreturn v{program.results[0]};"
-    call = f"term({', '.join(name for name, _ in program.parameters)})"
-    preamble = f"__device__ double term({typed}) {{\n{body}\n}}"
-    return Source(_declared(program), "float64 out0", call, preamble)
+    coordinates += "const Index i0 = rest;"
+    if ending == STORE:
+        for place, (value, dtype) in enumerate(results):
+            lines.append(f"{add_array(f'out{place}', TYPES[dtype], ELEMENT)} = {value};")
+    elif ending == SCATTER:
+        (slot, _), (value, _) = results
+        lines.append(f"Table<double> totals = {add_array('out0', 'double', TABLE)};")
+        lines.append(f"if ((unsigned long long){slot} < totals.size)")
+        lines.append(f"atomicAdd(&totals[{slot}], (double){value});")
+    if combines:
+        ((term, dtype),) = results
+        add_array("out0", TYPES[dtype], TABLE)
+        combined = f"({spelling(ending, dtype).c})"
+        body = _COMBINING.format(
+            coordinates=coordinates,
+            kind=TYPES[dtype],
+            statements="\n".join(lines),
+            term=term,
+            with_term=combined.format("total", term),
+            with_other=combined.format("total", "other"),
+        )
+    else:
+        body = _EACH.format(statements="\n".join([coordinates, *lines]))
+    return _KERNEL.format(
+        integer=integer, axes=axes, arrays=arrays, parameters=", ".join(parameters), body=body
+    )

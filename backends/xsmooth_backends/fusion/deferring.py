@@ -14,13 +14,15 @@ import numpy as np
 
 from xsmooth_backends.base import Array, Backend, Result, Summation
 from xsmooth_backends.choice import register_type
-from xsmooth_backends.fusion.expression import STORED, Expression, apply, common_shape
+from xsmooth_backends.fusion.cuda_source import SCATTER
+from xsmooth_backends.fusion.expression import STORED, Expression, apply
+from xsmooth_backends.fusion.launches import Launch, sharing
 from xsmooth_backends.fusion.namespace import NAMESPACE
-from xsmooth_backends.fusion.program import COUNTER, ELEMENT, GATHER, TABLE, TOTAL, program_of
+from xsmooth_backends.fusion.program import COUNTER, GATHER, TOTAL, program_of
 from xsmooth_backends.trees import Tree, leaves_of, map_leaves
 
-#: A CUDA kernel's parameters must fit in 4 KB, and an array of five axes takes 96 bytes.
-_MOST_ARRAYS = 38
+#: A CUDA kernel's parameters must fit in 4 KB, and an array of five axes takes up to 56 bytes.
+_MOST_ARRAYS = 56
 
 
 def _is_pending(value: Any) -> bool:
@@ -75,7 +77,7 @@ class Deferring(Backend):
                 self._write(group[: len(group) // 2])
                 self._write(group[len(group) // 2 :])
             else:
-                self.home.launch(program, arguments, arrays)
+                self.home.launch(Launch(program, expressions[0].shape), [*arguments, *arrays])
 
     def _count_arrays(self, arguments: list[Any]) -> int:
         return sum(map(self.home.owns, arguments))
@@ -87,16 +89,6 @@ class Deferring(Backend):
         for each in filter(_is_pending, expressions):
             self.values(each.operands)
         return program_of(expressions)
-
-    def _spanning(self, expressions: Sequence[Expression]) -> tuple[Any, list[Any]]:
-        """For a kernel that has no result of their shape, and learns it from its arguments."""
-        program, arguments = self._program(expressions)
-        pairs = zip(program.parameters, arguments, strict=True)
-        shapes = (each.shape for (_, step), each in pairs if step.operation == ELEMENT)
-        if common_shape(*shapes) == expressions[-1].shape:
-            return program, arguments
-        self.values(expressions[-1])
-        return self._program(expressions)
 
     def joined(self, parts: Sequence[Expression], axis: int, stacked: bool) -> Array:
         """Each part is computed straight into its place."""
@@ -112,15 +104,21 @@ class Deferring(Backend):
         self._write(list(zip(typed, views, strict=True)))
         return self.stored(whole)
 
-    def summed(self, terms: Expression, axis: Any, keepdims: bool) -> Array:
-        program, arguments = self._spanning([terms])
-        if any(step.operation == TABLE for step in program.steps):  # A reduction takes none.
-            return self.call(self.home.xp.sum, terms, axis=axis, keepdims=keepdims)
-        return self.stored(self.home.launch_sum(program, arguments, axis, keepdims))
+    def combined(self, operation: str, terms: Expression, axis: int, keepdims: bool) -> Array:
+        """Along one axis, by an ``operation`` whose order matters only to rounding."""
+        shape, parts = terms.shape, sharing(terms.shape, axis)[0]
+        left = shape[:axis] + (1,) * keepdims + shape[axis + 1 :]
+        results = self._empty((parts, *left) if parts > 1 else left or (1,), terms.dtype)
+        program, arguments = self._program([terms])
+        self.home.launch(Launch(program, shape, operation, axis), [*arguments, results])
+        if parts > 1:
+            return self.combined(operation, self.stored(results), 0, keepdims=False)
+        return self.stored(results if left else results[0, ...])
 
     def scatter_add(self, index: Array, values: Array, size: int) -> Array:
         totals = self.home.xp.zeros(size, dtype=values.dtype)
-        self.home.launch_scatter(*self._spanning([index, values]), totals)
+        program, arguments = self._program([index, values])
+        self.home.launch(Launch(program, values.shape, SCATTER), [*arguments, totals])
         return self.stored(totals)
 
     def gather(self, table: Array, index: Array) -> Array:

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
 
 from xsmooth_backends.base import Array
 from xsmooth_backends.fusion.expression import (
@@ -45,10 +46,38 @@ def _broadcast_arrays(*arrays: Expression) -> list[Array]:
     return [each if each.shape == shape else _broadcast_to(each, shape) for each in arrays]
 
 
-def _sum(array: Expression, *, axis: Any = None, keepdims: bool = False) -> Array:
-    if array.operation == STORED or array.dtype != np.float64:
-        return _in_library("sum", array, axis=axis, keepdims=keepdims)
-    return array.backend.summed(array, axis, keepdims)
+def _combined(
+    name: str, operation: str, array: Expression, *, axis: Any = None, keepdims: bool = False
+) -> Array:
+    if array.dtype not in DTYPES or 0 in array.shape or not array.shape:
+        return _in_library(name, array, axis=axis, keepdims=keepdims)
+    if name in ("any", "all"):
+        array = _astype(array, np.dtype(bool))
+    elif name == "sum" and array.dtype != np.float64:
+        array = _astype(array, np.dtype(np.int64))
+    axes = range(array.ndim) if axis is None else normalize_axis_tuple(axis, array.ndim)
+    for each in sorted(axes, reverse=True):
+        array = array.backend.combined(operation, array, each, keepdims)
+    return array
+
+
+_COMBINATIONS = {"sum": "add", "min": "minimum", "max": "maximum"}
+_COMBINATIONS |= {"all": "minimum", "any": "maximum"}
+
+
+def _mean(array: Expression, *, axis: int, keepdims: bool = False) -> Array:
+    return NAMESPACE.sum(array, axis=axis, keepdims=keepdims) / array.shape[axis]
+
+
+def _place_of(extreme: str, array: Expression, *, axis: int, keepdims: bool = False) -> Array:
+    """The first place that holds it, or a NaN."""
+    array.backend.values(array)  # Both passes read it.
+    size, after = array.shape[axis], array.ndim - 1 - axis % array.ndim
+    places = array.backend.arange(size)[(..., *[None] * after)]
+    found = (array == getattr(NAMESPACE, extreme)(array, axis=axis, keepdims=True)) | (
+        array != array
+    )
+    return NAMESPACE.min(apply("where", found, places, size), axis=axis, keepdims=keepdims)
 
 
 def _concat(arrays: Sequence[Expression], *, axis: int = 0) -> Array:
@@ -75,7 +104,7 @@ class _Namespace(SimpleNamespace):
         return partial(_in_library, self.path + name)
 
 
-NAMESPACE = _Namespace(
+NAMESPACE: Any = _Namespace(
     path="",
     fft=_Namespace(path="fft."),
     linalg=_Namespace(path="linalg."),
@@ -84,11 +113,15 @@ NAMESPACE = _Namespace(
     broadcast_arrays=_broadcast_arrays,
     concat=_concat,
     stack=_stack,
-    sum=_sum,
-    vecdot=lambda left, right: _sum(left * right, axis=-1),
+    mean=_mean,
+    argmin=partial(_place_of, "min"),
+    argmax=partial(_place_of, "max"),
+    count_nonzero=lambda array, **options: NAMESPACE.sum(array != 0, **options),
+    vecdot=lambda left, right: NAMESPACE.sum(left * right, axis=-1),
     full_like=_full_like,
     zeros_like=partial(_full_like, fill_value=0),
     ones_like=partial(_full_like, fill_value=1),
+    **{name: partial(_combined, name, operation) for name, operation in _COMBINATIONS.items()},
     **{name: partial(apply, name) for name in NAMES},
     **{name: getattr(np, name) for name in ("inf", "nan", "isdtype", "int8", *DTYPES.values())},
 )

@@ -15,7 +15,7 @@ ELEMENT, TABLE, NUMBER = PARAMETERS = "element", "table", "number"
 GATHER, COUNTER, TOTAL = "gather", "counter", "total"
 #: An index that came from a NaN must not read outside its table.
 _GATHER = Spelling(
-    "{0}[(unsigned long long){1} < {0}.size() ? {1} : 0]",
+    "{0}[(unsigned long long){1} < {0}.size ? {1} : 0]",
     "{0}[min(np.uint64({1}), np.uint64(len({0}) - 1))]",
 )
 
