@@ -1,42 +1,44 @@
-"""Tests and benchmarks on a GPU host that has no network.
+"""Checks and times xsmooth on a GPU host that has no network and little time.
 
 With a network:  python asv_bench/gpu_host.py fetch --python-version 3.12
-On the host:     python asv_bench/gpu_host.py run
+On the host:     python asv_bench/gpu_host.py run --out results
+Back here:       python asv_bench/gpu_host.py keep results
 
 ``fetch`` fills .offline/ with the small packages that a CUDA image lacks, and the git history that
-asv needs; copy it along with the checkout. The host supplies NumPy, SciPy, pandas, matplotlib,
-scikit-learn, Typer, Rich, Jinja, pytest, hypothesis, and any of CuPy, JAX and PyTorch.
-xsmooth need not be installed. ``run --rehearse`` takes every step at a small size on the CPU.
+asv needs; copy it along with the checkout. The host supplies git, NumPy, SciPy, pandas, matplotlib,
+scikit-learn, statsmodels, Typer, Rich, Jinja, pytest, hypothesis, and any of CuPy, JAX and PyTorch.
+
+``run`` takes the steps in order of worth, saves each as it ends, and stops within its minutes.
+It leaves out what ``--out`` or the checkout already holds for this source and card.
+``keep`` puts results into the checkout, with their page in docs/gpu-figures.md.
 """
 
 import argparse
+import hashlib
 import json
 import os
 import platform
 import shutil
+import signal
 import subprocess
 import sys
-import tarfile
 import tempfile
 import time
+from contextlib import suppress
+from datetime import date
 from importlib.util import find_spec
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
-OFFLINE = ROOT / ".offline"
-PACKAGES = [
-    "array-api-compat",
-    "array-api-extra",
-    "asv",
-    "filelock",
-    "narwhals",
-    "openpyxl",
-    "threadpoolctl",
-]
+from gpu_page import page_of
+from gpu_steps import KINDS, OFFLINE, ROOT, steps_for
+
+KEPT = ROOT / "asv_bench" / "gpu"
+PACKAGES = ["array-api-compat", "array-api-extra", "asv", "filelock", "narwhals", "openpyxl"]
+PACKAGES += ["threadpoolctl"]
 #: These would bring a second NumPy or pytest.
 BARE_PACKAGES = ["array-api-strict", "execnet", "pytest-xdist"]
-KERNEL_CACHES = ("CUDA_CACHE_PATH", "CUPY_CACHE_DIR", "JAX_COMPILATION_CACHE_DIR")
-STEPS = ("study", "tests", "asv")
+#: Seconds: after which a step is taken to hang, and that are left for ending.
+HANGING, ENDING = 240, 2
 
 
 def fetch(options):
@@ -52,94 +54,101 @@ def fetch(options):
     print(f"Filled {OFFLINE}.")
 
 
-def command_seconds(options):
-    """From start to exit, each time in a new folder. Only the first finds no compiled kernels."""
-    command = [sys.executable, "-m", "xsmooth.cli", "reproduce", "--backend", options.backend]
-    command += ["--replications", str(options.replications)]
-    seconds = {}
-    with tempfile.TemporaryDirectory() as kernels:
-        env = os.environ | {name: os.path.join(kernels, name) for name in KERNEL_CACHES}
-        for name in "cold_seconds", "warm_seconds":
-            with tempfile.TemporaryDirectory() as out:
-                start = time.perf_counter()
-                subprocess.run(
-                    [*command, "--out", out], env=env, stdout=subprocess.DEVNULL, check=True
-                )
-                seconds[name] = time.perf_counter() - start
-    return seconds
+def card():
+    query = ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"]
+    try:
+        return subprocess.check_output(query, text=True).splitlines()[0]
+    except (OSError, subprocess.CalledProcessError):
+        sys.exit("nvidia-smi finds no GPU. With --rehearse, the steps run small on the CPU.")
 
 
-def study(options):
-    """The whole of `xsmooth reproduce` on one backend, and the study's distance from NumPy."""
-    seconds = command_seconds(options)  # Before this process takes any of the card's memory.
+def source():
+    """A digest of the code that is measured. A copied checkout may have no commit to name."""
+    files = sorted(path for top in ("xsmooth", "backends") for path in (ROOT / top).rglob("*.py"))
+    return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()[:12]
 
-    import numpy as np
 
-    import xsmooth as xs
+def saved(folder, subject):
+    """The steps in that folder, if they measured this subject."""
+    path = folder / "results.json"
+    results = json.loads(path.read_text()) if path.exists() else {}
+    return results["steps"] if results.get("subject") == subject else {}
 
-    compared = xs.paper_study(min(options.replications, 2000))
-    with xs.use_backend("numpy"):
-        expected = xs.simulate(compared).summary["mean"].to_numpy()
-    with xs.use_backend(options.backend) as backend:
-        distance = np.abs(xs.simulate(compared).summary["mean"].to_numpy() / expected - 1).max()
-    record = {"backend": backend.name, "version": backend.version, "devices": backend.devices()}
-    record |= {"replications": options.replications} | seconds
-    print(json.dumps(record | {"distance_from_numpy": distance}))
+
+def save(folder, subject, steps, page):
+    folder.mkdir(parents=True, exist_ok=True)
+    text = json.dumps({"subject": subject, "steps": steps}, indent=1) + "\n"
+    for path, content in (folder / "results.json", text), (page, page_of(subject, steps)):
+        draft = path.with_suffix(".draft")  # A kill must leave no half-written file.
+        draft.write_text(content, "utf-8")
+        draft.replace(path)
+
+
+def take(step, seconds, scratch, options):
+    """Its record, or None if it needed more seconds. It ends when this process does."""
+    path = os.pathsep.join(map(str, [ROOT, ROOT / "backends", OFFLINE / "site"]))
+    env = os.environ | {"PYTHONPATH": path, "ASV_PYTHONPATH": path, "PYTHONUNBUFFERED": "1"}
+    size, answer = "small" if options.rehearse else "full", scratch / f"{step.name}.json"
+    command = [sys.executable, Path(__file__).with_name("gpu_steps.py"), step.kind, step.backend]
+    with (options.out / "log.txt").open("a") as log:
+        print(f"== {step.name}", file=log, flush=True)
+        streams = {"stdin": subprocess.PIPE, "stdout": log, "stderr": log}
+        command += [size, options.out, answer]
+        with subprocess.Popen(command, cwd=ROOT, env=env, process_group=0, **streams) as process:
+            try:
+                process.wait(seconds)
+            except subprocess.TimeoutExpired:
+                return None
+            finally:
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
+    if answer.exists():
+        return json.loads(answer.read_text())
+    return {"failure": f"It ended with the status {process.returncode}."}
 
 
 def run(options):
-    out = options.out.resolve()
-    out.mkdir(parents=True, exist_ok=True)
-    path = os.pathsep.join(map(str, [ROOT, ROOT / "backends", OFFLINE / "site"]))
-    env = os.environ | {"PYTHONPATH": path, "ASV_PYTHONPATH": path, "PYTHONUNBUFFERED": "1"}
-    backends = ["numpy" if options.rehearse else "cupy", "jax", "torch"]
-    backends = [name for name in backends if find_spec(name)]
-    if not backends:
+    deadline, out = time.monotonic() + 60 * options.minutes - ENDING, options.out
+    subject = {"card": None if options.rehearse else card(), "source": source()}
+    usual = ["numpy" if options.rehearse else "cupy", "jax", "torch"]
+    if not (backends := options.backends or [name for name in usual if find_spec(name)]):
         return "None of CuPy, JAX and PyTorch is installed."
+    steps = [each for each in steps_for(backends) if each.kind in options.steps]
+    if options.start_at not in (None, *(names := [each.name for each in steps])):
+        return f"--start-at must be one of: {', '.join(names)}."
+    steps = steps[names.index(options.start_at) :] if options.start_at else steps
+    results = {} if options.afresh else saved(KEPT, subject) | saved(out, subject)
+    save(out, subject, results, out / "gpu-figures.md")
+    # A step that has failed is tried again, but only after the others.
+    steps = [each for each in steps if "failure" in results.get(each.name, ["failure"])]
+    steps.sort(key=lambda step: step.name in results)
+    with tempfile.TemporaryDirectory() as scratch:
+        while steps and (left := deadline - (start := time.monotonic())) > 0:
+            record = take(steps[0], min(left, HANGING), Path(scratch), options)
+            if record is None and left <= HANGING:
+                break
+            record = record or {"failure": f"It was stopped after {HANGING} s."}
+            record |= {"date": str(date.today()), "took": round(time.monotonic() - start, 1)}
+            results[name := steps.pop(0).name] = record
+            save(out, subject, results, out / "gpu-figures.md")
+            print(f"{name:14}{record['took']:6.1f} s  {record.get('failure', 'done')}", flush=True)
+    print(f"The figures are in {out / 'gpu-figures.md'}, and the steps' output in log.txt.")
+    if steps:
+        print(f"Out of time, with {len(steps)} steps left. To go on, run again. On a fresh host,")
+        print(f"first `keep` this folder, or add: --start-at {steps[0].name}")
+    failed = [name for name, record in results.items() if "failure" in record]
+    return f"Failed: {', '.join(failed)}." if failed else None
 
-    def step(log, *arguments):
-        print(f"{log}: {' '.join(map(str, arguments))}", flush=True)
-        with (out / log).open("a") as file:
-            command = [sys.executable, *map(str, arguments)]
-            return subprocess.run(command, cwd=ROOT, env=env, stdout=file, stderr=file).returncode
 
-    failures = 0
-    if "study" in options.steps:
-        size = 512 if options.rehearse else 1_000_000
-        for backend in backends:
-            failures += bool(step("study.txt", __file__, "study", backend, size))
-    if "tests" in options.steps:
-        chosen = " or ".join(backends)
-        chosen = f"({chosen}) and dpill" if options.rehearse else chosen
-        failures += bool(step("tests.txt", "-m", "pytest", "-q", "-n", "4", "-k", chosen))
-    if "asv" in options.steps:
-        with tempfile.TemporaryDirectory() as name:
-            failures += run_asv(step, Path(name), out, backends, options.rehearse)
-    print(f"{failures} steps failed. The results are in {out}.")
-    return failures
-
-
-def run_asv(step, scratch, out, backends, rehearse):
-    """Leaves an archive to unpack into asv_bench/results."""
-    clone, bundle = scratch / "clone", OFFLINE / "history"
-    history = bundle if bundle.exists() else ROOT
-    subprocess.run(
-        ["git", "-c", "advice.detachedHead=false", "clone", "-q", history, clone],
-        check=True,
-    )
-    commit = subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=clone, text=True).strip()
-    config = json.loads((ROOT / "asv.conf.json").read_text())
-    config |= {"repo": str(clone), "benchmark_dir": str(ROOT / config["benchmark_dir"])}
-    (scratch / "asv.conf.json").write_text(json.dumps(config | {"results_dir": "results"}))
-    asv = ["asv.txt", "-m", "asv", "--config", scratch / "asv.conf.json"]
-    chosen = "Binning" if rehearse else rf"(time_run|distance_from_numpy)\('({'|'.join(backends)})'"
-    failed = step(*asv, "machine", "--yes") or step(
-        *asv, "run", "--python=same", "--set-commit-hash", commit, "--show-stderr", "-b", chosen
-    )
-    if (scratch / "results").exists():
-        with tarfile.open(out / "asv-results.tar.gz", "w:gz") as archive:
-            archive.add(scratch / "results", "results")
-    return bool(failed)
+def keep(options):
+    if not (path := options.folder / "results.json").exists():
+        return f"{options.folder} has no results.json. Name the --out of a run."
+    subject = json.loads(path.read_text())["subject"]
+    if subject["card"] is None:
+        return "These are the figures of a rehearsal, which the docs should not show."
+    steps = saved(KEPT, subject) | saved(options.folder, subject)
+    save(KEPT, subject, steps, ROOT / "docs" / "gpu-figures.md")
+    print(f"Kept {len(steps)} steps in asv_bench/gpu/results.json and docs/gpu-figures.md.")
 
 
 if __name__ == "__main__":
@@ -147,14 +156,18 @@ if __name__ == "__main__":
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     commands = parser.add_subparsers(required=True)
-    parsers = {each: commands.add_parser(each.__name__) for each in (fetch, run, study)}
+    parsers = {each: commands.add_parser(each.__name__) for each in (fetch, run, keep)}
     for action, command in parsers.items():
         command.set_defaults(action=action)
     parsers[fetch].add_argument("--python-version", default=platform.python_version())
-    parsers[run].add_argument("--out", type=Path, default=ROOT / "asv_bench" / "gpu")
-    parsers[run].add_argument("--steps", nargs="+", choices=STEPS, default=STEPS)
-    parsers[run].add_argument("--rehearse", action="store_true")
-    parsers[study].add_argument("backend")
-    parsers[study].add_argument("replications", type=int)
+    parsers[keep].add_argument("folder", type=Path, help="the --out of a run")
+    option = parsers[run].add_argument
+    option("--out", type=lambda name: Path(name).resolve(), default=ROOT / "runs" / "gpu")
+    option("--minutes", type=float, default=8, help="the budget of time; default 8")
+    option("--steps", nargs="+", choices=KINDS, default=KINDS, help="only steps of these kinds")
+    option("--backends", nargs="+", choices=["cupy", "jax", "torch", "numpy"], help="only these")
+    option("--start-at", metavar="STEP", help="leave out the steps before this one")
+    option("--afresh", action="store_true", help="measure again what is already saved")
+    option("--rehearse", action="store_true", help="take every step at a small size on the CPU")
     parsed = parser.parse_args()
     sys.exit(parsed.action(parsed))
