@@ -55,6 +55,8 @@ def level(shrink=1.0):
 
 @pytest.mark.parametrize("workers", [None, 2])
 def test_a_folder_grown_in_steps_and_killed_equals_one_run(tmp_path, saves, workers):
+    if workers:
+        pytest.importorskip("distributed")
     estimators = small_study().estimators
     steps = [
         {},

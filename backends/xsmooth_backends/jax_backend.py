@@ -4,6 +4,7 @@ import ctypes
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import jax
@@ -33,15 +34,22 @@ def _free_on_card(number: int) -> int:
     return free.value
 
 
+def _picking(pick: Callable[..., Array], is_first: Callable[..., Array]) -> Callable[..., Array]:
+    """Its own derivative asks for float64, which jax.grad cannot honour after `scope` has ended."""
+
+    def by_where(first: Array, second: Array) -> Array:
+        return jnp.where(is_first(first, second) | jnp.isnan(first), first, second)
+
+    function = jax.custom_jvp(lambda first, second: pick(first, second))
+    function.defjvp(partial(jax.jvp, by_where))
+    return jax.jit(function, inline=True)
+
+
 class JaxBackend(Backend):
     name = "jax"
     version = jax.__version__
-    # The derivatives of JAX's own ask for float64, which jax.grad cannot honour once `scope` has
-    # ended. Like them, these pass a NaN on.
     xp = amended(
-        jnp,
-        minimum=jax.jit(lambda a, b: jnp.where((a < b) | (a != a), a, b), inline=True),
-        maximum=jax.jit(lambda a, b: jnp.where((a > b) | (a != a), a, b), inline=True),
+        jnp, minimum=_picking(jnp.minimum, jnp.less), maximum=_picking(jnp.maximum, jnp.greater)
     )
     compiles = skips_masked = True
     block_size = 2**18
