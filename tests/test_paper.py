@@ -2,6 +2,7 @@ import io
 import shutil
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pytest
 
 import xsmooth as xs
 from study_helpers import assert_same_results, command
+from xsmooth.reports.paper_tables import described_table
 from xsmooth.studies import paper
 
 REFERENCE = Path(__file__).parent / "reference"
@@ -49,6 +51,13 @@ def test_every_backend_gives_numpys_study(backend):
     found = xs.simulate(xs.paper_study(8))
     with xs.use_backend("numpy"):
         assert_same_results(found, xs.simulate(xs.paper_study(8), chunk_size=3), rtol=1e-8)
+
+
+def test_table_2_shows_the_small_errors_of_a_million_replications():
+    result = xs.simulate(xs.paper_study(4))
+    summary = result.summary.assign(mean=0.004842, std_error=1.5e-6)
+    large = SimpleNamespace(summary=summary, record={"replications": 10**6})
+    assert described_table(large).rows[0][3] == "0.0048420 ± 0.0000015"
 
 
 def test_the_diagnosis_comes_near_the_published_mise():

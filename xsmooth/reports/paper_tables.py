@@ -1,5 +1,6 @@
 """Chung's tables, with the published values beside those computed here."""
 
+import math
 from collections.abc import Sequence
 
 from xsmooth.reports.result import StudyResult
@@ -29,6 +30,8 @@ def _table_2(title: str, note: str, results: Sequence[StudyResult]) -> TextTable
     rows, numbers = [], []
     for result in results:
         keys = ["function", "estimator"]
+        # Standard errors lose a digit for each hundredfold of the paper's 500 replications.
+        finer = max(round(math.log(result.record["replications"] / 500, 100)), 0)
         for (function, estimator), group in result.summary.groupby(keys, sort=False):
             figures = group.set_index("criterion")
             bandwidth = figures["mean"].get("bandwidth", float("nan"))
@@ -39,7 +42,7 @@ def _table_2(title: str, note: str, results: Sequence[StudyResult]) -> TextTable
                 published = paper.PUBLISHED_TABLE_2[criterion][estimator][
                     list(CHUNG).index(function)
                 ]
-                places = 5 if criterion == "mise" else 4
+                places = (5 if criterion == "mise" else 4) + finer
                 row += [f"{mean:.{places}f} ± {error:.{places}f}", f"{published:.4f}"]
                 numbers[-1] |= {
                     criterion: figures.loc[criterion, "mean"],
