@@ -9,7 +9,8 @@ asv needs; copy it along with the checkout. The host supplies git, NumPy, SciPy,
 scikit-learn, statsmodels, Typer, Rich, Jinja, pytest, hypothesis, and any of CuPy, JAX and PyTorch.
 
 ``run`` takes the steps in order of worth, saves each as it ends, and stops within its minutes.
-It leaves out what ``--out`` or the checkout already holds for this source and card.
+It leaves out what ``--out`` or the checkout already holds for this source and card. Figures of
+another source or card stay until their step has run again.
 ``keep`` puts results into the checkout, with their page in docs/gpu-figures.md.
 """
 
@@ -26,6 +27,7 @@ import tempfile
 import time
 from contextlib import suppress
 from datetime import date
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -68,20 +70,35 @@ def source():
     return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()[:12]
 
 
-def saved(folder, subject):
-    """The steps in that folder, if they measured this subject."""
+def saved(folder):
+    """Each step's record, which names the card and the source that it measured."""
     path = folder / "results.json"
-    results = json.loads(path.read_text()) if path.exists() else {}
-    return results["steps"] if results.get("subject") == subject else {}
+    return json.loads(path.read_text()) if path.exists() else {}
 
 
-def save(folder, subject, steps, page):
+def save(folder, results, page):
     folder.mkdir(parents=True, exist_ok=True)
-    text = json.dumps({"subject": subject, "steps": steps}, indent=1) + "\n"
-    for path, content in (folder / "results.json", text), (page, page_of(subject, steps)):
+    text = json.dumps(results, indent=1) + "\n"
+    for path, content in (folder / "results.json", text), (page, page_of(results)):
         draft = path.with_suffix(".draft")  # A kill must leave no half-written file.
         draft.write_text(content, "utf-8")
         draft.replace(path)
+
+
+def is_done(record, subject):
+    return subject.items() <= record.items() and not {"failure", "stopped"} & record.keys()
+
+
+def to_do(steps, results, subject, seconds):
+    """Those that are not done. Any that failed, or may need more than these seconds, come last."""
+
+    def is_doubtful(step):
+        record = results.get(step.name, {})
+        has_failed = "failure" in record and subject.items() <= record.items()
+        return has_failed or record.get("stopped", 0) > min(seconds, HANGING) / 2
+
+    left = (step for step in steps if not is_done(results.get(step.name, {}), subject))
+    return sorted(left, key=is_doubtful)
 
 
 def take(step, seconds, scratch, options):
@@ -93,7 +110,7 @@ def take(step, seconds, scratch, options):
     with (options.out / "log.txt").open("a") as log:
         print(f"== {step.name}", file=log, flush=True)
         streams = {"stdin": subprocess.PIPE, "stdout": log, "stderr": log}
-        command += [size, options.out, answer]
+        command += [size, str(seconds), options.out, answer]
         with subprocess.Popen(command, cwd=ROOT, env=env, process_group=0, **streams) as process:
             try:
                 process.wait(seconds)
@@ -104,7 +121,8 @@ def take(step, seconds, scratch, options):
                     os.killpg(process.pid, signal.SIGKILL)
     if answer.exists():
         return json.loads(answer.read_text())
-    return {"failure": f"It ended with the status {process.returncode}."}
+    last = (options.out / "log.txt").read_text(errors="replace").splitlines()[-1]
+    return {"failure": f"It ended with the status {process.returncode}: {last[:200]}"}
 
 
 def run(options):
@@ -113,42 +131,48 @@ def run(options):
     usual = ["numpy" if options.rehearse else "cupy", "jax", "torch"]
     if not (backends := options.backends or [name for name in usual if find_spec(name)]):
         return "None of CuPy, JAX and PyTorch is installed."
+    if not (OFFLINE.exists() or find_spec("array_api_extra")):
+        return "The checkout has no .offline/. Run `fetch` where there is a network, and copy it."
     steps = [each for each in steps_for(backends) if each.kind in options.steps]
     if options.start_at not in (None, *(names := [each.name for each in steps])):
         return f"--start-at must be one of: {', '.join(names)}."
     steps = steps[names.index(options.start_at) :] if options.start_at else steps
-    results = {} if options.afresh else saved(KEPT, subject) | saved(out, subject)
-    save(out, subject, results, out / "gpu-figures.md")
-    # A step that has failed is tried again, but only after the others.
-    steps = [each for each in steps if "failure" in results.get(each.name, ["failure"])]
-    steps.sort(key=lambda step: step.name in results)
+    results = saved(out)
+    if options.rehearse and any(each.get("card") for each in results.values()):
+        return f"{out} holds the figures of a GPU. Rehearse with another --out."
+    results |= {
+        name: record
+        for name, record in saved(KEPT).items()
+        if is_done(record, subject) and not is_done(results.get(name, {}), subject)
+    }
+    save(out, results, page := out / "gpu-figures.md")
+    plan = partial(to_do, subject=subject, seconds=60 * options.minutes)
+    queue = plan(steps, {} if options.afresh else results)
     with tempfile.TemporaryDirectory() as scratch:
-        while steps and (left := deadline - (start := time.monotonic())) > 0:
-            record = take(steps[0], min(left, HANGING), Path(scratch), options)
-            if record is None and left <= HANGING:
-                break
-            record = record or {"failure": f"It was stopped after {HANGING} s."}
-            record |= {"date": str(date.today()), "took": round(time.monotonic() - start, 1)}
-            results[name := steps.pop(0).name] = record
-            save(out, subject, results, out / "gpu-figures.md")
-            print(f"{name:14}{record['took']:6.1f} s  {record.get('failure', 'done')}", flush=True)
-    print(f"The figures are in {out / 'gpu-figures.md'}, and the steps' output in log.txt.")
-    if steps:
-        print(f"Out of time, with {len(steps)} steps left. To go on, run again. On a fresh host,")
-        print(f"first `keep` this folder, or add: --start-at {steps[0].name}")
-    failed = [name for name, record in results.items() if "failure" in record]
+        while queue and (left := deadline - (start := time.monotonic())) > 0:
+            record = take(step := queue.pop(0), min(left, HANGING), Path(scratch), options)
+            took = round(time.monotonic() - start, 1)
+            if record is None:
+                record = results.get(step.name, {}) | {"stopped": took}
+            else:
+                record |= subject | {"date": str(date.today()), "took": took}
+            results[step.name] = record
+            save(out, results, page)
+            outcome = "stopped" if "stopped" in record else record.get("failure", "done")
+            print(f"{step.name:14}{took:6.1f} s  {outcome}", flush=True)
+    print(f"The figures are in {page}, and the steps' output in log.txt.")
+    failed = [step.name for step in steps if "failure" in results.get(step.name, ())]
+    if left_over := [step.name for step in plan(steps, results) if step.name not in failed]:
+        print(f"Steps left: {len(left_over)}. To go on, run again. On a fresh host, first `keep`")
+        print(f"this folder, or add: --start-at {left_over[0]}")
     return f"Failed: {', '.join(failed)}." if failed else None
 
 
 def keep(options):
-    if not (path := options.folder / "results.json").exists():
-        return f"{options.folder} has no results.json. Name the --out of a run."
-    subject = json.loads(path.read_text())["subject"]
-    if subject["card"] is None:
-        return "These are the figures of a rehearsal, which the docs should not show."
-    steps = saved(KEPT, subject) | saved(options.folder, subject)
-    save(KEPT, subject, steps, ROOT / "docs" / "gpu-figures.md")
-    print(f"Kept {len(steps)} steps in asv_bench/gpu/results.json and docs/gpu-figures.md.")
+    if not (found := {name: e for name, e in saved(options.folder).items() if e.get("card")}):
+        return f"{options.folder} has no figures of a GPU. Name the --out of a run on one."
+    save(KEPT, saved(KEPT) | found, ROOT / "docs" / "gpu-figures.md")
+    print(f"Kept {len(found)} steps in asv_bench/gpu/results.json and docs/gpu-figures.md.")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The results of gpu_host.py as a page of the docs."""
 
+from collections import defaultdict
 from statistics import geometric_mean
 
 NAMES = {"cupy": "CuPy", "plain": "CuPy, not fused", "jax": "JAX", "torch": "PyTorch"}
@@ -63,16 +64,17 @@ def race(records):
     yield "## Does fusing pay?"
     yield "Warm, in one process, with nothing saved."
     yield times_table(records)
-    if {"cupy", "plain"} <= records.keys():
-        fused = records["cupy"]["seconds"]
-        gains = {
-            name: geometric_mean(records[name]["seconds"][job] / fused[job] for job in fused)
-            for name in ("plain", "jax")
-            if name in records
-        }
-        against = (f"{gain:.2f} times as fast as {NAMES[name]}" for name, gain in gains.items())
-        verdict = "earns its place" if min(gains.values()) > 1 else "does not win this race"
-        yield f"By the geometric mean, fused CuPy is {'; and '.join(against)}.\nIt {verdict}."
+    rivals = [records.get(name) for name in ("cupy", "plain", "jax")]
+    if not all(rivals) or len({(each["card"], each["source"]) for each in rivals}) > 1:
+        yield "It is undecided until fused CuPy, plain CuPy and JAX have one card and source."
+        return
+    fused, *others = (each["seconds"] for each in rivals)
+    plain, jax = (geometric_mean(each[job] / fused[job] for job in fused) for each in others)
+    yield (
+        f"By the geometric mean, fused CuPy is {plain:.2f} times as fast as plain CuPy, and "
+        f"{jax:.2f} times as fast as JAX.\n"
+        f"It {'wins' if min(plain, jax) > 1 else 'does not win'} this race."
+    )
 
 
 def tests(records):
@@ -88,19 +90,28 @@ def asv(records):
     yield table(["Benchmark", "Time"], rows)
 
 
-def page_of(subject, steps):
-    hosts, dates = ({e[key] for e in steps.values() if key in e} for key in ("host", "date"))
-    parts = [
-        "# GPU figures" if subject["card"] else "# A rehearsal: small sizes, and no GPU",
-        f"Measured on {subject['card'] or 'the CPU'}, with {'; or '.join(sorted(hosts))}, on "
-        f"{' and '.join(sorted(dates))}.\n`asv_bench/gpu_host.py` wrote this page, for the source "
-        f"with the digest `{subject['source']}`." if steps else "No step has ended yet.",
-    ]  # fmt: skip
+def conditions(measured):
+    """A sentence for each host, day and source."""
+    steps = defaultdict(list)
+    for name, e in measured.items():
+        card = e["card"] or "no GPU, as a rehearsal at small sizes"
+        steps[f"{card}, with {e['host']}, on {e['date']}, for the source `{e['source']}`"] += [name]
+    for words, names in steps.items():
+        yield f"Measured on {words}{': ' + ', '.join(names) if len(steps) > 1 else ''}."
+
+
+def page_of(results):
+    # A step that ran to its end has figures, even if they are a failure.
+    measured = {name: record for name, record in results.items() if "host" in record}
+    parts = ["# GPU figures", "`asv_bench/gpu_host.py` wrote this page.", *conditions(measured)]
     for section in values, study, fits, race, tests, asv:
         kind = f"{section.__name__}-"
-        # A step that ran to its end has figures, even if they are a failure.
-        records = {n: steps[kind + n] for n in NAMES if "host" in steps.get(kind + n, ())}
+        records = {name: measured[kind + name] for name in NAMES if kind + name in measured}
         parts += section(records) if records else []
-    if failed := [f"- `{name}`: {e['failure']}" for name, e in steps.items() if "failure" in e]:
-        parts += ["## Failed", "\n".join(failed)]
+    unfinished = [
+        f"- `{name}`: {e.get('failure') or 'It was stopped after ' + duration(e['stopped']) + '.'}"
+        for name, e in results.items()
+        if "failure" in e or "stopped" in e
+    ]
+    parts += ["## Failed or unfinished", "\n".join(unfinished)] if unfinished else []
     return "\n\n".join(parts) + "\n"

@@ -68,6 +68,10 @@ def warm_seconds(work):
     return median(times)
 
 
+def times_of(jobs):
+    return {"seconds": {label: warm_seconds(work) for label, work in jobs.items()}}
+
+
 def default_fits(curves, n, own_x=True):
     """From NumPy's arrays to NumPy's arrays, so that copies and the wait for the device count."""
     import numpy as np
@@ -97,11 +101,15 @@ class Measuring(NamedTuple):
 
     name: str
     small: bool
+    #: When the step will be killed, by `time.monotonic`.
+    deadline: float
     out: Path
     #: The backend's compiled kernels, which its later steps reuse.
     kernels: Path
 
-    def backend(self):
+    def start_backend(self):
+        import numpy as np
+
         import xsmooth_backends as backends
 
         backend = backends.load_backend(name := "cupy" if self.name == "plain" else self.name)
@@ -111,8 +119,9 @@ class Measuring(NamedTuple):
         if not (backend.on_gpu or self.small or name == "numpy"):
             raise RuntimeError(f"{name} finds no GPU")
         backend.keep_compilations()
+        backend.to_host(backend.to_device(np.zeros(1)))  # Starting CUDA is no fit's time.
         os.environ["XSMOOTH_BACKEND"] = name
-        return backend
+        return backend.version
 
     def values(self):
         import numpy as np
@@ -124,9 +133,7 @@ class Measuring(NamedTuple):
             study = xs.paper_study(32 if self.small else 2000)
             return xs.simulate(study).summary["mean"].to_numpy()
 
-        backend, curve = self.backend(), default_fits(1, 200)
-        backend.to_host(backend.to_device(np.zeros(1)))  # Starting CUDA is not the fit's time.
-        record = {"version": backend.version, "first_fit": seconds_of(curve)}
+        record = {"first_fit": seconds_of(curve := default_fits(1, 200))}
         found_means, found_curve = means(), np.array(curve())
         with xs.use_backend("numpy"):
             distances = {
@@ -146,12 +153,7 @@ class Measuring(NamedTuple):
             with tempfile.TemporaryDirectory() as out:
                 run = partial(subprocess.run, [*command, "--out", out], check=True)
                 record[name] = seconds_of(run)
-        self.backend()  # Only now, so that the command had the card to itself.
         return record
-
-    def _times(self, jobs):
-        self.backend()
-        return {"seconds": {label: warm_seconds(work) for label, work in jobs().items()}}
 
     def _batch(self, own_x):
         curves = 20 if self.small else 10_000
@@ -160,7 +162,7 @@ class Measuring(NamedTuple):
 
     def fits(self):
         one = {"One default curve of 200 points": default_fits(1, 200)}
-        return self._times(lambda: self._batch(True) | self._batch(False) | one)
+        return times_of(self._batch(True) | self._batch(False) | one)
 
     def race(self):
         import xsmooth as xs
@@ -168,19 +170,29 @@ class Measuring(NamedTuple):
         count = 64 if self.small else 65_536
         study = partial(xs.simulate, xs.paper_study(count))
         label = f"The paper's study, {count:,} replications"
-        return self._times(lambda: {label: study} | self._batch(True))
+        return times_of({label: study} | self._batch(True))
 
     def tests(self):
-        report, workers = self.kernels / "tests.xml", min(os.cpu_count(), 12)
+        report, workers = self.kernels / "tests.xml", min(os.cpu_count(), 16)
         chosen = f"{self.name} and dpill" if self.small else self.name
         command = [sys.executable, "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider"]
         command += ["-n", str(workers), "-k", chosen, "--junitxml", report]
-        status = subprocess.run(command, env=os.environ | {"OMP_NUM_THREADS": "1"}).returncode
+        seconds, stopped = self.deadline - time.monotonic(), {}
+        with subprocess.Popen(command, env=os.environ | {"OMP_NUM_THREADS": "1"}) as tests:
+            try:
+                tests.wait(0.9 * seconds)
+            except subprocess.TimeoutExpired:  # So that it still reports what has failed.
+                stopped = {"stopped": round(0.9 * seconds, 1)}
+                tests.send_signal(signal.SIGINT)
+        if stopped and not report.exists():
+            signal.pause()  # It had not begun, so there is nothing to answer.
         counts = ElementTree.parse(report).find("testsuite").attrib
         total, skipped = int(counts["tests"]), int(counts["skipped"])
         failed = int(counts["failures"]) + int(counts["errors"])
         record = {"passed": total - skipped - failed, "skipped": skipped, "failed": failed}
-        return record | ({"failure": f"{failed} tests failed."} if status else {})
+        if failed or not (stopped or (record["passed"] and tests.returncode == 0)):
+            record["failure"] = f"{failed} tests failed, and {record['passed']} passed."
+        return record | stopped
 
     def asv(self):
         """Also leaves an archive of asv's own results, to unpack in asv_bench/."""
@@ -217,9 +229,10 @@ def _end_with_the_caller():
 
 
 if __name__ == "__main__":
-    kind, name, size, out, answer = sys.argv[1:]
+    kind, name, size, seconds, out, answer = sys.argv[1:]
     threading.Thread(target=_end_with_the_caller, daemon=True).start()
-    kernels = Path(answer).with_name(name)
+    deadline, kernels = time.monotonic() + float(seconds), Path(answer).with_name(name)
     os.environ |= {each: str(kernels / each) for each in KERNEL_CACHES}
-    found = getattr(Measuring(name, size == "small", Path(out), kernels), kind)()
-    Path(answer).write_text(json.dumps(found | {"host": processor()}))
+    measuring = Measuring(name, size == "small", deadline, Path(out), kernels)
+    found = {"version": measuring.start_backend(), "host": processor()}
+    Path(answer).write_text(json.dumps(found | getattr(measuring, kind)()))

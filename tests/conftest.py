@@ -8,6 +8,7 @@ from strict_backend import StrictBackend
 from xsmooth_backends import NAMES, BackendError, load_backend, register, use_backend
 
 os.environ.pop("XSMOOTH_BACKEND", None)
+os.environ.pop("JAX_COMPILATION_CACHE_DIR", None)
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # Some tests start JAX themselves.
 os.environ["JAX_ENABLE_COMPILATION_CACHE"] = "false"  # Commands would fill the user's cache.
 register(StrictBackend())

@@ -78,6 +78,7 @@ def test_jax_leaves_the_gpu_to_others_unless_told_otherwise():
     name = "XLA_PYTHON_CLIENT_PREALLOCATE"
     code = f"import os, xsmooth\nwith xsmooth.use_backend('jax'): print(os.environ['{name}'])"
     others = {key: value for key, value in os.environ.items() if key != name}
+    others["JAX_PLATFORMS"] = "cpu"  # Other tests may be using the card.
     for given, expected in ({}, b"false"), ({name: "true"}, b"true"):
         printed = subprocess.check_output([sys.executable, "-c", code], env=others | given)
         assert printed.strip() == expected

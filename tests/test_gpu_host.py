@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from importlib import import_module
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -28,7 +30,7 @@ def run(out, *options):
 
 def steps_in(out):
     path = out / "results.json"
-    return json.loads(path.read_text())["steps"] if path.exists() else {}
+    return json.loads(path.read_text()) if path.exists() else {}
 
 
 @posix
@@ -52,36 +54,69 @@ def test_a_kill_loses_one_step_and_leaves_no_process(tmp_path):
     assert "## Values against NumPy" in (tmp_path / "gpu-figures.md").read_text()
 
     assert run(tmp_path, "--steps", "values", "fits").startswith("fits-numpy")
+    assert run(tmp_path, "--steps", "fits", "--afresh").startswith("fits-numpy")
     assert steps_in(tmp_path)["values-numpy"] == first["values-numpy"]
     assert "One default curve" in (tmp_path / "gpu-figures.md").read_text()
 
 
 @posix
 def test_a_spent_budget_names_where_a_fresh_host_goes_on(tmp_path):
-    printed = run(tmp_path / "first", "--minutes", "0.035", "--steps", "study", "fits")
+    printed = run(tmp_path / "first", "--minutes", "0.04", "--steps", "study", "fits")
     assert printed.endswith("--start-at study-numpy\n")
-    assert not steps_in(tmp_path / "first")
+    assert not any("host" in each for each in steps_in(tmp_path / "first").values())
     run(tmp_path / "second", "--steps", "study", "fits", "--start-at", "fits-numpy")
     assert list(steps_in(tmp_path / "second")) == ["fits-numpy"]
 
 
-def test_results_are_joined_only_if_source_and_card_are_the_same(module, tmp_path):
+def test_what_is_stale_runs_again_and_what_is_doubtful_runs_last(module):
     host, subject = module("gpu_host"), {"card": "A", "source": "1"}
-    steps = {"tests-jax": {"failure": "It was stopped.", "date": "2027-01-01"}}
-    host.save(tmp_path, subject, steps, tmp_path / "page.md")
-    assert host.saved(tmp_path, subject) == steps
-    assert not host.saved(tmp_path, subject | {"card": "B"})
-    assert not host.saved(tmp_path, subject | {"source": "2"})
-    assert "`tests-jax`: It was stopped." in (tmp_path / "page.md").read_text()
+    steps = [each for each in module("gpu_steps").steps_for(["jax"]) if each.backend == "jax"]
+    records = [
+        {"failure": "."},
+        {"stopped": 200},
+        {},
+        {"card": "B"},
+        {"source": "2"},
+        {"stopped": 9},
+    ]
+    results = {step.name: subject | each for step, each in zip(steps, records, strict=True)}
+    order = [step.kind for step in host.to_do(steps, results, subject, 480)]
+    assert order == ["race", "tests", "asv", "values", "study"]
 
 
-@pytest.mark.parametrize(("jax", "verdict"), [(2, "earns its place"), (0.5, "does not win")])
-def test_the_race_is_won_only_against_both_rivals(module, jax, verdict):
-    times = {"cupy": (1, 1), "plain": (2, 8), "jax": (jax, jax)}
-    records = {name: {"seconds": dict(zip("ab", e, strict=True))} for name, e in times.items()}
+def test_keeping_joins_the_figures_of_two_cards_and_names_each(module, tmp_path, monkeypatch):
+    host = module("gpu_host")
+    monkeypatch.setattr(host, "ROOT", tmp_path)
+    monkeypatch.setattr(host, "KEPT", tmp_path / "docs")
+    record = {"host": "a CPU", "date": "2027-01-01", "source": "1", "seconds": {"job": 2.0}}
+    for name, card in ("fits-cupy", "A"), ("fits-jax", "B"), ("fits-torch", None):
+        host.save(tmp_path / name, {name: record | {"card": card}}, tmp_path / "page.md")
+        refusal = host.keep(SimpleNamespace(folder=tmp_path / name))
+        assert bool(refusal) == (card is None)
+    page = (tmp_path / "docs" / "gpu-figures.md").read_text()
+    assert re.findall(r"Measured on (\w).*: (.*)\.", page) == [
+        ("A", "fits-cupy"),
+        ("B", "fits-jax"),
+    ]
+    assert "| job | 2.0 s | 2.0 s |" in page
+
+
+@pytest.mark.parametrize(
+    ("jax", "card", "verdict"),
+    [
+        (2, "A", "4.00 times.*2.00 times.*\nIt wins"),
+        (0.5, "A", "does not win"),
+        (2, "B", "undecided"),
+    ],
+)
+def test_the_race_is_won_only_against_both_rivals_on_one_card(module, jax, card, verdict):
+    times = {"cupy": (1, 1, "A"), "plain": (2, 8, "A"), "jax": (jax, jax, card)}
+    records = {
+        name: {"seconds": {"a": a, "b": b}, "card": card, "source": "1"}
+        for name, (a, b, card) in times.items()
+    }
     *_, words = module("gpu_page").race(records)
-    assert "4.00 times as fast as CuPy, not fused" in words
-    assert verdict in words
+    assert re.search(verdict, words)
 
 
 @pytest.mark.parametrize(

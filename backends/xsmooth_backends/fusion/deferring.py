@@ -116,7 +116,7 @@ class Deferring(Backend):
         return self.stored(results if left else results[0, ...])
 
     def scatter_add(self, index: Array, values: Array, size: int) -> Array:
-        totals = self.home.xp.zeros(size, dtype=values.dtype)
+        totals = self.home.xp.zeros(size, dtype=np.float64)
         program, arguments = self._program([index, values])
         self.home.launch(Launch(program, values.shape, SCATTER), [*arguments, totals])
         return self.stored(totals)
