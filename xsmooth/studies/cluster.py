@@ -110,7 +110,8 @@ def connected(backend: Backend, workers: int | None, scheduler: str | None) -> I
         if workers:
             # Dask passes these to its workers by setting them in this process.
             passed = import_module("dask.config").get("distributed.nanny.pre-spawn-environ")
-            stack.enter_context(_restoring([*passed, "PYTHONHASHSEED", "__DASK_PARENT_PID"]))
+            parent = ["__DASK_PARENT_PID", "DASK_PARENT"]  # The name depends on Dask's version.
+            stack.enter_context(_restoring([*passed, *parent, "PYTHONHASHSEED"]))
             scheduler = stack.enter_context(local_cluster(worker_environments(backend, workers)))
         try:
             client = dask.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
