@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,6 +8,7 @@ from sklearn.linear_model import LinearRegression
 
 import xsmooth as xs
 from xsmooth.datasets import blood_pressure
+from xsmooth.numerics import triangular
 from xsmooth.numerics.triangular import gram_schmidt
 
 
@@ -111,8 +114,10 @@ def test_a_batch_factored_together_as_on_a_gpu_equals_least_squares(backend, rng
     monkeypatch.setattr(backend, "on_gpu", True)
     monkeypatch.setattr(backend, "block_size", backend.block_size)
     monkeypatch.setattr(backend, "free_memory", lambda: 2**30)
+    monkeypatch.setattr(triangular, "gram_schmidt", factor := Mock(wraps=gram_schmidt))
     expected = [each @ np.linalg.lstsq(each, v)[0] for each, v in zip(designs, y, strict=True)]
     assert_allclose(xs.linear_regression(X, y).predict(X), expected, rtol=0, atol=1e-9)
+    assert factor.called
 
 
 def test_gram_schmidt_gives_lapacks_factors_but_for_signs(rng):

@@ -4,15 +4,14 @@ Predictors are ``(sets, n, p)`` and responses ``(sets, c, n)``: the c responses 
 its factorisation. The terms are every first power, then every square, and so on.
 """
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from xsmooth.execution.arrays import compiled, constant, floats, indices, to_host
 from xsmooth.models.scaling import EPSILON, center_and_scale
-from xsmooth.numerics.triangular import gram_schmidt
-from xsmooth_backends import Array, backend_of, namespace
+from xsmooth.numerics.triangular import qr_factors
+from xsmooth_backends import Array, namespace
 
 #: A term is collinear when earlier terms explain all but this share of its length, as in R's lm.
 COLLINEAR = 1e-7
@@ -43,10 +42,7 @@ class Line(NamedTuple):
 
 def fit_line(predictors: Array, responses: Array, degree: int) -> Line:
     basis, terms, tolerance = _terms(predictors, degree=degree)
-    # A GPU's libraries factor one matrix after another.
-    together = backend_of(terms).on_gpu and terms.shape[0] > 4 * terms.shape[2]
-    solve = partial(_solve, terms, basis, responses, tolerance, together=together)
-    line, triangle, suspect = solve(None)
+    line, triangle, suspect = _solve(terms, basis, responses, None, tolerance)
     suspects = np.flatnonzero(to_host(suspect))
     if not suspects.size:
         return line
@@ -57,7 +53,7 @@ def fit_line(predictors: Array, responses: Array, degree: int) -> Line:
     )
     for each in suspects:
         kept[each] = _independent(triangles[each], tolerances[each])
-    return solve(constant(kept, terms))[0]
+    return _solve(terms, basis, responses, constant(kept, terms), tolerance)[0]
 
 
 @compiled
@@ -112,13 +108,7 @@ def _terms(predictors: Array, *, degree: int) -> tuple[Basis, Array, Array]:
 
 @compiled
 def _solve(
-    terms: Array,
-    basis: Basis,
-    responses: Array,
-    tolerance: Array,
-    kept: Array | None,
-    *,
-    together: bool,
+    terms: Array, basis: Basis, responses: Array, kept: Array | None, tolerance: Array
 ) -> tuple[Line, Array, Array]:
     """The fit on the ``kept`` terms, their triangular factor, and whether any looks collinear."""
     xp = namespace(terms)
@@ -127,8 +117,7 @@ def _solve(
     keep = floats(kept)[:, None, :]
     identity = floats(indices(count, terms)[:, None] == indices(count, terms))
     # A term that is left out becomes a unit vector in rows of its own, so shapes stay fixed.
-    filled = xp.concat([terms * keep, identity * (1 - keep)], axis=1)
-    orthonormal, triangle = gram_schmidt(filled) if together else xp.linalg.qr(filled)
+    orthonormal, triangle = qr_factors(xp.concat([terms * keep, identity * (1 - keep)], axis=1))
     weak = xp.abs(xp.linalg.diagonal(triangle)) <= tolerance
     suspect = xp.any(weak, axis=-1)
     whitening = xp.linalg.inv(xp.where(suspect[:, None, None], identity, triangle)) * keep

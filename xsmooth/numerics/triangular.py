@@ -1,11 +1,19 @@
 """The QR factors of many narrow matrices at once."""
 
 from xsmooth.execution.arrays import floats, indices
-from xsmooth_backends import Array, namespace
+from xsmooth_backends import Array, backend_of, namespace
+
+
+def qr_factors(matrices: Array) -> tuple[Array, Array]:
+    """Q and R of ``(sets, n, p)``. A GPU's libraries would factor one matrix after another."""
+    sets, _, count = matrices.shape
+    if backend_of(matrices).on_gpu and sets > 4 * count:
+        return gram_schmidt(matrices)
+    return namespace(matrices).linalg.qr(matrices)
 
 
 def gram_schmidt(matrices: Array) -> tuple[Array, Array]:
-    """Q and R of ``(sets, n, p)``, in a number of steps that grows with p alone.
+    """The same, in a number of steps that grows with p alone.
 
     A column that lies in the span of those before it gets a zero column of Q.
     """

@@ -36,7 +36,7 @@ class Deferring(Backend):
 
     def __init__(self, home: Any) -> None:
         super().__init__(home.device)
-        self.home, self.name = home, home.name
+        self.home, self.name, self.on_gpu = home, home.name, home.on_gpu
         register_type(Expression, self)
 
     def run(self, kernel: Callable[..., Result], /, *arguments: Any, **static: Any) -> Result:
