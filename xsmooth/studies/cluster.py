@@ -8,6 +8,7 @@ import platform
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from importlib import import_module
 from itertools import islice
 from typing import Any
@@ -124,6 +125,7 @@ def connected(backend: Backend, workers: int | None, scheduler: str | None) -> I
         yield client
 
 
+@cache
 def _keep_freed_memory() -> None:
     """Dask makes glibc return every freed array to the system, and the page faults then take
     several times as long as the work. These are the limits that glibc would reach by itself."""
