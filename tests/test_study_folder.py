@@ -235,7 +235,8 @@ def test_a_run_survives_ctrl_c_and_kill_and_admits_no_second_process(tmp_path, r
     file, out = tmp_path / "study.toml", tmp_path / "out"
     file.write_text(STUDY_FILE.replace("replications = 20", "replications = 1000"))
     arguments = ["simulate", str(file), "--out", str(out)]
-    for gently in [True, False] if os.name == "posix" else [False]:  # Windows can only kill.
+    # Windows can only kill, and the process then ends with 1.
+    for code in (130, -signal.SIGKILL) if os.name == "posix" else (1,):
         saved = len(chunk_files(out))
         with subprocess.Popen(
             [*COMMAND, *arguments, "--replications", "10000000"],
@@ -247,9 +248,9 @@ def test_a_run_survives_ctrl_c_and_kill_and_admits_no_second_process(tmp_path, r
                 with pytest.raises(xs.InputError, match="Another process"):
                     xs.simulate(xs.read_study(file), out)
             finally:
-                process.send_signal(signal.SIGINT) if gently else process.kill()
+                process.send_signal(signal.SIGINT) if code == 130 else process.kill()
             assert "Traceback" not in process.communicate(timeout=60)[1]
-        assert process.returncode == 130 if gently else process.returncode not in (0, 130)
+        assert process.returncode == code
     finished = command(*arguments)
     assert "Resuming" in finished.stderr
     assert "Mean scores" in finished.stdout
