@@ -22,7 +22,7 @@ from study_helpers import (
     small_study,
     wait_until,
 )
-from xsmooth.smoothing.bandwidth import thumb
+from xsmooth.smoothing.local.bandwidth import thumb
 from xsmooth.studies.criteria import BUILT_IN
 
 SAVED = Path(__file__).parent / "folders" / "format-1"

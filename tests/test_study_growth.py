@@ -12,7 +12,7 @@ import pytest
 import xsmooth as xs
 from study_helpers import assert_same_results, chunk_files, scores, small_study
 from xsmooth import simulation
-from xsmooth.smoothing.bandwidth import thumb
+from xsmooth.smoothing.local.bandwidth import thumb
 from xsmooth.studies.folder import Folder
 
 

@@ -29,10 +29,10 @@ from xsmooth.selection.comparison import compare
 from xsmooth.selection.cross_validation import cross_validate
 from xsmooth.simulation import simulate, write_report
 from xsmooth.smoothing.adaptive.method import Adaptive
-from xsmooth.smoothing.bandwidth_choice import BandwidthChoice
-from xsmooth.smoothing.local_polynomial import local_polynomial
-from xsmooth.smoothing.loess.method import Loess
-from xsmooth.smoothing.methods import GasserMuller, LocalPolynomial, PriestleyChao
+from xsmooth.smoothing.local.bandwidth.choice import BandwidthChoice
+from xsmooth.smoothing.local.local_polynomial import local_polynomial
+from xsmooth.smoothing.local.loess.method import Loess
+from xsmooth.smoothing.local.methods import GasserMuller, LocalPolynomial, PriestleyChao
 from xsmooth.smoothing.modifiers.periodic import Periodic
 from xsmooth.smoothing.modifiers.repeated import Repeated
 from xsmooth.smoothing.modifiers.robust import Robust

@@ -4,8 +4,8 @@ import numpy as np
 
 import xsmooth as xs
 from xsmooth.inputs.point_set import Points
-from xsmooth.smoothing.bandwidth.rules import RULES
-from xsmooth.smoothing.moments.binned import bin_points
+from xsmooth.smoothing.local.bandwidth.rules import RULES
+from xsmooth.smoothing.local.moments.binned import bin_points
 
 from .common import BACKENDS, _Timed, _Tracked, curves
 

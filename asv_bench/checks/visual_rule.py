@@ -56,7 +56,7 @@ def compare(functions, n, graph="points"):
     for name, function in functions.items():
         y = function(x) + 0.2 * np.random.default_rng(1).normal(size=(REPLICATIONS, n))
         # The visual rule with all errors priced alike, to tell its two effects apart.
-        with patch("xsmooth.smoothing.bandwidth.visual._price", lambda *parts: parts[-1]):
+        with patch("xsmooth.smoothing.local.bandwidth.visual._price", lambda *parts: parts[-1]):
             unweighted = xs.select_bandwidth(x, y, rule="visual").value
         bandwidths = [unweighted if rule == "unweighted" else rule for rule in rules]
         found = np.array([errors(x, y, function(GRID), each, graph) for each in bandwidths])

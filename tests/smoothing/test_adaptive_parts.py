@@ -6,9 +6,11 @@ from scipy import integrate, linalg, optimize, stats
 
 import xsmooth as xs
 from plain_adaptive import hat_matrix, plain_keeps
-from xsmooth.smoothing.adaptive import correlation, ladder, noise, shrinkage
+from xsmooth.smoothing.adaptive import ladder, shrinkage
 from xsmooth.smoothing.adaptive.knots import Knots
-from xsmooth.smoothing.families import Family
+from xsmooth.smoothing.noise import correlation
+from xsmooth.smoothing.noise import variance as noise
+from xsmooth.smoothing.noise.families import Family
 
 LEVELS = 9
 

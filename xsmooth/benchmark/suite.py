@@ -2,7 +2,7 @@
 
 from xsmooth.benchmark.peers import installed_peers
 from xsmooth.smoothing.adaptive.method import Adaptive
-from xsmooth.smoothing.methods import LocalPolynomial
+from xsmooth.smoothing.local.methods import LocalPolynomial
 from xsmooth.studies.study import Study
 
 VERSION = 1

@@ -22,9 +22,9 @@ from xsmooth.errors import InputError, check_between
 from xsmooth.inputs.text import read_answers
 from xsmooth.printing import printable
 from xsmooth.smoothing import smooth as smoothing
-from xsmooth.smoothing.bandwidth.rules import RULES
-from xsmooth.smoothing.kernels import KERNELS
-from xsmooth.smoothing.local_polynomial import LocalModel
+from xsmooth.smoothing.local.bandwidth.rules import RULES
+from xsmooth.smoothing.local.kernels import KERNELS
+from xsmooth.smoothing.local.local_polynomial import LocalModel
 from xsmooth.smoothing.modifiers.modifier import core
 from xsmooth.smoothing.options import ESTIMATORS
 

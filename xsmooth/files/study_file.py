@@ -10,8 +10,8 @@ from xsmooth.errors import InputError, check_choice, located, suggestion
 from xsmooth.models.kernel.method import Kernel
 from xsmooth.models.methods import Linear, Neighbors
 from xsmooth.smoothing.adaptive.method import Adaptive
-from xsmooth.smoothing.loess.method import Loess
-from xsmooth.smoothing.methods import GasserMuller, LocalPolynomial, PriestleyChao
+from xsmooth.smoothing.local.loess.method import Loess
+from xsmooth.smoothing.local.methods import GasserMuller, LocalPolynomial, PriestleyChao
 from xsmooth.smoothing.options import modified
 from xsmooth.studies.arguments import listed
 from xsmooth.studies.oracle import Oracle, VisualOracle

@@ -12,7 +12,7 @@ from xsmooth.errors import InputError
 from xsmooth.fitting import ships_with_xsmooth
 from xsmooth.models.linear import COLLINEAR
 from xsmooth.smoothing.adaptive.method import Adaptive
-from xsmooth.smoothing.methods import LocalPolynomial, Smoother
+from xsmooth.smoothing.local.methods import LocalPolynomial, Smoother
 from xsmooth.smoothing.results.fit import Fit
 from xsmooth.smoothing.smooth import smooth
 

@@ -14,7 +14,7 @@ from xsmooth.inputs.predictors import dataset
 from xsmooth.method import Method
 from xsmooth.models.model import Model
 from xsmooth.sklearn.backfitting import backfit
-from xsmooth.smoothing.methods import LocalPolynomial
+from xsmooth.smoothing.local.methods import LocalPolynomial
 from xsmooth.smoothing.smooth import smooth
 
 

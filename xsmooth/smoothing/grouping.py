@@ -14,8 +14,8 @@ from xsmooth.inputs.observations import Observations, TooFewPoints, observe
 from xsmooth.inputs.placement import Placement, check_finite
 from xsmooth.method import Method
 from xsmooth.smoothing.adaptive.method import Adaptive
-from xsmooth.smoothing.bandwidth.rule import Given
-from xsmooth.smoothing.methods import LocalPolynomial, Smoother
+from xsmooth.smoothing.local.bandwidth.rule import Given
+from xsmooth.smoothing.local.methods import LocalPolynomial, Smoother
 from xsmooth.smoothing.modifiers.modifier import changed, core, with_core
 from xsmooth.smoothing.options import fewest_points
 from xsmooth.smoothing.pooling import pooled

@@ -11,8 +11,8 @@ from xsmooth.fitting import check_predicts_y
 from xsmooth.inputs.axis import as_duration
 from xsmooth.method import Method
 from xsmooth.smoothing.adaptive.method import ADAPTIVE, Adaptive
-from xsmooth.smoothing.loess.method import Loess
-from xsmooth.smoothing.methods import GasserMuller, LocalPolynomial, PriestleyChao, Smoother
+from xsmooth.smoothing.local.loess.method import Loess
+from xsmooth.smoothing.local.methods import GasserMuller, LocalPolynomial, PriestleyChao, Smoother
 from xsmooth.smoothing.modifiers.modifier import core
 from xsmooth.smoothing.modifiers.periodic import Periodic
 from xsmooth.smoothing.modifiers.repeated import Repeated

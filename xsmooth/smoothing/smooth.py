@@ -15,11 +15,11 @@ from xsmooth.inputs.placement import Placement, placed
 from xsmooth.inputs.text import read_answers, read_dates
 from xsmooth.method import Method
 from xsmooth.smoothing import options
-from xsmooth.smoothing.bandwidth.rule import Given
-from xsmooth.smoothing.bandwidth.rules import RULES
-from xsmooth.smoothing.bandwidth_choice import BandwidthChoice
 from xsmooth.smoothing.grouping import fit_groups
-from xsmooth.smoothing.methods import LocalPolynomial
+from xsmooth.smoothing.local.bandwidth.choice import BandwidthChoice
+from xsmooth.smoothing.local.bandwidth.rule import Given
+from xsmooth.smoothing.local.bandwidth.rules import RULES
+from xsmooth.smoothing.local.methods import LocalPolynomial
 from xsmooth.smoothing.modifiers.modifier import changed, layer
 from xsmooth.smoothing.modifiers.periodic import Periodic
 from xsmooth.smoothing.modifiers.repeated import Repeated

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from xsmooth.errors import InputError, check_between, check_integer
-from xsmooth.smoothing.bandwidth.rule import Given
-from xsmooth.smoothing.methods import LocalPolynomial
+from xsmooth.smoothing.local.bandwidth.rule import Given
+from xsmooth.smoothing.local.methods import LocalPolynomial
 from xsmooth.smoothing.spacing import GRID_SIZE
 from xsmooth.studies.criteria import OF_LIMITS, Kind, as_criterion, kind_of
 

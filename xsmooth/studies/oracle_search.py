@@ -13,7 +13,7 @@ from xsmooth.execution.arrays import compiled, indices, to_host
 from xsmooth.execution.blocks import join_rows, spans
 from xsmooth.inputs.sample import Sample
 from xsmooth.method import Fitted
-from xsmooth.smoothing.bandwidth.rule import Given
+from xsmooth.smoothing.local.bandwidth.rule import Given
 from xsmooth.studies.fits import Fits
 from xsmooth.studies.oracle import Oracle
 from xsmooth.studies.scoring import score

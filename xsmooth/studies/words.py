@@ -9,8 +9,8 @@ from xsmooth.method import Method
 from xsmooth.models.kernel.method import Kernel
 from xsmooth.models.methods import Baseline, Linear, Neighbors
 from xsmooth.smoothing.adaptive.method import Adaptive
-from xsmooth.smoothing.loess.method import Loess
-from xsmooth.smoothing.methods import Smoother
+from xsmooth.smoothing.local.loess.method import Loess
+from xsmooth.smoothing.local.methods import Smoother
 from xsmooth.smoothing.modifiers.modifier import Modifier
 from xsmooth.studies.criteria import OF_LIMITS, Kind, kind_of
 from xsmooth.studies.designs import DESIGNS, GivenPoints

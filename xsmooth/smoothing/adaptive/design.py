@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 from xsmooth.execution.arrays import compiled
-from xsmooth.smoothing.adaptive import correlation as serial
 from xsmooth.smoothing.adaptive.knots import Knots
 from xsmooth.smoothing.adaptive.ladder import (
     Ladder,
     build_ladder,
 )
-from xsmooth.smoothing.adaptive.noise import (
+from xsmooth.smoothing.noise import correlation as serial
+from xsmooth.smoothing.noise.variance import (
     Basis,
     Replicates,
     replicates,

@@ -10,7 +10,6 @@ from xsmooth.execution.arrays import compiled
 from xsmooth.inputs.point_set import Scaling
 from xsmooth.numerics.differences import slopes_and_chords
 from xsmooth.numerics.rows import average, summed, total
-from xsmooth.smoothing.adaptive import correlation as serial
 from xsmooth.smoothing.adaptive.borrowing import (
     Borrowed,
     at_least_borrowed,
@@ -27,13 +26,6 @@ from xsmooth.smoothing.adaptive.ladder import (
     details,
     variances,
 )
-from xsmooth.smoothing.adaptive.noise import (
-    Noise,
-    Replicates,
-    fit_noise,
-    neighbour_squares,
-    without_lone_outliers,
-)
 from xsmooth.smoothing.adaptive.pilots import (
     Response,
     Serial,
@@ -44,7 +36,15 @@ from xsmooth.smoothing.adaptive.pilots import (
     response_of,
 )
 from xsmooth.smoothing.adaptive.shrinkage import blend, keeps, weigh
-from xsmooth.smoothing.families import Family
+from xsmooth.smoothing.noise import correlation as serial
+from xsmooth.smoothing.noise.families import Family
+from xsmooth.smoothing.noise.variance import (
+    Noise,
+    Replicates,
+    fit_noise,
+    neighbour_squares,
+    without_lone_outliers,
+)
 from xsmooth_backends import Array, namespace
 
 #: To allow for bias, the interval takes the error of a fit this share of a level finer; and this

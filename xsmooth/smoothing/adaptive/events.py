@@ -4,8 +4,8 @@ from xsmooth.execution.arrays import compiled
 from xsmooth.inputs.point_set import Scaling
 from xsmooth.numerics.rows import average, total
 from xsmooth.numerics.soft import TINY
-from xsmooth.smoothing.adaptive.noise import Noise
-from xsmooth.smoothing.families import Family
+from xsmooth.smoothing.noise.families import Family
+from xsmooth.smoothing.noise.variance import Noise
 from xsmooth_backends import Array, namespace
 
 #: A run of zeros is no proof that there is no noise: this many events may have been missed.

@@ -13,14 +13,14 @@ from xsmooth.method import Curve, FittedWithStatus, where_known
 from xsmooth.numerics.places import Place, locate
 from xsmooth.numerics.rows import average, total
 from xsmooth.smoothing.adaptive.borrowing import Borrowed
-from xsmooth.smoothing.adaptive.correlation import mean_spectrum
 from xsmooth.smoothing.adaptive.estimate import Estimate
 from xsmooth.smoothing.adaptive.joining import curve_at, error_at
 from xsmooth.smoothing.adaptive.knots import Knots
 from xsmooth.smoothing.adaptive.parts import Assumed, Part, fit_parts
 from xsmooth.smoothing.condensing import neighbour_variance
-from xsmooth.smoothing.critical_values import critical_value, student
-from xsmooth.smoothing.families import Family
+from xsmooth.smoothing.inference.critical_values import critical_value, student
+from xsmooth.smoothing.noise.correlation import mean_spectrum
+from xsmooth.smoothing.noise.families import Family
 from xsmooth_backends import Array, namespace
 
 

@@ -6,7 +6,7 @@ from xsmooth.numerics.differences import slopes_and_chords
 from xsmooth.numerics.places import Place
 from xsmooth.numerics.rows import take_in_rows, with_ends
 from xsmooth.smoothing.adaptive.estimate import Estimate
-from xsmooth.smoothing.kernels import CUT
+from xsmooth.smoothing.local.kernels import CUT
 from xsmooth.status import Status
 from xsmooth_backends import Array, namespace
 

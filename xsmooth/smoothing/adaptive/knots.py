@@ -12,7 +12,7 @@ from xsmooth.inputs.observations import TooFewPoints
 from xsmooth.inputs.point_set import Points, PointSet, mean_response
 from xsmooth.numerics.rows import add_in_rows, sort_rows, take_in_rows, total
 from xsmooth.smoothing.condensing import Condensed, Contents, cut_into, hide_detail
-from xsmooth.smoothing.ties import tie_groups
+from xsmooth.smoothing.local.ties import tie_groups
 from xsmooth_backends import Array, namespace
 
 #: Above twice the first number of rows, narrow cells stand in for the distinct x: that many, or

@@ -14,8 +14,8 @@ from xsmooth.numerics.polynomials import powers
 from xsmooth.numerics.rows import add_in_rows, flat_index, summed, take_in_rows
 from xsmooth.numerics.soft import TINY
 from xsmooth.smoothing.condensing import OFF_GRID
-from xsmooth.smoothing.kernels import kernel_named
-from xsmooth.smoothing.local_polynomial import Moments, solve
+from xsmooth.smoothing.local.kernels import kernel_named
+from xsmooth.smoothing.local.local_polynomial import Moments, solve
 from xsmooth_backends import Array, backend_of, namespace
 
 #: It ends at three bandwidths, which is this many cells.

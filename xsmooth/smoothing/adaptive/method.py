@@ -10,7 +10,7 @@ from xsmooth.method import Fitted, Method
 from xsmooth.smoothing.adaptive.borrowing import Borrowed
 from xsmooth.smoothing.adaptive.fitted import AdaptiveCurves
 from xsmooth.smoothing.adaptive.joining import HIGHEST_DERIVATIVE
-from xsmooth.smoothing.families import check_noise, family_of
+from xsmooth.smoothing.noise.families import check_noise, family_of
 from xsmooth_backends.trees import map_leaves
 
 #: What users write for it as a bandwidth.

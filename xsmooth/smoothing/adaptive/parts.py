@@ -10,12 +10,12 @@ from xsmooth.execution.blocks import column, in_row_blocks, padded, take_rows
 from xsmooth.inputs.point_set import PointSet
 from xsmooth.numerics.rows import average
 from xsmooth.smoothing.adaptive.borrowing import Borrowed
-from xsmooth.smoothing.adaptive.correlation import of_means
 from xsmooth.smoothing.adaptive.design import design_of
 from xsmooth.smoothing.adaptive.estimate import Estimate, estimate
 from xsmooth.smoothing.adaptive.knots import KnotGroup, Knots, knot_groups
 from xsmooth.smoothing.adaptive.ladder import count_levels, with_matrices
-from xsmooth.smoothing.families import Family
+from xsmooth.smoothing.noise.correlation import of_means
+from xsmooth.smoothing.noise.families import Family
 from xsmooth_backends import Array, namespace
 
 #: With up to this many knots, and from this many rows that share them, matrices beat windows.

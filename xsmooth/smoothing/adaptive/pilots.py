@@ -5,20 +5,20 @@ from typing import NamedTuple
 from xsmooth.execution.arrays import compiled
 from xsmooth.numerics.rows import average, summed, total
 from xsmooth.numerics.soft import chances
-from xsmooth.smoothing.adaptive import correlation as serial
 from xsmooth.smoothing.adaptive.design import Design
 from xsmooth.smoothing.adaptive.ladder import (
     FIRST_LOCAL,
     Ladder,
     details,
 )
-from xsmooth.smoothing.adaptive.noise import (
+from xsmooth.smoothing.adaptive.shrinkage import Evidence, blend, keeps
+from xsmooth.smoothing.noise import correlation as serial
+from xsmooth.smoothing.noise.variance import (
     NO_NOISE,
     Noise,
     Replicates,
     tail_weight,
 )
-from xsmooth.smoothing.adaptive.shrinkage import Evidence, blend, keeps
 from xsmooth_backends import Array, namespace
 
 #: The correlations that the pilots assume: they multiply a long mean's variance by 1, 3 and 12.

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from xsmooth.errors import InputError
 from xsmooth.inputs.sample import Sample
 from xsmooth.method import Curve, Fitted, FittedWithStatus, Method
-from xsmooth.smoothing.families import Family, curve_in_range, family_of, limits_in_range
+from xsmooth.smoothing.noise.families import Family, curve_in_range, family_of, limits_in_range
 from xsmooth_backends import Array
 
 Kind = TypeVar("Kind")

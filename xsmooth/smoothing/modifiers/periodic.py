@@ -23,10 +23,9 @@ from xsmooth.method import Curve, Fitted
 from xsmooth.numerics.gaps import gaps_between
 from xsmooth.numerics.rows import quantile_in_rows, total
 from xsmooth.numerics.soft import ramp
-from xsmooth.smoothing.bandwidth.rule import Given
-from xsmooth.smoothing.families import limits_in_range
-from xsmooth.smoothing.loess.method import Loess
-from xsmooth.smoothing.methods import Smoother
+from xsmooth.smoothing.local.bandwidth.rule import Given
+from xsmooth.smoothing.local.loess.method import Loess
+from xsmooth.smoothing.local.methods import Smoother
 from xsmooth.smoothing.modifiers.modifier import (
     Modified,
     Modifier,
@@ -36,7 +35,8 @@ from xsmooth.smoothing.modifiers.modifier import (
     range_of,
 )
 from xsmooth.smoothing.modifiers.repeated import FittedRepeated, Repeated
-from xsmooth.smoothing.modifiers.subjects import Subjects
+from xsmooth.smoothing.noise.families import limits_in_range
+from xsmooth.smoothing.noise.subjects import Subjects
 from xsmooth_backends import Array, namespace
 from xsmooth_backends.trees import map_leaves
 

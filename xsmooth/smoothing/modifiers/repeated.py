@@ -20,10 +20,10 @@ from xsmooth.inputs.sample import Sample
 from xsmooth.method import Fitted
 from xsmooth.numerics.rows import add_in_rows, take_in_rows, total
 from xsmooth.numerics.soft import TINY
-from xsmooth.smoothing.critical_values import critical_value, student
-from xsmooth.smoothing.families import Family
+from xsmooth.smoothing.inference.critical_values import critical_value, student
 from xsmooth.smoothing.modifiers.modifier import Modified, Modifier, changed, core, range_of
-from xsmooth.smoothing.modifiers.subjects import Between, Subjects
+from xsmooth.smoothing.noise.families import Family
+from xsmooth.smoothing.noise.subjects import Between, Subjects
 from xsmooth_backends import Array, namespace
 from xsmooth_backends.trees import map_leaves
 

@@ -23,8 +23,7 @@ from xsmooth.inputs.sample import Sample
 from xsmooth.method import Fitted, Method
 from xsmooth.numerics.rows import quantile_in_rows, total
 from xsmooth.numerics.soft import TINY
-from xsmooth.smoothing.families import limits_in_range
-from xsmooth.smoothing.loess.method import Loess
+from xsmooth.smoothing.local.loess.method import Loess
 from xsmooth.smoothing.modifiers import medians
 from xsmooth.smoothing.modifiers.modifier import (
     Modified,
@@ -35,6 +34,7 @@ from xsmooth.smoothing.modifiers.modifier import (
     range_of,
 )
 from xsmooth.smoothing.modifiers.periodic import Periodic, wrapped
+from xsmooth.smoothing.noise.families import limits_in_range
 from xsmooth_backends import Array, namespace
 
 MOST_ITERATIONS = 100

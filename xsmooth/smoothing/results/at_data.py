@@ -10,10 +10,10 @@ from xsmooth.inputs.point_set import PointSet
 from xsmooth.inputs.sample import Sample
 from xsmooth.method import Fitted, Method
 from xsmooth.numerics.rows import take_in_rows, total
-from xsmooth.smoothing.families import limits_in_range
+from xsmooth.smoothing.inference.prediction import prediction_limits
 from xsmooth.smoothing.modifiers.modifier import Modifier, changed, range_of
 from xsmooth.smoothing.modifiers.robust import FittedRobust
-from xsmooth.smoothing.prediction import prediction_limits
+from xsmooth.smoothing.noise.families import limits_in_range
 from xsmooth.smoothing.results.view import View
 from xsmooth_backends import Array, namespace
 

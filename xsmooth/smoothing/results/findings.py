@@ -14,13 +14,13 @@ from xsmooth.inputs.text import DAYS_IN_MONTH, DAYS_IN_YEAR
 from xsmooth.method import Fitted
 from xsmooth.printing import printable
 from xsmooth.smoothing.adaptive.fitted import AdaptiveCurves
-from xsmooth.smoothing.dependence import NOTABLE
-from xsmooth.smoothing.families import Family
-from xsmooth.smoothing.loess.method import FittedLoess
-from xsmooth.smoothing.methods import FittedPolynomial
+from xsmooth.smoothing.local.loess.method import FittedLoess
+from xsmooth.smoothing.local.methods import FittedPolynomial
 from xsmooth.smoothing.modifiers.periodic import FittedPeriodic
 from xsmooth.smoothing.modifiers.repeated import FittedRepeated
 from xsmooth.smoothing.modifiers.robust import FittedRobust
+from xsmooth.smoothing.noise.families import Family
+from xsmooth.smoothing.noise.screen import NOTABLE
 from xsmooth_backends import Array, namespace
 
 #: A row is far from the rest at this many standard deviations, if it is also this many times as

@@ -17,11 +17,11 @@ from xsmooth.inputs.observations import Observations
 from xsmooth.inputs.shapes import Shape
 from xsmooth.method import Curve, Method, add_status
 from xsmooth.smoothing.adaptive.method import ADAPTIVE, Adaptive
-from xsmooth.smoothing.bandwidth.rule import Bandwidths
-from xsmooth.smoothing.bandwidth_choice import BandwidthChoice
-from xsmooth.smoothing.gaps import on_trend
-from xsmooth.smoothing.loess.method import Loess
-from xsmooth.smoothing.methods import LocalPolynomial, Smoother
+from xsmooth.smoothing.local.bandwidth.choice import BandwidthChoice
+from xsmooth.smoothing.local.bandwidth.rule import Bandwidths
+from xsmooth.smoothing.local.gaps import on_trend
+from xsmooth.smoothing.local.loess.method import Loess
+from xsmooth.smoothing.local.methods import LocalPolynomial, Smoother
 from xsmooth.smoothing.modifiers.modifier import core, layer
 from xsmooth.smoothing.modifiers.periodic import Periodic
 from xsmooth.smoothing.results import tables, words

@@ -17,7 +17,7 @@ from xsmooth.inputs.sample import Sample
 from xsmooth.method import Method
 from xsmooth.printing import printable
 from xsmooth.smoothing.adaptive.method import Borrowing
-from xsmooth.smoothing.bandwidth.rule import Given
+from xsmooth.smoothing.local.bandwidth.rule import Given
 from xsmooth.smoothing.modifiers.modifier import changed, core
 from xsmooth.smoothing.results import tables, words
 from xsmooth.smoothing.results.fit import Fit

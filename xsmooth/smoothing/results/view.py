@@ -6,7 +6,7 @@ from xsmooth.execution.blocks import column
 from xsmooth.inputs.observations import Observations
 from xsmooth.inputs.point_set import PointSet
 from xsmooth.method import Method
-from xsmooth.smoothing.methods import Smoother
+from xsmooth.smoothing.local.methods import Smoother
 from xsmooth.smoothing.modifiers.modifier import core, layer
 from xsmooth.smoothing.modifiers.periodic import Periodic, wrapped
 from xsmooth.smoothing.spacing import GRID_SIZE, default_grid, even_steps

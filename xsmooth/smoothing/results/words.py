@@ -9,9 +9,9 @@ from xsmooth.execution.arrays import to_host
 from xsmooth.inputs.axis import LogAxis
 from xsmooth.printing import printable
 from xsmooth.smoothing.adaptive.method import Adaptive
-from xsmooth.smoothing.bandwidth_choice import describe_lengths, status_notes
-from xsmooth.smoothing.loess.method import Loess
-from xsmooth.smoothing.methods import Smoother
+from xsmooth.smoothing.local.bandwidth.choice import describe_lengths, status_notes
+from xsmooth.smoothing.local.loess.method import Loess
+from xsmooth.smoothing.local.methods import Smoother
 from xsmooth.smoothing.modifiers.modifier import core, layer
 from xsmooth.smoothing.modifiers.periodic import Periodic
 from xsmooth.smoothing.modifiers.robust import Robust

@@ -1,0 +1,1 @@
+"""From a fit's error and its noise to limits."""

@@ -1,0 +1,1 @@
+"""Fits with one bandwidth or span: the definition, its moments, and the rules that tune it."""

@@ -1,0 +1,206 @@
+"""Local polynomial curves at given bandwidths: follows the plan, from moments to finished values.
+
+A quick route may leave points pending. Those are fitted in their own windows, and gaps bridged.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+
+from xsmooth.execution.arrays import compiled, constant
+from xsmooth.execution.blocks import add_trees, column, in_row_blocks, power_of_two, take_rows
+from xsmooth.inputs.point_set import Points, PointSet, Scaling
+from xsmooth.method import Curve, add_status
+from xsmooth.numerics.convolution import plan_convolution
+from xsmooth.smoothing.local.gaps import fill_in, near_data, survey
+from xsmooth.smoothing.local.kernels import NEGLIGIBLE
+from xsmooth.smoothing.local.local_polynomial import LocalModel, Moments, derivative_factor
+from xsmooth.smoothing.local.moments import masked
+from xsmooth.smoothing.local.moments.binned import (
+    bin_points,
+    bins_as_points,
+    cut_kernel,
+    fit_at_nodes,
+)
+from xsmooth.smoothing.local.moments.dense import dense_moments
+from xsmooth.smoothing.local.moments.lattice import fit_on_lattice
+from xsmooth.smoothing.local.moments.layout import plan_lattice
+from xsmooth.smoothing.local.moments.plan import (
+    Route,
+    masked_targets,
+    ordered_near,
+    plan_rows,
+    plan_windows,
+)
+from xsmooth.smoothing.local.moments.windows import window_moments
+from xsmooth.smoothing.local.thin_data import as_curve, highest_degree
+from xsmooth.smoothing.spacing import GRID_SIZE
+from xsmooth.status import Status
+from xsmooth_backends import Array, backend_of, namespace
+from xsmooth_backends.trees import Tree, map_leaves
+
+
+def fit_polynomial(
+    data: PointSet,
+    bandwidth: np.ndarray,
+    at: Array,
+    model: LocalModel,
+    method: str = "auto",
+    bins: int = GRID_SIZE,
+) -> Curve:
+    """Fit each row at its ``bandwidth (rows,)``, at the points ``at (1 or rows, m)``."""
+    plan = plan_rows(data, bandwidth, at, model, method, bins)
+
+    def fit_block(rows: np.ndarray) -> Curve:
+        own = data.take(rows), bandwidth[rows], take_rows(at, rows), model
+        route = Route(plan.route[rows[0]])
+        block = _BinnedBlock(*own, bins) if route == Route.BINNED else _Block(*own)
+        draft = block.draft(route, take_rows(plan.layout, rows))
+        return block.finish(*draft, plan.may_have_gaps[rows[0]])
+
+    return in_row_blocks(data.backend, plan.widths, fit_block, 2 * plan.route + plan.may_have_gaps)
+
+
+class _Block:
+    """Rows that take one route."""
+
+    def __init__(self, data: PointSet, bandwidth: np.ndarray, at: Array, model: LocalModel) -> None:
+        self.data, self.bandwidth, self.at, self.model = data, bandwidth, at, model
+        self.unit = data.extent.unit(bandwidth)
+
+    def draft(self, route: Route, layout: Any) -> tuple[Curve, Array]:
+        """The coefficients, and which are pending."""
+        data, at, model = self.data, self.at, self.model
+        if route == Route.WINDOWS:
+            return _all_pending(at, data.scaling.centre, model=model)
+        if route == Route.DENSE:
+            scale = column(self.bandwidth, at), column(self.unit, at)
+            moments = dense_moments(data.points, at, *scale, replace(model, variance=True))
+            return highest_degree(moments, model=model)[0], None
+        lattice = plan_lattice(data, layout, model.kernel, int(route), at)
+        return fit_on_lattice(*lattice, data.scaling, model)
+
+    def finish(self, curve: Curve, pending: Array, may_have_gaps: bool) -> Curve:
+        at, derivative = self.at, self.model.derivative
+        around = survey(self.data, self.bandwidth, at, self.model.kernel, may_have_gaps)
+        if pending is not None:
+            curve = self._refit(curve, near_data(pending, around), at)
+        fit_ends = None if derivative else partial(self._refit, curve, around.in_gap)
+        curve = fill_in(curve, at, around, fit_ends)
+        factor = column(derivative_factor(self.unit, derivative), at)
+        return restore_units(curve, self.data.scaling, factor, level=derivative == 0)
+
+    def _refit(self, curve: Curve, mask: Array, at: Array) -> Curve:
+        """Replace the masked entries by exact fits at ``at``."""
+        backend, (points, origin, model) = self.data.backend, self._exact()
+        # For one data set, JAX would spend longer compiling this than it could save.
+        unplanned = backend.skips_masked and (backend.on_gpu or self.data.rows > 1)
+        if unplanned and points.x.shape[1] <= masked.MOST_POINTS:
+            lengths = (column(each, at) for each in (origin, self.bandwidth, self.unit))
+            return masked.refit_where(mask, curve, points, (at, *lengths), model=model)
+        if (targets := masked_targets(mask, at, curve.values.shape)) is None:
+            return curve
+        row, at = targets.row, targets.at - self.data.per_row(origin)[targets.row]
+        windows = self._ordered_near(points, at), row, at, self.bandwidth[row], self.unit[row]
+        finish = partial(highest_degree, model=model)
+        fitted = in_windows(*windows, replace(model, variance=True), finish)[0]
+        return _patch(curve, mask, fitted, constant(targets.source, mask))
+
+    def _exact(self) -> tuple[Points, np.ndarray, LocalModel]:
+        """What an exact fit sums over, where its x is counted from, and its model."""
+        return self.data.points, np.zeros(1), self.model
+
+    def _ordered_near(self, points: Points, at: np.ndarray) -> Points:
+        return ordered_near(self.data, at, 1.01 * NEGLIGIBLE * self.bandwidth.max())
+
+
+class _BinnedBlock(_Block):
+    """The data are replaced by their bins, and the kernel is cut."""
+
+    def __init__(
+        self, data: PointSet, bandwidth: np.ndarray, at: Array, model: LocalModel, count: int
+    ) -> None:
+        super().__init__(data, bandwidth, at, model)
+        self.count, self.cut = count, replace(model, kernel=cut_kernel(model.kernel))
+        self.step = np.where(data.extent.width > 0, data.extent.width, bandwidth) / (count - 1)
+        self.nodes = column(data.extent.low, at), column(self.step, at)
+        self.bins = data.remember(
+            ("bins", count), lambda: bin_points(data.points, *self.nodes, count)
+        )
+
+    def draft(self, route: Route, layout: Any) -> tuple[Curve, Array]:
+        if self.at.shape[1] != self.count:
+            return super().draft(Route.WINDOWS, layout)
+        steps, backend = self.bandwidth / self.step, self.data.backend
+        # Bandwidths that vary differ in the next batch too, which must compile nothing.
+        widest = np.array(self.count) if backend.compiles and np.ptp(steps) else steps
+        plan = plan_convolution(self.count, self.cut.kernel.radius * widest, backend)
+        return fit_at_nodes(
+            self.bins, column(steps, self.at), self.at, *self.nodes, model=self.model, plan=plan
+        )
+
+    def finish(self, curve: Curve, pending: Array, may_have_gaps: bool) -> Curve:
+        coarse = (self.step > self.bandwidth) * Status.COARSE_BINS
+        return add_status(super().finish(curve, pending, may_have_gaps), coarse)
+
+    def _exact(self) -> tuple[Points, np.ndarray, LocalModel]:
+        return bins_as_points(self.bins, self.nodes[1]), self.data.extent.low, self.cut
+
+    def _ordered_near(self, points: Points, at: np.ndarray) -> Points:
+        return points
+
+
+@compiled
+def _all_pending(at: Array, per_row: Array, *, model: LocalModel) -> tuple[Curve, Array]:
+    zeros = namespace(at).zeros_like(at + per_row)
+    return as_curve(zeros, zeros, zeros, model), zeros == 0
+
+
+@compiled
+def _patch(curve: Curve, mask: Array, fitted: Curve, source: Array) -> Curve:
+    backend = backend_of(mask)
+    xp = backend.xp
+    flat_mask = xp.reshape(xp.broadcast_to(mask, curve.values.shape), (-1,))
+    rank = xp.maximum(xp.cumulative_sum(xp.astype(flat_mask, xp.int64)) - 1, 0)
+    index = xp.reshape(backend.gather(source, rank), curve.values.shape)
+    return map_leaves(
+        lambda old, new: xp.where(mask, backend.gather(new[:, 0], index), old), curve, fitted
+    )
+
+
+@compiled
+def restore_units(curve: Curve, scaling: Scaling, factor: Array | float, *, level: bool) -> Curve:
+    values = curve.values * (scaling.scale * factor)
+    return curve._replace(
+        values=values + scaling.centre if level else values,
+        variance=None if curve.variance is None else curve.variance * factor**2,
+    )
+
+
+def in_windows(
+    points: Points,
+    row: np.ndarray,
+    at: np.ndarray,
+    bandwidth: np.ndarray,
+    unit: np.ndarray,
+    model: LocalModel,
+    finish: Callable[[Moments], Tree],
+) -> Tree:
+    """Columns of what ``finish`` makes of each target's moments, from its sorted window alone."""
+    backend = backend_of(points.x)
+    start, widths = plan_windows(points.x, row, at, bandwidth, model.kernel)
+
+    def fit_block(some: np.ndarray) -> Tree:
+        width = int(widths[some].max())
+        step = min(power_of_two(width) if backend.compiles else width, backend.block_size)
+        rows, *target = (backend.to_device(a[some, None]) for a in (row, at, bandwidth, unit))
+        firsts = (backend.to_device(start[some, None] + past) for past in range(0, width, step))
+        sums = partial(window_moments, model=model, width=step)
+        return finish(
+            reduce(add_trees, (sums(points, rows, first, tuple(target)) for first in firsts))
+        )
+
+    return in_row_blocks(backend, widths, fit_block)

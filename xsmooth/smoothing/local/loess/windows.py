@@ -1,0 +1,198 @@
+"""Local polynomial fits in nearest-neighbour windows.
+
+Of n points, the window at t holds k = ⌊span × n⌋. Its radius is the distance from t to the k-th
+nearest x, times √span if the span is above 1. The kernel ends at that radius.
+"""
+
+from dataclasses import replace
+from math import ceil, inf, sqrt
+
+import numpy as np
+
+from xsmooth.execution.arrays import broadcast, clamp, compiled, floats, indices, to_host
+from xsmooth.execution.blocks import in_row_blocks, power_of_two, take_rows
+from xsmooth.inputs.point_set import Points, PointSet
+from xsmooth.method import Curve
+from xsmooth.numerics.places import locate
+from xsmooth.numerics.rows import search_in_rows, sort_rows, take_in_rows, total
+from xsmooth.smoothing.condensing import cut_into
+from xsmooth.smoothing.local.curves import in_windows
+from xsmooth.smoothing.local.kernels import KERNELS, Kernel
+from xsmooth.smoothing.local.local_polynomial import LocalModel, Moments, derivative_factor
+from xsmooth.smoothing.local.moments.dense import dense_moments
+from xsmooth.smoothing.local.thin_data import highest_degree
+from xsmooth_backends import Array, namespace
+from xsmooth_backends.trees import map_leaves
+
+#: Above this many points, cells stand in for the data, and nodes for as many points to fit at.
+MOST_EXACT = 2_500
+_CELLS_PER_WINDOW, _NODES_PER_WINDOW, _EVEN_NODES, _END_NODES = 512, 128, 257, 64
+#: Beyond this condition number, rounding leaves a fit under four digits.
+_SINGULAR = 1e12
+#: Points at the very radius get a trace of weight, so that a window of ties is never empty.
+_WIDER = 1 + 1e-11
+
+
+class Windows:
+    """The windows of a batch, for one span and kernel."""
+
+    def __init__(self, data: PointSet, span: float, kernel: Kernel, exact: bool) -> None:
+        self.data, self._span, self._exact = data, span, exact or data.size <= MOST_EXACT
+        # The Gaussian has no end, and gets the tricube's standard deviation.
+        self._reach = (KERNELS["tricube"] if kernel.gaussian else kernel).radius
+        whole = not data.weighted or to_host(_all_positive(data.points.weights))
+        x = data.ordered_x if whole else _absent_last(data.points)
+        self._x, (self._count, self._k) = x, _sizes(x, span=span)
+        #: Sorted points, or cells of them.
+        self.points = data.ordered
+        cells = max(power_of_two(min(_CELLS_PER_WINDOW / span, data.size)), 2048)
+        if not self._exact and cells < data.size:
+            points = cut_into(data, cells).data.points
+            self.points = points._replace(x=_on_ties(points.x, x))
+
+    def quantiles(self, count: int) -> Array:
+        return _quantiles(self._x, self._count, number=count)
+
+    def radius(self, at: Array) -> Array:
+        """``(1 or rows, m)``"""
+        distance = _kth_distance(self._x, self._count, self._k, at)
+        if not to_host(_all_positive(distance)):
+            distance = _past_ties(self._x, self._count, at, distance)
+        return distance * (_WIDER * sqrt(max(self._span, 1)))
+
+    def bandwidth(self, at: Array) -> Array:
+        """The kernel's standard deviation."""
+        return self.radius(at) / self._reach
+
+    def fit(
+        self, at: Array, model: LocalModel, points: Points | None = None
+    ) -> tuple[Curve, Array]:
+        """The fit to standardised y, or to other ``points``, and its leverage."""
+        points = self.points if points is None else points
+        count = ceil(min(_NODES_PER_WINDOW / self._span, self.data.size)) + 1
+        if self._exact or at.shape[1] <= count + 2 * (_EVEN_NODES + _END_NODES):
+            return self._fit_at(at, model, points)
+        nodes = _nodes(self.quantiles(count), self._x, self._count, at)
+        return _between_nodes(self._fit_at(nodes, model, points), nodes, at)
+
+    def _fit_at(self, at: Array, model: LocalModel, points: Points) -> tuple[Curve, Array]:
+        data, radius, size = self.data, self.radius(at), points.x.shape[1]
+        own, bandwidth, unit = model, radius / self._reach, radius
+        if not model.kernel.gaussian:
+            # With the kernel stretched to end at 1, the radius serves as bandwidth and as unit.
+            own = replace(model, kernel=replace(model.kernel, radius=1))
+            bandwidth, unit = radius, None
+        shared, shape = radius.shape[0] == points.x.shape[0] == 1, (data.rows, at.shape[1])
+
+        def finish(moments: Moments) -> tuple[Curve, Array]:
+            return highest_degree(moments, _SINGULAR, inf, model=own)
+
+        def dense(rows: np.ndarray) -> tuple[Curve, Array]:
+            def sums(some: np.ndarray) -> Moments:
+                return dense_moments(*take_rows((points, at, bandwidth, unit), rows[some]), own)
+
+            widths = np.full(len(rows), 1 if shared else shape[1] * size // 4)
+            return finish(in_row_blocks(data.backend, widths, sums))
+
+        # Rows that share their windows share the kernel too, and then even wide windows are quick.
+        if self._span + 16 / size > 1 / 3 or (shared and data.rows > 1 / self._span):
+            widths = data.per_row(shape[1] if shared else 4 * shape[1])
+            curve, leverage = in_row_blocks(data.backend, widths, dense)
+        else:
+            t, h, r = (np.broadcast_to(to_host(a), shape).ravel() for a in (at, bandwidth, radius))
+            found = in_windows(points, np.indices(shape)[0].ravel(), t, h, r, own, finish)
+            curve, leverage = map_leaves(lambda a: namespace(a).reshape(a, shape), found)
+        return _per_unit_of_x(curve, radius, derivative=model.derivative), leverage
+
+    def trace(self, model: LocalModel) -> Array:
+        """``(rows,)``: the fit's degrees of freedom."""
+        # Between few nodes, a stray x's leverage would be spread over its neighbours.
+        fit = self._fit_at if self._span > 1 / 8 else self.fit
+        leverage = fit(self.points.x, replace(model, derivative=0), self.points)[1]
+        weights = self.points.weights
+        return total(leverage if weights is None else weights * leverage)[:, 0]
+
+
+@compiled
+def _all_positive(values: Array) -> Array:
+    return namespace(values).all(values > 0)
+
+
+@compiled
+def _absent_last(points: Points) -> Array:
+    xp, (x, _, weights, _) = namespace(points.x), points
+    return sort_rows(xp.where(weights > 0, x, xp.inf))  # type: ignore[operator]
+
+
+@compiled
+def _sizes(x: Array, *, span: float) -> tuple[Array, Array]:
+    """Columns: the number of points, and of those in a window."""
+    xp = namespace(x)
+    count = total(floats(xp.isfinite(x)))
+    k = clamp(xp.floor(span * count + 1e-9), 2.0, count)  # 0.29 × 100 falls just short of 29.
+    return xp.astype(count, xp.int64), xp.astype(k, xp.int64)
+
+
+@compiled
+def _quantiles(x: Array, count: Array, *, number: int) -> Array:
+    return take_in_rows(x, indices(number, x)[None, :] * (count - 1) // (number - 1))
+
+
+@compiled
+def _kth_distance(x: Array, count: Array, k: Array, at: Array) -> Array:
+    """A window moves on by one point where t passes the middle of its first and the next."""
+    xp = namespace(x)
+    beyond = indices(x.shape[1], x)[None, :] + k
+    following = xp.where(beyond < count, take_in_rows(x, xp.minimum(beyond, count - 1)), xp.inf)
+    first = search_in_rows(x / 2 + following / 2, at)
+    return xp.maximum(at - take_in_rows(x, first), take_in_rows(x, first + k - 1) - at)
+
+
+@compiled
+def _past_ties(x: Array, count: Array, at: Array, distance: Array) -> Array:
+    """Where k points tie at t, half the distance to the next x takes in just those."""
+    xp = namespace(x)
+    below, above = search_in_rows(x, at) - 1, search_in_rows(x, at, side="right")
+    left = xp.where(below < 0, xp.inf, at - take_in_rows(x, xp.maximum(below, 0)))
+    right = xp.where(above < count, take_in_rows(x, xp.minimum(above, count - 1)) - at, xp.inf)
+    return xp.where(distance > 0, distance, xp.minimum(left, right) / 2)
+
+
+@compiled
+def _on_ties(cells: Array, x: Array) -> Array:
+    """A cell of one x goes back onto it exactly, since a window may end just there."""
+    xp = namespace(x)
+    rounding = 1e-12 * xp.max(xp.abs(cells), axis=1, keepdims=True)
+    nearest = take_in_rows(x, xp.minimum(search_in_rows(x, cells - rounding), x.shape[1] - 1))
+    return xp.where(xp.abs(nearest - cells) <= rounding, nearest, cells)
+
+
+@compiled
+def _nodes(quantiles: Array, x: Array, count: Array, at: Array) -> Array:
+    """Those, more of them toward both ends of x, and even steps across both x and ``at``."""
+    xp = namespace(at)
+    ranks = xp.astype(2 ** (floats(indices(_END_NODES, at)) / 4), xp.int64)
+    ranks = xp.minimum(ranks[None, :], count - 1)
+    tails = take_in_rows(x, xp.concat([ranks, count - 1 - ranks], axis=1))
+    steps = floats(indices(_EVEN_NODES, at)) / (_EVEN_NODES - 1)
+    ends = [
+        (xp.min(each, axis=1, keepdims=True), xp.max(each, axis=1, keepdims=True))
+        for each in (quantiles, at)
+    ]
+    parts = [quantiles, tails, *(low + steps * (high - low) for low, high in ends)]
+    rows = max(x.shape[0], at.shape[0])
+    return sort_rows(xp.concat([broadcast(each, (rows, each.shape[1])) for each in parts], axis=1))
+
+
+@compiled
+def _between_nodes(fit: tuple[Curve, Array], nodes: Array, at: Array) -> tuple[Curve, Array]:
+    place, (curve, leverage) = locate(nodes, at), fit
+    numbers = map_leaves(place.line, curve._replace(status=None))
+    return numbers._replace(status=take_in_rows(curve.status, place.knot)), place.line(leverage)
+
+
+@compiled
+def _per_unit_of_x(curve: Curve, unit: Array, *, derivative: int) -> Curve:
+    factor = derivative_factor(unit, derivative)
+    variance = None if curve.variance is None else curve.variance * factor**2
+    return Curve(curve.values * factor, curve.status, variance)

@@ -1,0 +1,55 @@
+"""Rows that are not independent: a quick screen, so that plain data are spared the adaptive fit."""
+
+from math import pi, sqrt
+from typing import Any
+
+import numpy as np
+
+from xsmooth.execution.arrays import clamp, compiled, floats, indices, to_host
+from xsmooth.execution.blocks import in_row_blocks, take_rows
+from xsmooth.inputs.point_set import Points, PointSet, mean_response
+from xsmooth.numerics.gaps import gaps_between
+from xsmooth.numerics.rows import take_in_rows, total
+from xsmooth.smoothing.local.local_polynomial import LocalModel
+from xsmooth.smoothing.noise.correlation import lag_one
+from xsmooth_backends import Array, namespace
+
+#: A correlation below this widens an interval by less than a sixth, and is not acted on or told.
+NOTABLE = 0.15
+#: The screen takes residuals from a running mean over this many points on either side.
+_REACH = 8
+
+
+def screen(
+    data: PointSet, correlation: float | str, *next_ones: Any
+) -> tuple[np.ndarray, np.ndarray]:
+    """Which data sets have tied x, and which may have correlated errors. See `PointSet.read`."""
+    tied, rho = data.read(_screened, *next_ones).T
+    tied = tied + (0 if data.circle is None else to_host(data.circle.step)[:, 0])
+    # The running mean lowers the correlation of independent errors by 1 / its length.
+    clear = rho + 1 / (2 * _REACH + 1) > max(2 / sqrt(data.size), NOTABLE / 2)
+    varies = data.per_row(data.extent.width > 0)
+    return varies & (tied > 0), varies & (clear if correlation == "auto" else correlation != 0)
+
+
+def _screened(data: PointSet) -> Array:
+    ordered, widths = data.ordered, data.per_row(data.size)
+    return in_row_blocks(data.backend, widths, lambda rows: _screen(take_rows(ordered, rows)))
+
+
+@compiled
+def _screen(points: Points) -> Array:
+    xp, size = namespace(points.x), points.x.shape[1]
+    y, point = mean_response(points.sums, points.weights), indices(size, points.x)[None, :]
+    reach = clamp(xp.minimum(point, size - 1 - point), 0, _REACH)
+    sums = xp.cumulative_sum(y, axis=1, include_initial=True)
+    window = take_in_rows(sums, point + reach + 1) - take_in_rows(sums, point - reach)
+    residuals = y - window / floats(2 * reach + 1)
+    tied = floats(xp.any(gaps_between(points.x) == 0, axis=1, keepdims=True))
+    rho = lag_one(residuals) * floats(total(residuals**2) > 1e-20 * size)
+    return xp.concat(xp.broadcast_arrays(tied, rho), axis=1)
+
+
+def window_length(bandwidth: np.ndarray, model: LocalModel) -> np.ndarray:
+    """About the length of the plain mean that passes the same frequencies as this fit."""
+    return 2 * sqrt(pi) * bandwidth / (1 + 0.7 * (model.degree // 2) + model.derivative)
