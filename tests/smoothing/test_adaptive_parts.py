@@ -42,9 +42,9 @@ def test_what_is_kept(seed, tails):
     y = np.sin(5 * x) + 2 * np.exp(-((x - 0.2) ** 2) / 4e-4) + 0.2 * rng.normal(size=90)
     built = ladder.build_ladder(x[None], np.ones((1, 90)), levels=LEVELS)
     variance = ladder.variances(built, np.full((1, 90), 0.04))[1]
-    evidence = shrinkage.weigh(built, ladder.details(built, y[None]), variance)
+    evidence = shrinkage.evidence_of(built, ladder.details(built, y[None]), variance)
     columns = (np.array([[each]]) for each in (np.mean(y**2), tails))
-    kept = shrinkage.keeps(built, evidence, np.zeros((1, LEVELS, 1)), *columns)[0]
+    kept = shrinkage.shrinkage_factors(built, evidence, np.zeros((1, LEVELS, 1)), *columns)[0]
     np.testing.assert_allclose(kept, plain_keeps(x, y, 0.04, tails, LEVELS), atol=1e-5)
     assert np.mean((kept > 0.05) & (kept < 0.95)) > 0.05
 

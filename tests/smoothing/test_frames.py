@@ -105,7 +105,7 @@ def test_groups_borrow_no_values_and_large_ones_nothing(rng):
 def test_the_prior_of_the_noise_is_recovered(rng):
     variances = 2.0 * 6 / rng.chisquare(6, 20_000) * rng.chisquare(4, 20_000) / 4
     found = pool_noise(Borrowed(None, None, np.ones((1, 1))), variances, np.full(20_000, 4.0))
-    assert_allclose([found.noise.item(), found.freedom.item()], [2, 6], rtol=0.08)
+    assert_allclose([found.noise.item(), found.dof.item()], [2, 6], rtol=0.08)
 
 
 def test_one_wave_among_lines_stays(rng):

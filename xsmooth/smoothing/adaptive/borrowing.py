@@ -24,7 +24,7 @@ class Borrowed(NamedTuple):
     share: Array
     #: Columns: the variance of y that the others suggest, and its degrees of freedom.
     noise: Array = None
-    freedom: Array = None
+    dof: Array = None
 
 
 def share_of(sizes: np.ndarray) -> np.ndarray:
@@ -46,33 +46,33 @@ def pool_bandwidths(x: np.ndarray, bandwidths: np.ndarray, sizes: np.ndarray) ->
     return Borrowed(x[None, :], quartile - allowance, share_of(sizes)[:, None])
 
 
-def pool_noise(borrowed: Borrowed, variances: np.ndarray, freedom: np.ndarray) -> Borrowed:
+def pool_noise(borrowed: Borrowed, variances: np.ndarray, dof: np.ndarray) -> Borrowed:
     """An inverse χ² prior, from the moments of the log ``variances (rows,)``.
 
-    The more they differ beyond what their ``freedom`` explains, the less of it the prior has.
+    The more they differ beyond what their ``dof`` explains, the less of it the prior has.
     """
     from scipy.special import digamma, polygamma
 
-    usable = (variances > 0) & (freedom > 0.5)
+    usable = (variances > 0) & (dof > 0.5)
     if usable.sum() < _LEAST_LENDERS:
         return borrowed
-    half = freedom[usable] / 2
+    half = dof[usable] / 2
     logs = np.log(variances[usable]) - digamma(half) + np.log(half)
     excess = logs.var(ddof=1) - polygamma(1, half).mean()
     # Few data sets can look alike by chance, so the prior gets at most their number as freedom.
     halves = np.geomspace(len(half) / 2, 1e-3, 200)
     prior = np.interp(excess, polygamma(1, halves), halves)
     noise = np.exp(logs.mean() + digamma(prior) - np.log(prior))
-    return borrowed._replace(noise=np.array([[noise]]), freedom=2 * prior * borrowed.share)
+    return borrowed._replace(noise=np.array([[noise]]), dof=2 * prior * borrowed.share)
 
 
 @compiled
 def with_borrowed_noise(
-    borrowed: Borrowed, noise: Array, freedom: Array, scale: Array
+    borrowed: Borrowed, noise: Array, dof: Array, scale: Array
 ) -> tuple[Array, Array]:
     """By what a data set's own ``noise`` is multiplied, and the degrees of freedom it then has."""
-    own, both = average(noise) * scale**2, freedom + borrowed.freedom
-    return (freedom + borrowed.freedom * borrowed.noise / own) / both, both
+    own, both = average(noise) * scale**2, dof + borrowed.dof
+    return (dof + borrowed.dof * borrowed.noise / own) / both, both
 
 
 def _suggested(borrowed: Borrowed, x: Array, ladder: Ladder) -> Array:
@@ -80,8 +80,8 @@ def _suggested(borrowed: Borrowed, x: Array, ladder: Ladder) -> Array:
     xp, levels = namespace(x), namespace(x).log(ladder.bandwidth)
     wanted = locate(borrowed.x, x).line(borrowed.log_bandwidth) - xp.log(x[:, -1:] - x[:, :1])
     above = coarser(levels, 1.0)
-    keep = clamp((above - wanted[:, None, :]) / (above - levels), 0.0, 1.0)
-    return xp.where(indices(levels.shape[1], x)[None, :, None] == 0, 1.0, keep)
+    shrinkage = clamp((above - wanted[:, None, :]) / (above - levels), 0.0, 1.0)
+    return xp.where(indices(levels.shape[1], x)[None, :, None] == 0, 1.0, shrinkage)
 
 
 @compiled
@@ -91,7 +91,7 @@ def at_least_borrowed(least: Array, borrowed: Borrowed, x: Array, ladder: Ladder
 
 
 @compiled
-def toward_borrowed(keep: Array, borrowed: Borrowed, x: Array, ladder: Ladder) -> Array:
+def toward_borrowed(shrinkage: Array, borrowed: Borrowed, x: Array, ladder: Ladder) -> Array:
     """Detail that the others lack stays only where the data set is nearly sure of it."""
-    pooled = namespace(x).maximum(_suggested(borrowed, x, ladder), (keep * keep) ** 2)
-    return keep + borrowed.share[:, :, None] * (pooled - keep)
+    pooled = namespace(x).maximum(_suggested(borrowed, x, ladder), (shrinkage * shrinkage) ** 2)
+    return shrinkage + borrowed.share[:, :, None] * (pooled - shrinkage)

@@ -23,14 +23,14 @@ _WORTH_FOLLOWING, _CHANCE = 4.0, 9.0
 
 class Cycles(NamedTuple):
     #: ``(rows, levels, 1)``: how far each level stays everywhere, so that the cycles pass.
-    keep: Array
+    shrinkage: Array
     #: A column: how often the strongest comes round; 0 if there is none.
     turns: Array
 
 
 @compiled
-def find_cycles(residuals: Array, ladder: Ladder, doubt: Array) -> Cycles:
-    """For standardised residuals of a stiff fit. Few or uneven x, by their ``doubt``, have none."""
+def find_cycles(residuals: Array, ladder: Ladder, prior_odds: Array) -> Cycles:
+    """For standardised residuals of a stiff fit. Few or uneven x, by their ``prior_odds``, have none."""
     xp, size = namespace(residuals), residuals.shape[1]
     taper = xp.sin((floats(indices(size, residuals)) + 0.5) * (pi / size)) ** 2
     power = xp.abs(xp.fft.rfft(taper * residuals, n=2 * size)) ** 2
@@ -53,14 +53,14 @@ def find_cycles(residuals: Array, ladder: Ladder, doubt: Array) -> Cycles:
     centre = sums(power * turns, 0)[0] / (band + TINY)
     strength = ramp(height / (_WORTH_FOLLOWING + _CHANCE / reach), 0.8, 1.2)
     strength = (
-        strength * ramp(centre, _LEAST_TURNS, _LEAST_TURNS + 0.2) * (1 - ramp(doubt, 1.0, 3.0))
+        strength * ramp(centre, _LEAST_TURNS, _LEAST_TURNS + 0.2) * (1 - ramp(prior_odds, 1.0, 3.0))
     )
     # A level is needed where the one above loses much of a cycle: its gain is 0.93 at 1 radian a
     # bandwidth, and 0.75 at 1.4. One that is narrower than the knots' spacing would trace them.
     lost = ramp(2 * pi * centre[:, None, :] * coarser(ladder.bandwidth), 1.1, 1.5)
     followed = strength * ramp(size / (centre + TINY), _LEAST_KNOTS - 0.2, _LEAST_KNOTS)
-    keep = xp.max(lost * followed[:, None, :], axis=2, keepdims=True)
+    shrinkage = xp.max(lost * followed[:, None, :], axis=2, keepdims=True)
     named = floats((strength > 0.5) & (centre > _LEAST_NAMED))
     best = xp.argmax(band * named, axis=1, keepdims=True)
     turns = take_in_rows(centre * named, best)
-    return Cycles(keep * ramp(size * ladder.bandwidth, 0.6, 0.9), turns)
+    return Cycles(shrinkage * ramp(size * ladder.bandwidth, 0.6, 0.9), turns)

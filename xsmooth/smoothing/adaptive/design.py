@@ -18,20 +18,20 @@ from xsmooth.smoothing.noise.variance import (
 from xsmooth_backends import Array
 
 
-class Design(NamedTuple):
+class KnotDesign(NamedTuple):
     """What data sets without ties share if they share x and weights. Here x runs from 0 to 1."""
 
     x: Array
     ties: Replicates
     ladder: Ladder
     basis: Basis
-    doubt: Array
+    prior_odds: Array
 
 
-def design_of(knots: Knots, levels: int) -> Design:
+def design_of(knots: Knots, levels: int) -> KnotDesign:
     x, ties = unit_range(knots.x), replicates(knots)
     ladder = build_ladder(x, ties.precision, levels=levels)
-    return Design(x, ties, ladder, variance_basis(x, ties), serial.doubt(x))
+    return KnotDesign(x, ties, ladder, variance_basis(x, ties), serial.prior_odds(x))
 
 
 @compiled

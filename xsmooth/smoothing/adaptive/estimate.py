@@ -17,7 +17,7 @@ from xsmooth.smoothing.adaptive.borrowing import (
     with_borrowed_noise,
 )
 from xsmooth.smoothing.adaptive.cycles import find_cycles
-from xsmooth.smoothing.adaptive.design import Design
+from xsmooth.smoothing.adaptive.design import KnotDesign
 from xsmooth.smoothing.adaptive.events import by_family, count_trials, one_event, with_rare_events
 from xsmooth.smoothing.adaptive.knots import Knots
 from xsmooth.smoothing.adaptive.ladder import (
@@ -27,21 +27,21 @@ from xsmooth.smoothing.adaptive.ladder import (
     variances,
 )
 from xsmooth.smoothing.adaptive.pilots import (
-    Response,
-    Serial,
+    Correlations,
+    Decomposed,
     about_a_parabola,
     best_pilot,
+    decompose,
     pilot_residuals,
     read_residuals,
-    response_of,
 )
-from xsmooth.smoothing.adaptive.shrinkage import blend, keeps, weigh
+from xsmooth.smoothing.adaptive.shrinkage import blend, evidence_of, shrinkage_factors
 from xsmooth.smoothing.noise import correlation as serial
 from xsmooth.smoothing.noise.families import Family
 from xsmooth.smoothing.noise.variance import (
-    Noise,
     Replicates,
-    fit_noise,
+    Variance,
+    fit_variance,
     neighbour_squares,
     without_lone_outliers,
 )
@@ -52,7 +52,7 @@ from xsmooth_backends import Array, namespace
 _FINER, _HIDDEN = 0.5, 0.4
 
 
-class Estimate(NamedTuple):
+class KnotFit(NamedTuple):
     """Arrays ``(rows, knots)``, in standardised y and with x from 0 to 1; then columns."""
 
     values: Array
@@ -68,10 +68,10 @@ class Estimate(NamedTuple):
     noise: Array
     #: The correlation that the curve allows for, and that which the interval does.
     correlation: Array
-    wary_correlation: Array
+    interval_correlation: Array
     #: The degrees of freedom of the error, and of the fit that it belongs to.
-    freedom: Array
-    complexity: Array
+    dof: Array
+    interval_trace: Array
     #: The curve's own degrees of freedom, with what it keeps taken as given.
     trace: Array
     #: How often the strongest cycle comes round; 0 if there is none.
@@ -80,47 +80,51 @@ class Estimate(NamedTuple):
 
 def estimate(
     knots: Knots,
-    design: Design,
+    design: KnotDesign,
     family: Family,
     scaling: Scaling,
     given: Array | None,
     derivative: int,
     borrowed: Borrowed | None,
-) -> Estimate:
+) -> KnotFit:
     """``given`` is the correlation between neighbouring knots, or None to estimate it."""
-    x, ties, ladder, basis, doubt = design
+    x, ties, ladder, basis, prior_odds = design
     trials = count_trials(knots.weights, family)
     line, rest = _without_line(x, knots.means, ties.precision)
 
-    def by_differences(values: Array) -> Noise:
-        noise = fit_noise(_differences(x, values, ties), basis)
+    def by_differences(values: Array) -> Variance:
+        noise = fit_variance(_differences(x, values, ties), basis)
         return with_rare_events(noise, trials, family, scaling)
 
-    calm = without_lone_outliers(knots.means, line, by_differences(rest).variance, ties)
-    y, noise = response_of(line, rest, calm, ladder), by_differences(calm)
+    despiked = without_lone_outliers(knots.means, line, by_differences(rest).variance, ties)
+    y, noise = decompose(line, rest, despiked, ladder), by_differences(despiked)
 
-    evidence = weigh(ladder, y.calm_details, variances(ladder, noise.variance)[1])
-    cycle, turns = find_cycles(about_a_parabola(y, noise, ladder), ladder, doubt)
+    evidence = evidence_of(ladder, y.despiked_details, variances(ladder, noise.variance)[1])
+    cycle, turns = find_cycles(about_a_parabola(y, noise, ladder), ladder, prior_odds)
     least = cycle if borrowed is None else at_least_borrowed(cycle, borrowed, knots.x, ladder)
     pilot = best_pilot(y, noise, evidence, least, design, given)
 
     residuals = pilot_residuals(y, pilot, ties)
-    noise = fit_noise(residuals, basis, noise)
+    noise = fit_variance(residuals, basis, noise)
     noise = by_family(noise, residuals, (pilot.mean, pilot.spread), trials, family, scaling)
     found, tails = read_residuals(y, pilot, noise, design, given)
 
     of_fits, of_details = variances(ladder, noise.variance)
-    evidence = weigh(ladder, y.calm_details, _under_correlation(of_details, ladder, found))
-    keep = keeps(ladder, evidence, least, y.scale, tails)
-    keep = keep if borrowed is None else toward_borrowed(keep, borrowed, knots.x, ladder)
-    fit = _finish(keep, y, of_fits, noise, found, trials, knots, ladder)
+    evidence = evidence_of(
+        ladder, y.despiked_details, _under_correlation(of_details, ladder, found)
+    )
+    shrinkage = shrinkage_factors(ladder, evidence, least, y.scale, tails)
+    shrinkage = (
+        shrinkage if borrowed is None else toward_borrowed(shrinkage, borrowed, knots.x, ladder)
+    )
+    fit = _finish(shrinkage, y, of_fits, noise, found, trials, knots, ladder)
     fit = fit._replace(values=_in_range(fit.values, fit.error, family, scaling), turns=turns)
     if borrowed is not None and borrowed.noise is not None:
-        factor, freedom = with_borrowed_noise(borrowed, fit.noise, fit.freedom, scaling.scale)
-        fit = fit._replace(error=fit.error * factor**0.5, noise=fit.noise * factor, freedom=freedom)
+        factor, dof = with_borrowed_noise(borrowed, fit.noise, fit.dof, scaling.scale)
+        fit = fit._replace(error=fit.error * factor**0.5, noise=fit.noise * factor, dof=dof)
     derived = fit.values
     for _ in range(derivative):
-        derived = _slope(derived, keep, design)
+        derived = _slope(derived, shrinkage, design)
     return fit._replace(derived=derived if derivative else None)
 
 
@@ -132,11 +136,11 @@ def _in_range(values: Array, error: Array, family: Family, scaling: Scaling) -> 
 
 
 @compiled
-def _slope(values: Array, keep: Array, design: Design) -> Array:
+def _slope(values: Array, shrinkage: Array, design: KnotDesign) -> Array:
     """The curve's slope, smoothed as the curve was: a slope magnifies the last traces of noise."""
     slopes = slopes_and_chords(design.x[:, 1:] - design.x[:, :-1], values)[0]
     line, rest = _without_line(design.x, slopes, design.ties.precision)
-    return line + summed(keep, details(design.ladder, rest))
+    return line + summed(shrinkage, details(design.ladder, rest))
 
 
 @compiled
@@ -153,40 +157,45 @@ def _differences(x: Array, rest: Array, ties: Replicates) -> tuple[Array, Array]
 
 
 @compiled
-def _under_correlation(variance: Array, ladder: Ladder, noise: Serial) -> Array:
+def _under_correlation(variance: Array, ladder: Ladder, noise: Correlations) -> Array:
     phi, cut = noise.curve[:, :, None], noise.cut[:, :, None]
     return variance * serial.spectrum(phi, ladder.band) / serial.left_in_residuals(phi, cut)
 
 
 @compiled
 def _finish(
-    keep: Array,
-    y: Response,
+    shrinkage: Array,
+    y: Decomposed,
     of_fits: Array,
-    noise: Noise,
-    found: Serial,
+    noise: Variance,
+    found: Correlations,
     trials: Array,
     knots: Knots,
     ladder: Ladder,
-) -> Estimate:
-    xp, phi = namespace(keep), found.interval
+) -> KnotFit:
+    xp, phi = namespace(shrinkage), found.interval
     share = _FINER + _HIDDEN * xp.maximum(phi, 0.0)
-    wary = keep + share[:, :, None] * (coarser(keep, 1.0) - keep)
-    passed, unseen = blend(wary, ladder.passed), 1 / serial.left_in_residuals(phi, found.cut)
+    undersmoothed = shrinkage + share[:, :, None] * (coarser(shrinkage, 1.0) - shrinkage)
+    passed, unseen = (
+        blend(undersmoothed, ladder.passed),
+        1 / serial.left_in_residuals(phi, found.cut),
+    )
     # The levels' errors are added as if they were perfectly correlated, which they nearly are.
-    error = blend(wary, xp.sqrt(of_fits)) * xp.sqrt(unseen * serial.mean_spectrum(phi, passed))
+    error = blend(undersmoothed, xp.sqrt(of_fits)) * xp.sqrt(
+        unseen * serial.mean_spectrum(phi, passed)
+    )
     rows = knots.weights**2 / knots.squares * (1.0 if knots.copies is None else knots.copies)
-    return Estimate(
-        values=y.line + summed(keep, y.details),
+    return KnotFit(
+        values=y.line + summed(shrinkage, y.details),
         derived=None,
         error=error,
-        bandwidth=xp.exp(blend(keep, xp.log(ladder.bandwidth))),
-        frequency=blend(wary, ladder.frequency),
-        event=one_event(blend(wary, ladder.spread), trials),
+        bandwidth=xp.exp(blend(shrinkage, xp.log(ladder.bandwidth))),
+        frequency=blend(undersmoothed, ladder.frequency),
+        event=one_event(blend(undersmoothed, ladder.spread), trials),
         noise=noise.variance * unseen / ladder.precision * rows,
         correlation=found.curve,
-        wary_correlation=phi,
-        freedom=noise.freedom / (1 + phi * phi),
-        complexity=total(passed),
-        trace=total(blend(keep, ladder.leverage)),
+        interval_correlation=phi,
+        dof=noise.dof / (1 + phi * phi),
+        interval_trace=total(passed),
+        trace=total(blend(shrinkage, ladder.leverage)),
     )

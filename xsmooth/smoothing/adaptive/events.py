@@ -5,7 +5,7 @@ from xsmooth.inputs.point_set import Scaling
 from xsmooth.numerics.rows import average, total
 from xsmooth.numerics.soft import TINY
 from xsmooth.smoothing.noise.families import Family
-from xsmooth.smoothing.noise.variance import Noise
+from xsmooth.smoothing.noise.variance import Variance
 from xsmooth_backends import Array, namespace
 
 #: A run of zeros is no proof that there is no noise: this many events may have been missed.
@@ -32,7 +32,7 @@ def _unit(trials: Array, family: Family, scaling: Scaling) -> Array:
 
 
 @compiled
-def with_rare_events(noise: Noise, trials: Array, family: Family, scaling: Scaling) -> Noise:
+def with_rare_events(noise: Variance, trials: Array, family: Family, scaling: Scaling) -> Variance:
     xp, size = namespace(trials), noise.variance.shape[1]
     least = xp.where(family.trial > 0, _MISSED / (size * trials), 0.0)
     least = least * _unit(trials, family, scaling)
@@ -41,28 +41,28 @@ def with_rare_events(noise: Noise, trials: Array, family: Family, scaling: Scali
 
 @compiled
 def by_family(
-    noise: Noise,
+    noise: Variance,
     residuals: tuple[Array, Array],
     pilot: tuple[Array, Array],
     trials: Array,
     family: Family,
     scaling: Scaling,
-) -> Noise:
+) -> Variance:
     """V(mean), times any overdispersion that the ``residuals``' squares and freedom show.
 
     ``pilot`` is the mean and its `Ladder.spread`.
     """
-    xp, (squares, freedom) = namespace(trials), residuals
+    xp, (squares, dof) = namespace(trials), residuals
     mean, event = scaling.centre + scaling.scale * pilot[0], one_event(pilot[1], trials)
     unit = _unit(trials, family, scaling)
     shape = family.variance(mean, event) * unit
-    dispersion = total(squares) / (total(shape * freedom) + TINY)
+    dispersion = total(squares) / (total(shape * dof) + TINY)
     known = (family.trial > 0) | (dispersion < 1e-9)
     modelled = shape * xp.where(known, xp.maximum(dispersion, 1.0), dispersion)
-    sure = total(freedom) + xp.where(known & (dispersion < _AS_THE_FAMILY_SAYS), 1e3, 0 * unit)
+    sure = total(dof) + xp.where(known & (dispersion < _AS_THE_FAMILY_SAYS), 1e3, 0 * unit)
     # Any whole numbers with a mean μ below 1 have a variance of at least μ (1 - μ).
     least = family._replace(proportion=1 + 0 * unit).variance(mean, event) * unit
     rare = known & (family.bounded > 0) & (mean < 1)
     own = xp.where(rare, xp.maximum(noise.variance, least), noise.variance)
     follows = family.follows_mean > 0
-    return Noise(xp.where(follows, modelled, own), xp.where(follows, sure, noise.freedom))
+    return Variance(xp.where(follows, modelled, own), xp.where(follows, sure, noise.dof))

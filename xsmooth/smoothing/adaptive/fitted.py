@@ -13,7 +13,7 @@ from xsmooth.method import Curve, FittedWithStatus, where_known
 from xsmooth.numerics.places import Place, locate
 from xsmooth.numerics.rows import average, total
 from xsmooth.smoothing.adaptive.borrowing import Borrowed
-from xsmooth.smoothing.adaptive.estimate import Estimate
+from xsmooth.smoothing.adaptive.estimate import KnotFit
 from xsmooth.smoothing.adaptive.joining import curve_at, error_at
 from xsmooth.smoothing.adaptive.knots import Knots
 from xsmooth.smoothing.adaptive.parts import Assumed, Part, fit_parts
@@ -28,7 +28,7 @@ class _Piece(NamedTuple):
     """Some rows of a part, with the places of the points asked for."""
 
     x: Array
-    fit: Estimate
+    fit: KnotFit
     place: Place
     gap: Array
     #: None if no data set of the batch has a bound.
@@ -44,10 +44,10 @@ class RowNoise(NamedTuple):
     #: The variance of y that `Family.limits` wants.
     of_family: Array
     #: A column.
-    freedom: Array
+    dof: Array
 
 
-class AdaptiveCurves(FittedWithStatus):
+class FittedAdaptive(FittedWithStatus):
     def __init__(
         self,
         data: PointSet,
@@ -62,7 +62,7 @@ class AdaptiveCurves(FittedWithStatus):
         bounded, summaries = to_host_together((family.bounded, summaries), data.backend)
         self._bounds = family if bounded.any() else None
         summary = join_rows([part.rows for part in self.parts], summaries).T.copy()
-        self.bandwidth, self._gap, self._complexity, self.wary_correlation = summary[:4]
+        self.bandwidth, self._gap, self._complexity, self.interval_correlation = summary[:4]
         #: Per row, on the host: how often a cycle comes round, and the rows' correlation.
         self.turns, self.correlation = summary[4:]
         #: Whether knots are cells of many distinct x, whose rows showed that correlation.
@@ -127,13 +127,13 @@ class AdaptiveCurves(FittedWithStatus):
 
     def typical_noise(self) -> np.ndarray:
         """``(rows, 2)``, on the host: the mean variance of y, and its degrees of freedom."""
-        found = [(average(part.fit.noise), part.fit.freedom) for part in self.parts]
-        noise, freedom = map(to_host, join_rows([part.rows for part in self.parts], found))
-        return np.hstack([noise * to_host(self.data.scaling.scale) ** 2, freedom])
+        found = [(average(part.fit.noise), part.fit.dof) for part in self.parts]
+        noise, dof = map(to_host, join_rows([part.rows for part in self.parts], found))
+        return np.hstack([noise * to_host(self.data.scaling.scale) ** 2, dof])
 
     def inflation(self, window: np.ndarray, rows: Any = slice(None)) -> np.ndarray:
         """How correlation multiplies the variance of a plain mean over a length ``window``."""
-        return mean_spectrum(self.wary_correlation[rows], self._gap[rows] / window)
+        return mean_spectrum(self.interval_correlation[rows], self._gap[rows] / window)
 
     def interval(self, at: Array, level: float, simultaneous: bool) -> tuple[Array, Array]:
         # Noise confined to c frequencies turns through about π c / √3 radians.
@@ -152,15 +152,15 @@ def _length(x: Array) -> Array:
 
 
 @compiled
-def _summary(x: Array, fit: Estimate, gap: Array) -> Array:
+def _summary(x: Array, fit: KnotFit, gap: Array) -> Array:
     xp = namespace(x)
     lengths = xp.exp(average(xp.log(fit.bandwidth))) * _length(x), gap * _length(x)
-    columns = *lengths, fit.complexity, fit.wary_correlation, fit.turns, fit.correlation
+    columns = *lengths, fit.interval_trace, fit.interval_correlation, fit.turns, fit.correlation
     return xp.concat(xp.broadcast_arrays(*columns), axis=1)
 
 
 @compiled
-def _residual_variance(knots: Knots, fit: Estimate) -> Array:
+def _residual_variance(knots: Knots, fit: KnotFit) -> Array:
     squares = knots.scatter + knots.weights * (knots.means - fit.values) ** 2
     return (total(squares) / total(knots.counts))[:, 0] + 1e-12
 
@@ -201,7 +201,7 @@ def _std_error(piece: _Piece, curve: Curve, *, derivative: int) -> Array:
 @compiled
 def _limits(piece: _Piece, curve: Curve, z: Array, *, derivative: int) -> tuple[Array, Array]:
     _, fit, place, _, family, _ = piece
-    half_width = student(z, fit.freedom) * _std_error(piece, curve, derivative=derivative)
+    half_width = student(z, fit.dof) * _std_error(piece, curve, derivative=derivative)
     if derivative or family is None:
         return curve.values - half_width, curve.values + half_width
     variance = _of_one_row(piece, curve.values, place.line(fit.event), place.line(fit.noise))
@@ -212,4 +212,4 @@ def _limits(piece: _Piece, curve: Curve, z: Array, *, derivative: int) -> tuple[
 def _row_noise(piece: _Piece) -> RowNoise:
     _, fit, place, _, _, scaling = piece
     variance = _of_one_row(piece, scaling.centre + scaling.scale * fit.values, fit.event, fit.noise)
-    return RowNoise(place.line(fit.noise), place.line(variance), fit.freedom)
+    return RowNoise(place.line(fit.noise), place.line(variance), fit.dof)

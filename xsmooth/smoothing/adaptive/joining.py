@@ -5,7 +5,7 @@ from xsmooth.method import Curve
 from xsmooth.numerics.differences import slopes_and_chords
 from xsmooth.numerics.places import Place
 from xsmooth.numerics.rows import take_in_rows, with_ends
-from xsmooth.smoothing.adaptive.estimate import Estimate
+from xsmooth.smoothing.adaptive.estimate import KnotFit
 from xsmooth.smoothing.local.kernels import CUT
 from xsmooth.status import Status
 from xsmooth_backends import Array, namespace
@@ -60,7 +60,7 @@ def curve_at(
     )
 
 
-def error_at(x: Array, fit: Estimate, place: Place, *, derivative: int) -> Array:
+def error_at(x: Array, fit: KnotFit, place: Place, *, derivative: int) -> Array:
     """The standard error. Beyond the data it grows by that of the slope, and then of a bend."""
     xp, widths = namespace(x), with_ends(_gaps(x))
     # Noise at the knots holds no frequency above that of their spacing.

@@ -61,7 +61,7 @@ class Ladder(NamedTuple):
     spread: Array
     #: The weight of a knot in its own fit, and by how much that exceeds the level above's.
     leverage: Array
-    freedom: Array
+    dof: Array
     #: That weight if the window's knots were equally precise: the share of frequencies that pass.
     passed: Array
     #: The frequency in the middle of the detail's band, likewise as a share.
@@ -69,7 +69,7 @@ class Ladder(NamedTuple):
     #: The root mean square frequency of the fit's noise: 1 / bandwidth, and more toward an end.
     frequency: Array
     #: By how many times the fit is noisier than is usual in the window above, beyond 3.
-    exposure: Array
+    excess_noise: Array
 
 
 def count_levels(gap: np.ndarray) -> np.ndarray:
@@ -139,11 +139,11 @@ def build_ladder(x: Array, precision: Array, *, levels: int) -> Ladder:
         width=(_KERNEL.area / 3 * halving + design[0] * (xp.maximum(halving, 1.0) / size)) / 2,
         spread=row[0],
         leverage=leverage,
-        freedom=xp.maximum(leverage - coarser(leverage, 0.0), 0.0),
+        dof=xp.maximum(leverage - coarser(leverage, 0.0), 0.0),
         passed=passed,
         band=xp.sqrt(passed * coarser(passed)),
         frequency=xp.sqrt(edge) / h,
-        exposure=xp.maximum(edge * coarser(design[0]) / (2 * design[0]) - 3, 0.0),
+        excess_noise=xp.maximum(edge * coarser(design[0]) / (2 * design[0]) - 3, 0.0),
     )
 
 

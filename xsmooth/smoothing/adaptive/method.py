@@ -8,7 +8,7 @@ from xsmooth.execution.arrays import constant
 from xsmooth.inputs.sample import Sample
 from xsmooth.method import Fitted, Method
 from xsmooth.smoothing.adaptive.borrowing import Borrowed
-from xsmooth.smoothing.adaptive.fitted import AdaptiveCurves
+from xsmooth.smoothing.adaptive.fitted import FittedAdaptive
 from xsmooth.smoothing.adaptive.joining import HIGHEST_DERIVATIVE
 from xsmooth.smoothing.noise.families import check_noise, family_of
 from xsmooth_backends.trees import map_leaves
@@ -46,10 +46,10 @@ class Adaptive(Method):
     def fit(self, sample: Sample) -> Fitted:
         return self._curves(sample, None)
 
-    def _curves(self, sample: Sample, borrowed: Borrowed | None) -> AdaptiveCurves:
+    def _curves(self, sample: Sample, borrowed: Borrowed | None) -> FittedAdaptive:
         data = sample.point_set
         family = family_of(data, self.family, sample.heaviest)
-        return AdaptiveCurves(data, family, self.correlation, int(self.derivative), borrowed)
+        return FittedAdaptive(data, family, self.correlation, int(self.derivative), borrowed)
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from xsmooth.inputs.point_set import PointSet
 from xsmooth.numerics.rows import average
 from xsmooth.smoothing.adaptive.borrowing import Borrowed
 from xsmooth.smoothing.adaptive.design import design_of
-from xsmooth.smoothing.adaptive.estimate import Estimate, estimate
+from xsmooth.smoothing.adaptive.estimate import KnotFit, estimate
 from xsmooth.smoothing.adaptive.knots import KnotGroup, Knots, knot_groups
 from xsmooth.smoothing.adaptive.ladder import count_levels, with_matrices
 from xsmooth.smoothing.noise.correlation import of_means
@@ -27,7 +27,7 @@ class Part(NamedTuple):
 
     rows: np.ndarray
     knots: Knots
-    fit: Estimate
+    fit: KnotFit
     #: A column: the median gap between knots, as a share of their range.
     gap: Array
     #: Whether knots are cells of different x.
@@ -55,14 +55,14 @@ def fit_parts(data: PointSet, assumed: Assumed) -> Iterator[Part]:
             yield Part(own.rows, own.knots, fit, column(own.gap, data.x), own.condensed)
 
 
-def _fit_group(group: KnotGroup, levels: int, data: PointSet, assumed: Assumed) -> Estimate:
+def _fit_group(group: KnotGroup, levels: int, data: PointSet, assumed: Assumed) -> KnotFit:
     knots, (family, correlation, derivative, borrowed) = group.knots, assumed
     shared = knots.counts is None and knots.x.shape[0] == knots.weights.shape[0] == 1
     design, size = design_of(knots, levels) if shared else None, knots.x.shape[1]
     if design and size <= _MOST_FOR_MATRICES and len(group.rows) >= _LEAST_FOR_MATRICES:
         design = design._replace(ladder=with_matrices(design.ladder))
 
-    def fit_block(some: np.ndarray) -> Estimate:
+    def fit_block(some: np.ndarray) -> KnotFit:
         own, given = take_rows(knots, some), None
         if not isinstance(correlation, str):
             given = constant(np.array([[float(correlation)]]), own.x)

@@ -5,18 +5,18 @@ from typing import NamedTuple
 from xsmooth.execution.arrays import compiled
 from xsmooth.numerics.rows import average, summed, total
 from xsmooth.numerics.soft import chances
-from xsmooth.smoothing.adaptive.design import Design
+from xsmooth.smoothing.adaptive.design import KnotDesign
 from xsmooth.smoothing.adaptive.ladder import (
     FIRST_LOCAL,
     Ladder,
     details,
 )
-from xsmooth.smoothing.adaptive.shrinkage import Evidence, blend, keeps
+from xsmooth.smoothing.adaptive.shrinkage import Evidence, blend, shrinkage_factors
 from xsmooth.smoothing.noise import correlation as serial
 from xsmooth.smoothing.noise.variance import (
     NO_NOISE,
-    Noise,
     Replicates,
+    Variance,
     tail_weight,
 )
 from xsmooth_backends import Array, namespace
@@ -33,7 +33,7 @@ _CURVE_ODDS, _INTERVAL_ODDS = 3.0, -1.0
 TAKEN = 1.2
 
 
-class Response(NamedTuple):
+class Decomposed(NamedTuple):
     """The least-squares line; y less that line, and its details; the same without lone outliers.
 
     Only the last decide what is kept, but the curve keeps the first, and so estimates the mean.
@@ -42,23 +42,23 @@ class Response(NamedTuple):
     line: Array
     rest: Array
     details: Array
-    calm: Array
-    calm_details: Array
-    #: The variance of ``calm``.
+    despiked: Array
+    despiked_details: Array
+    #: The variance of ``despiked``.
     scale: Array
 
 
 class Pilot(NamedTuple):
-    #: The fit to `Response.calm`, and the whole fit to y.
-    calm: Array
+    #: The fit to `Decomposed.despiked`, and the whole fit to y.
+    despiked: Array
     mean: Array
     #: As in `Ladder`.
     leverage: Array
     spread: Array
 
 
-class Serial(NamedTuple):
-    """Columns: two correlations, as in `Estimate`, and the pilot's `_cut`."""
+class Correlations(NamedTuple):
+    """Columns: two correlations, as in `KnotFit`, and the pilot's `_cut`."""
 
     curve: Array
     interval: Array
@@ -66,19 +66,26 @@ class Serial(NamedTuple):
 
 
 @compiled
-def response_of(line: Array, rest: Array, calm: Array, ladder: Ladder) -> Response:
-    scale = average(ladder.precision * calm * calm) + NO_NOISE
-    return Response(line, rest, details(ladder, rest), calm, details(ladder, calm), scale)
+def decompose(line: Array, rest: Array, despiked: Array, ladder: Ladder) -> Decomposed:
+    scale = average(ladder.precision * despiked * despiked) + NO_NOISE
+    return Decomposed(line, rest, details(ladder, rest), despiked, details(ladder, despiked), scale)
 
 
 def best_pilot(
-    y: Response, noise: Noise, evidence: Evidence, cycle: Array, design: Design, given: Array | None
+    y: Decomposed,
+    noise: Variance,
+    evidence: Evidence,
+    cycle: Array,
+    design: KnotDesign,
+    given: Array | None,
 ) -> Pilot:
     """The pilots' mean, by their likelihood. ``evidence`` takes the noise to be independent."""
     ladder, none, pilots = design.ladder, 0 * y.scale, []
     for phi in [none + each for each in _PILOTS] if given is None else [none + given]:
-        keep = keeps(ladder, _as_if_correlated(evidence, ladder, phi), cycle, y.scale, none)
-        pilots.append(_pilot(keep, y, noise, design, phi))
+        shrinkage = shrinkage_factors(
+            ladder, _as_if_correlated(evidence, ladder, phi), cycle, y.scale, none
+        )
+        pilots.append(_pilot(shrinkage, y, noise, design, phi))
     return _likeliest(*zip(*pilots, strict=True))
 
 
@@ -88,15 +95,15 @@ def _as_if_correlated(evidence: Evidence, ladder: Ladder, phi: Array) -> Evidenc
     return evidence.inflated(serial.spectrum(phi, ladder.band) / serial.left_in_differences(phi))
 
 
-def _standardised(residuals: Array, noise: Noise, precision: Array) -> Array:
+def _standardised(residuals: Array, noise: Variance, precision: Array) -> Array:
     """Where y is constant, residuals are the fit's own smooth error: the floor keeps them small."""
     floored = noise.variance + 0.1 * average(noise.variance)
     return residuals * namespace(residuals).sqrt(precision / floored)
 
 
 @compiled
-def about_a_parabola(y: Response, noise: Noise, ladder: Ladder) -> Array:
-    rest = y.calm - namespace(y.calm).sum(y.calm_details[:, :FIRST_LOCAL, :], axis=1)
+def about_a_parabola(y: Decomposed, noise: Variance, ladder: Ladder) -> Array:
+    rest = y.despiked - namespace(y.despiked).sum(y.despiked_details[:, :FIRST_LOCAL, :], axis=1)
     return _standardised(rest, noise, ladder.precision)
 
 
@@ -107,21 +114,21 @@ def _cut(leverage: Array) -> Array:
 
 @compiled
 def _pilot(
-    keep: Array, y: Response, noise: Noise, design: Design, phi: Array
+    shrinkage: Array, y: Decomposed, noise: Variance, design: KnotDesign, phi: Array
 ) -> tuple[Pilot, Array]:
     """A pilot and its cost: the log variance of its residuals' innovations, with AICc's penalty."""
-    xp, size, ladder = namespace(keep), keep.shape[2], design.ladder
+    xp, size, ladder = namespace(shrinkage), shrinkage.shape[2], design.ladder
     pilot = Pilot(
-        summed(keep, y.calm_details),
-        y.line + summed(keep, y.details),
-        blend(keep, ladder.leverage),
-        blend(keep, ladder.spread),
+        summed(shrinkage, y.despiked_details),
+        y.line + summed(shrinkage, y.details),
+        blend(shrinkage, ladder.leverage),
+        blend(shrinkage, ladder.spread),
     )
-    residuals = _standardised(y.calm - pilot.calm, noise, ladder.precision)
+    residuals = _standardised(y.despiked - pilot.despiked, noise, ladder.precision)
     rho, left = xp.maximum(serial.lag_one(residuals), 0.0), 1 - _cut(pilot.leverage)
     innovations = average(residuals * residuals) * (1 - rho * rho) / left
     cost = size / 2 * xp.log(innovations + 1e-12) + _PRICE * total(pilot.leverage) / left
-    return pilot, cost + xp.where(phi > 0, design.doubt + 1, 0.0)
+    return pilot, cost + xp.where(phi > 0, design.prior_odds + 1, 0.0)
 
 
 @compiled
@@ -134,27 +141,27 @@ def _likeliest(pilots: tuple[Pilot, ...], costs: tuple[Array, ...]) -> Pilot:
 
 
 @compiled
-def pilot_residuals(y: Response, pilot: Pilot, ties: Replicates) -> tuple[Array, Array]:
-    freedom = namespace(y.rest).maximum(1 - TAKEN * pilot.leverage, 0.02)
-    return ties.pooled(ties.precision * (y.rest - pilot.calm) ** 2, freedom)
+def pilot_residuals(y: Decomposed, pilot: Pilot, ties: Replicates) -> tuple[Array, Array]:
+    dof = namespace(y.rest).maximum(1 - TAKEN * pilot.leverage, 0.02)
+    return ties.pooled(ties.precision * (y.rest - pilot.despiked) ** 2, dof)
 
 
 @compiled
 def read_residuals(
-    y: Response, pilot: Pilot, noise: Noise, design: Design, given: Array | None
-) -> tuple[Serial, Array]:
+    y: Decomposed, pilot: Pilot, noise: Variance, design: KnotDesign, given: Array | None
+) -> tuple[Correlations, Array]:
     """Their correlation, and their excess kurtosis."""
-    xp, precision, cut = namespace(y.calm), design.ties.precision, _cut(pilot.leverage)
-    tails = tail_weight((y.rest - pilot.calm) * xp.sqrt(precision / noise.variance))
+    xp, precision, cut = namespace(y.despiked), design.ties.precision, _cut(pilot.leverage)
+    tails = tail_weight((y.rest - pilot.despiked) * xp.sqrt(precision / noise.variance))
     if given is not None:
-        return Serial(given + 0 * cut, given + 0 * cut, cut), tails
+        return Correlations(given + 0 * cut, given + 0 * cut, cut), tails
     # Residuals far below a family's variance, or below 0.1% of y's spread, are the pilot's error.
     noise = noise._replace(variance=noise.variance + 1e-6 * y.scale)
     expected = total(_standardised(xp.sqrt(noise.variance / precision), noise, precision) ** 2)
-    residuals = _standardised(y.calm - pilot.calm, noise, precision)
+    residuals = _standardised(y.despiked - pilot.despiked, noise, precision)
     rho = serial.lag_one(residuals, 0.75 * (1 - cut) * expected)
     curve, interval = (
-        serial.posterior_mean(rho, cut, y.calm.shape[1], odds + design.doubt)
+        serial.posterior_mean(rho, cut, y.despiked.shape[1], odds + design.prior_odds)
         for odds in (_CURVE_ODDS, _INTERVAL_ODDS)
     )
-    return Serial(curve, interval, cut), tails
+    return Correlations(curve, interval, cut), tails

@@ -28,7 +28,7 @@ _FOLLOWING = 0.6
 #: The threshold rises by this much for each unit of excess kurtosis in a detail.
 _HEAVY_TAILS = 0.3
 #: The likelihood is fitted where nothing is sharp, and so underrates that variance by about this.
-_GENEROSITY = 4.0
+_UNDERRATED = 4.0
 
 
 class Evidence(NamedTuple):
@@ -43,7 +43,7 @@ class Evidence(NamedTuple):
 
 
 @compiled
-def weigh(ladder: Ladder, details: Array, variance: Array) -> Evidence:
+def evidence_of(ladder: Ladder, details: Array, variance: Array) -> Evidence:
     ratio = details * details / variance
     return Evidence(variance, ratio, namespace(ratio).maximum(nearby(ladder, ratio), 1e-9))
 
@@ -55,21 +55,23 @@ def _running(pick: Callable[[Array, Array], Array], values: Array, upward: bool)
 
 
 @compiled
-def keeps(ladder: Ladder, evidence: Evidence, cycle: Array, scale: Array, tails: Array) -> Array:
+def shrinkage_factors(
+    ladder: Ladder, evidence: Evidence, cycle: Array, scale: Array, tails: Array
+) -> Array:
     """``cycle`` is the least that stays, ``scale`` the variance of y about its line, and ``tails``
     the noise's excess kurtosis."""
     xp = namespace(scale)
     sharp = xp.maximum(_sharp(ladder, evidence, tails), cycle)
     sharp = _running(xp.maximum, sharp, upward=True)
     level = level_numbers(ladder)
-    counted = ladder.freedom * floats(level > 0) * (1 - sharp * floats(level > FIRST_LOCAL))
-    gentle = xp.maximum(_gentle(ladder, evidence, counted, scale), floats(level == 0))
-    return xp.maximum(sharp, _running(xp.minimum, gentle, upward=False))
+    counted = ladder.dof * floats(level > 0) * (1 - sharp * floats(level > FIRST_LOCAL))
+    wiener = xp.maximum(_wiener(ladder, evidence, counted, scale), floats(level == 0))
+    return xp.maximum(sharp, _running(xp.minimum, wiener, upward=False))
 
 
 def _sharp(ladder: Ladder, evidence: Evidence, tails: Array) -> Array:
     xp, energy = namespace(tails), evidence.energy
-    threshold = _SHARP + _GROWTH * xp.log(xp.maximum(total(ladder.freedom), 1.0))
+    threshold = _SHARP + _GROWTH * xp.log(xp.maximum(total(ladder.dof), 1.0))
     # A detail averages about 1 / passed knots, which divides their excess kurtosis.
     threshold = threshold * (1 + _HEAVY_TAILS * tails[:, :, None] * ladder.passed)
     above = coarser(energy, 0.0)
@@ -78,13 +80,13 @@ def _sharp(ladder: Ladder, evidence: Evidence, tails: Array) -> Array:
     support = xp.maximum(above, coarser(above)) + 1e30 * floats(level_numbers(ladder) < FIRST_LOCAL)
     wide, narrow = _AGREEMENT
     energy = xp.minimum(energy, (wide + (narrow - wide) * ladder.passed) * support)
-    keep = xp.maximum(1 - (threshold / energy) ** 2, 0.0)
+    shrinkage = xp.maximum(1 - (threshold / energy) ** 2, 0.0)
     # That energy is mostly the neighbours'. A far noisier knot needs evidence of its own.
     own = energy + 2 * evidence.ratio
-    return keep * own / (own + ladder.exposure)
+    return shrinkage * own / (own + ladder.excess_noise)
 
 
-def _gentle(ladder: Ladder, evidence: Evidence, counted: Array, scale: Array) -> Array:
+def _wiener(ladder: Ladder, evidence: Evidence, counted: Array, scale: Array) -> Array:
     """Wiener factors for a signal of variance s × width⁴, as a cubic spline assumes.
 
     log s is its posterior mean, given the ``counted`` degrees of freedom of each detail.
@@ -98,10 +100,10 @@ def _gentle(ladder: Ladder, evidence: Evidence, counted: Array, scale: Array) ->
     log_s = (floats(indices(37, scale)) - 12)[None, :, None]
     spread = 1 + xp.exp(log_s) * xp.exp(log_gain)
     cost = total(count * (xp.log(spread) + ratio / spread)) / 2
-    signal = gain * (_GENEROSITY * xp.exp(xp.sum(chances(cost) * log_s, axis=1, keepdims=True)))
+    signal = gain * (_UNDERRATED * xp.exp(xp.sum(chances(cost) * log_s, axis=1, keepdims=True)))
     return signal / (1 + signal)
 
 
-def blend(keep: Array, values: Array) -> Array:
+def blend(shrinkage: Array, values: Array) -> Array:
     """The curve is a weighted mean of the levels' fits. This is the same mean of ``values``."""
-    return summed(keep, values - coarser(values, 0.0))
+    return summed(shrinkage, values - coarser(values, 0.0))

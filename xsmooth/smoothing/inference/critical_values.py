@@ -22,14 +22,12 @@ def critical_value(level: float, length: np.ndarray | None = None) -> np.ndarray
     return np.maximum(z, pointwise)
 
 
-def student(z: Array, freedom: Array) -> Array:
+def student(z: Array, dof: Array) -> Array:
     """Student's quantile at z's tail probability; infinite with no degree of freedom."""
     xp = namespace(z)
     # To 1% from 3 degrees of freedom on.
-    t = xp.sqrt(freedom * xp.expm1(z**2 * (freedom - 1.5) / (freedom - 1) ** 2))
+    t = xp.sqrt(dof * xp.expm1(z**2 * (dof - 1.5) / (dof - 1) ** 2))
     # Below that, the exact quantile for the whole number of degrees under it.
     tail = backend_of(z).normal_cdf(-z)
-    few = xp.where(
-        freedom < 2, 1 / xp.tan(pi * tail), (1 - 2 * tail) / xp.sqrt(2 * tail * (1 - tail))
-    )
-    return xp.where(freedom < 1e-6, xp.inf, xp.where(freedom < 3, few, t))
+    few = xp.where(dof < 2, 1 / xp.tan(pi * tail), (1 - 2 * tail) / xp.sqrt(2 * tail * (1 - tail)))
+    return xp.where(dof < 1e-6, xp.inf, xp.where(dof < 3, few, t))

@@ -20,7 +20,7 @@ from xsmooth.smoothing.adaptive.design import unit_range
 from xsmooth.smoothing.adaptive.knots import Knots, knot_groups
 from xsmooth.smoothing.adaptive.pilots import TAKEN
 from xsmooth.smoothing.inference.critical_values import critical_value, student
-from xsmooth.smoothing.noise.variance import Replicates, fit_noise, variance_basis
+from xsmooth.smoothing.noise.variance import Replicates, fit_variance, variance_basis
 from xsmooth_backends import Array, namespace
 
 #: The residuals' own quantile counts for half when this many of them lie beyond it.
@@ -32,7 +32,7 @@ class _Spread(NamedTuple):
 
     at_data: Array
     at: Array
-    freedom: Array
+    dof: Array
 
 
 def prediction_limits(
@@ -50,7 +50,7 @@ def prediction_limits(
     groups, spreads = [], []
     for rows, knots, *_ in knot_groups(PointSet.of_sorted(sort_points(squares))):
         sums, unit_x, ties = _sums(knots)
-        noise = fit_noise(sums, variance_basis(unit_x, ties))
+        noise = fit_variance(sums, variance_basis(unit_x, ties))
         groups.append(rows)
         spreads.append(_read(knots.x, *noise, *take_rows((x, at, scale), rows)))
     z = column(critical_value(level), at)
@@ -73,11 +73,9 @@ def _sums(knots: Knots) -> tuple[tuple[Array, Array], Array, Replicates]:
 
 
 @compiled
-def _read(
-    knots: Array, variance: Array, freedom: Array, x: Array, at: Array, scale: Array
-) -> _Spread:
+def _read(knots: Array, variance: Array, dof: Array, x: Array, at: Array, scale: Array) -> _Spread:
     deviation = scale * namespace(x).sqrt(variance)
-    return _Spread(locate(knots, x).line(deviation), locate(knots, at).line(deviation), freedom)
+    return _Spread(locate(knots, x).line(deviation), locate(knots, at).line(deviation), dof)
 
 
 @compiled
@@ -93,7 +91,7 @@ def _limits(
 ) -> tuple[Array, Array]:
     xp, count = namespace(values), total(present)
     left = xp.maximum(count - TAKEN * trace[:, None], xp.maximum(count - trace[:, None], 1e-9) / 3)
-    t = student(z, xp.minimum(spread.freedom, left))
+    t = student(z, xp.minimum(spread.dof, left))
     noise, error = spread.at * xp.sqrt(count / left), (limits[1] - limits[0]) / 2
     trust = tail * count / (tail * count + _HALF_TRUSTED)
     standardised = residuals / (spread.at_data + TINY)

@@ -14,7 +14,7 @@ from xsmooth.execution.blocks import (
 from xsmooth.inputs.point_set import Points, PointSet, Scaling
 from xsmooth.method import Curve
 from xsmooth.smoothing.local.gaps import fill_in, survey
-from xsmooth.smoothing.local.kernels import Kernel
+from xsmooth.smoothing.local.kernels import KernelFunction
 from xsmooth.smoothing.local.moments.plan import may_have_gaps
 from xsmooth.smoothing.local.ties import tie_means
 from xsmooth.status import Status
@@ -35,7 +35,12 @@ def _terms(points: Points, scaling: Scaling, *, estimator: str) -> tuple[Array, 
 
 @compiled
 def _sum_terms(
-    terms: tuple[Array, Array], at: Array, bandwidth: Array, *, kernel: Kernel, estimator: str
+    terms: tuple[Array, Array],
+    at: Array,
+    bandwidth: Array,
+    *,
+    kernel: KernelFunction,
+    estimator: str,
 ) -> Array:
     sizes, positions = terms
     u = (at[:, :, None] - positions[:, None, :]) / bandwidth[:, :, None]
@@ -52,7 +57,7 @@ def _as_curve(values: Array, at: Array, first_clear: Array, last_clear: Array) -
 
 
 def fit_convolution(
-    data: PointSet, bandwidth: np.ndarray, at: Array, kernel: Kernel, estimator: str
+    data: PointSet, bandwidth: np.ndarray, at: Array, kernel: KernelFunction, estimator: str
 ) -> Curve:
     """Either estimator by direct sums, at a cost of m × n for each row."""
     step = min(data.size, data.backend.block_size // 16)

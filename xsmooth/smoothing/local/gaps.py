@@ -10,7 +10,7 @@ from xsmooth.execution.blocks import column
 from xsmooth.inputs.point_set import PointSet
 from xsmooth.method import Curve
 from xsmooth.numerics.rows import search_in_rows, take_in_rows
-from xsmooth.smoothing.local.kernels import SLACK, Kernel
+from xsmooth.smoothing.local.kernels import SLACK, KernelFunction
 from xsmooth.status import Status
 from xsmooth_backends import Array, namespace
 from xsmooth_backends.trees import map_leaves
@@ -27,7 +27,7 @@ class Surroundings(NamedTuple):
 
 @compiled
 def _survey(
-    at: Array, low: Array, high: Array, bandwidth: Array, x: Array, *, kernel: Kernel
+    at: Array, low: Array, high: Array, bandwidth: Array, x: Array, *, kernel: KernelFunction
 ) -> Surroundings:
     reach = kernel.reach * bandwidth
     outside = (low - at > reach) | (at - high > reach)
@@ -40,7 +40,7 @@ def _survey(
 
 
 def survey(
-    data: PointSet, bandwidth: np.ndarray, at: Array, kernel: Kernel, may_have_gaps: bool
+    data: PointSet, bandwidth: np.ndarray, at: Array, kernel: KernelFunction, may_have_gaps: bool
 ) -> Surroundings:
     x = data.ordered_x if may_have_gaps else None
     low, high = (column(end, at) for end in data.extent)

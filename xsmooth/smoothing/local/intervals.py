@@ -16,7 +16,7 @@ from xsmooth.execution.blocks import column, padded, take_rows
 from xsmooth.inputs.point_set import Points, PointSet
 from xsmooth.inputs.sample import Sample
 from xsmooth.method import Curve, where_known
-from xsmooth.smoothing.adaptive.fitted import AdaptiveCurves, RowNoise
+from xsmooth.smoothing.adaptive.fitted import FittedAdaptive, RowNoise
 from xsmooth.smoothing.condensing import condense, cut_into
 from xsmooth.smoothing.inference.critical_values import critical_value, student
 from xsmooth.smoothing.local.curves import fit_polynomial
@@ -33,7 +33,7 @@ from xsmooth_backends.trees import map_leaves
 #: The noise is averaged over this many bandwidths.
 _NOISE_WINDOW = 1.5
 #: Where the local residuals have fewer degrees of freedom, the overall variance tops them up.
-_LEAST_FREEDOM = 5.0
+_LEAST_DOF = 5.0
 _FEW_POINTS = 5
 _HOLES = int(Status.OUT_OF_REACH | Status.GAP_BRIDGED)
 
@@ -41,7 +41,7 @@ _HOLES = int(Status.OUT_OF_REACH | Status.GAP_BRIDGED)
 class Dependent(NamedTuple):
     """The adaptive fit to the data sets ``rows``, and for which of those it supplies the noise."""
 
-    curves: AdaptiveCurves
+    curves: FittedAdaptive
     rows: np.ndarray
     used: np.ndarray
 
@@ -61,8 +61,8 @@ def find_dependent(
         return None
     rows = np.flatnonzero(certain | suspect)
     rows = rows if len(rows) == data.rows else padded(rows, data.backend)
-    curves = AdaptiveCurves(data.take(rows), take_rows(family, rows), correlation)
-    correlated = np.maximum(curves.wary_correlation, curves.correlation) > NOTABLE
+    curves = FittedAdaptive(data.take(rows), take_rows(family, rows), correlation)
+    correlated = np.maximum(curves.interval_correlation, curves.correlation) > NOTABLE
     return Dependent(curves, rows, certain[rows] | correlated)
 
 
@@ -122,9 +122,9 @@ def _filled(curve: Curve, other: Curve) -> Curve:
 def _noise(
     data: PointSet, bandwidth: np.ndarray, at: Array, model: LocalModel, dependent: Dependent | None
 ) -> RowNoise:
-    variance, freedom = _local_noise(data, bandwidth, at, replace(model, derivative=0))
+    variance, dof = _local_noise(data, bandwidth, at, replace(model, derivative=0))
     if dependent is None:
-        return RowNoise(variance, 1.0, freedom)
+        return RowNoise(variance, 1.0, dof)
     curves, rows, used = dependent
     own_at, cells = take_rows(at, rows), condense(curves.data).data
     terms = PointSet.of_sorted(by_squared_weight(cells.points, curves.row_noise(cells.x).variance))
@@ -134,7 +134,7 @@ def _noise(
     source = np.full(data.rows, -1)
     source[rows[used]] = np.flatnonzero(used)
     found = curves.row_noise(own_at)
-    return _replaced((variance, freedom), found, local, inflation, constant(source, at))
+    return _replaced((variance, dof), found, local, inflation, constant(source, at))
 
 
 @compiled
@@ -153,10 +153,10 @@ def _replaced(
     own: tuple[Array, Array], found: RowNoise, local: Array, inflation: Array, source: Array
 ) -> RowNoise:
     """Row i takes row ``source[i]`` of what the adaptive fit found, unless that is -1."""
-    xp, (variance, freedom) = namespace(source), own
+    xp, (variance, dof) = namespace(source), own
     found = found._replace(variance=inflation * xp.where(local > 0, local, found.variance))
     taken, index = source[:, None] >= 0, xp.maximum(source, 0)
-    pairs = zip(found, (variance, 1.0, freedom), strict=True)
+    pairs = zip(found, (variance, 1.0, dof), strict=True)
     return RowNoise(*(xp.where(taken, xp.take(new, index, axis=0), old) for new, old in pairs))
 
 
@@ -167,12 +167,12 @@ def _local_noise(
     cells = condense(data)
     fitted = fit_at_data(cells.data, bandwidth, model)
     points, contents = cells.data.points, cells.contents
-    freedom = residuals(points, contents, *fitted).freedom
+    dof = residuals(points, contents, *fitted).dof
     if data.weighted:
         # An observation's noise enters the fit's variance by its weight squared.
         cells = cut_into(PointSet.of_sorted(_squared_weights(data.ordered)), cells.data.size)
     squares = residuals(cells.data.points, cells.contents, *fitted).squares
-    terms = _noise_terms(cells.data.points, contents.counts, squares, freedom)
+    terms = _noise_terms(cells.data.points, contents.counts, squares, dof)
 
     def local_mean(points: Points) -> Curve:
         return fit_polynomial(
@@ -182,7 +182,7 @@ def _local_noise(
             LocalModel(degree=0, variance=True),
         )
 
-    return _pool(local_mean(terms[0]), local_mean(terms[1]), *terms, freedom)
+    return _pool(local_mean(terms[0]), local_mean(terms[1]), *terms, dof)
 
 
 @compiled
@@ -192,27 +192,25 @@ def _squared_weights(points: Points) -> Points:
 
 @compiled
 def _noise_terms(
-    points: Points, counts: Array, squares: Array, freedom: Array
+    points: Points, counts: Array, squares: Array, dof: Array
 ) -> tuple[Points, Points]:
     """Squared residuals, and what they would be expected to be under noise of variance 1."""
     xp = namespace(counts)
-    expected = (
-        freedom if points.weights is None else freedom * points.weights / xp.maximum(counts, 1.0)
-    )
+    expected = dof if points.weights is None else dof * points.weights / xp.maximum(counts, 1.0)
     return points._replace(sums=squares), points._replace(sums=expected)
 
 
 @compiled
 def _pool(
-    squares: Curve, expected: Curve, all_squares: Points, all_expected: Points, freedom: Array
+    squares: Curve, expected: Curve, all_squares: Points, all_expected: Points, dof: Array
 ) -> tuple[Array, Array]:
-    xp = namespace(freedom)
+    xp = namespace(dof)
     overall = xp.sum(all_squares.sums, axis=1) / xp.sum(all_expected.sums, axis=1)
     local_sum = xp.maximum(squares.values, 0.0) / squares.variance
-    local_freedom = xp.maximum(expected.values, 0.0) / expected.variance
-    borrowed = xp.maximum(_LEAST_FREEDOM - local_freedom, 0.0)
-    noise = (local_sum + borrowed * overall[:, None]) / (local_freedom + borrowed)
-    return noise, xp.minimum(local_freedom + borrowed, xp.sum(freedom, axis=1, keepdims=True))
+    local_dof = xp.maximum(expected.values, 0.0) / expected.variance
+    borrowed = xp.maximum(_LEAST_DOF - local_dof, 0.0)
+    noise = (local_sum + borrowed * overall[:, None]) / (local_dof + borrowed)
+    return noise, xp.minimum(local_dof + borrowed, xp.sum(dof, axis=1, keepdims=True))
 
 
 def tube_length(bandwidths_across: np.ndarray, model: LocalModel) -> np.ndarray:
@@ -235,8 +233,8 @@ def limits_around(
     centre: Curve, noise: RowNoise, scale: Array, z: Array, family: Family | None
 ) -> tuple[Array, Array]:
     xp = namespace(z)
-    half_width = student(z, noise.freedom) * error_of(centre, noise, scale)
-    half_width = where_known(centre, xp.where(noise.freedom >= 1, half_width, xp.inf))
+    half_width = student(z, noise.dof) * error_of(centre, noise, scale)
+    half_width = where_known(centre, xp.where(noise.dof >= 1, half_width, xp.inf))
     if family is None:
         return centre.values - half_width, centre.values + half_width
     return family.limits(centre.values, half_width, noise.of_family)

@@ -20,7 +20,7 @@ FAINTEST = exp(-(NEGLIGIBLE**2) / 2)
 
 
 @dataclass(frozen=True)
-class Kernel:
+class KernelFunction:
     """The Gaussian, or ``(1 - |u / radius|**inner)**outer``; zero beyond ``radius``."""
 
     radius: float
@@ -75,23 +75,23 @@ def _power(base: Array, exponent: int) -> Array:
     return base if exponent == 1 else base * _power(base, exponent - 1)
 
 
-GAUSSIAN = Kernel(inf)
+GAUSSIAN = KernelFunction(inf)
 KERNELS = {
     "gaussian": GAUSSIAN,
-    "epanechnikov": Kernel(sqrt(5), 2, 1),
-    "biweight": Kernel(sqrt(7), 2, 2),
-    "triweight": Kernel(3.0, 2, 3),
-    "tricube": Kernel(sqrt(243 / 35), 3, 3),
-    "uniform": Kernel(sqrt(3), 1, 0),
+    "epanechnikov": KernelFunction(sqrt(5), 2, 1),
+    "biweight": KernelFunction(sqrt(7), 2, 2),
+    "triweight": KernelFunction(3.0, 2, 3),
+    "tricube": KernelFunction(sqrt(243 / 35), 3, 3),
+    "uniform": KernelFunction(sqrt(3), 1, 0),
 }
 
 
-def kernel_named(name: str) -> Kernel:
+def kernel_named(name: str) -> KernelFunction:
     return KERNELS[check_choice("kernel", name, KERNELS)]
 
 
 @cache
-def equivalent_kernel(kernel: Kernel, degree: int, derivative: int) -> tuple[Array, Array]:
+def equivalent_kernel(kernel: KernelFunction, degree: int, derivative: int) -> tuple[Array, Array]:
     """Equally spaced offsets, and the weight per unit length that a fit amid dense data gives."""
     reach, count = min(kernel.radius, 10.0), 20_000
     step = 2 * reach / count

@@ -35,7 +35,7 @@ from xsmooth.numerics.polynomials import (
 )
 from xsmooth.numerics.rows import contract
 from xsmooth.smoothing.local.arguments import at_each_point, check_powers
-from xsmooth.smoothing.local.kernels import FAINTEST, GAUSSIAN, Kernel, kernel_named
+from xsmooth.smoothing.local.kernels import FAINTEST, GAUSSIAN, KernelFunction, kernel_named
 from xsmooth_backends import Array, backend_of, namespace
 from xsmooth_backends.trees import map_leaves
 
@@ -46,7 +46,7 @@ class LocalModel:
 
     degree: int = 1
     derivative: int = 0
-    kernel: Kernel = GAUSSIAN
+    kernel: KernelFunction = GAUSSIAN
     variance: bool = False
 
 

@@ -48,7 +48,7 @@ class Residuals(NamedTuple):
     squares: Array
     #: The diagonal of the hat matrix L, and that of (I - L)(I - L)ᵀ if the variance was fitted.
     trace: Array
-    freedom: Array | None
+    dof: Array | None
 
 
 @compiled
@@ -59,8 +59,8 @@ def residuals(points: Points, contents: Contents, curve: Curve, leverage: Array)
     trace = xp.minimum(weights * leverage, contents.counts)
     if curve.variance is None:
         return Residuals(squares, trace, None)
-    freedom = xp.maximum(contents.counts * (1 + curve.variance) - 2 * trace, 0.0)
-    return Residuals(squares, trace, freedom)
+    dof = xp.maximum(contents.counts * (1 + curve.variance) - 2 * trace, 0.0)
+    return Residuals(squares, trace, dof)
 
 
 def hat_trace(data: PointSet, bandwidth: np.ndarray, model: LocalModel) -> Array:

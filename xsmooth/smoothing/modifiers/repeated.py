@@ -30,7 +30,7 @@ from xsmooth_backends.trees import map_leaves
 #: About this share of a method's squared half-width allows for bias, which no jackknife sees.
 _BIAS = 0.3
 #: A window that holds few subjects still has the others to show how much subjects differ.
-_LEAST_FREEDOM = 2.0
+_LEAST_DOF = 2.0
 
 
 @dataclass(frozen=True)
@@ -76,15 +76,15 @@ def _own_lines(points: Points, residuals: Array, subject: Array, *, count: int) 
     x = x - xp.min(x, axis=1, keepdims=True)
     x = x / xp.max(x, axis=1, keepdims=True)
     centred = x - take_in_rows(by_subject(x) / (by_subject(1 + 0 * x) + TINY), subject)
-    terms, left, freedom = [], residuals, total(floats(weights > 0))
+    terms, left, dof = [], residuals, total(floats(weights > 0))
     for term in 1 + 0 * x, centred:
         information = by_subject(term * term)
         information = information * floats(information > 1e-20)
         known = floats(information > 0)
         estimate = known * by_subject(term * residuals) / (information + TINY)
-        left, freedom = left - term * take_in_rows(estimate, subject), freedom - total(known)
+        left, dof = left - term * take_in_rows(estimate, subject), dof - total(known)
         terms.append((term, information, estimate))
-    noise = total(weights * left * left) / xp.maximum(freedom, 1.0)
+    noise = total(weights * left * left) / xp.maximum(dof, 1.0)
     lines = 0 * residuals
     for term, information, estimate in terms:
         # What all subjects share belongs to the curve. τ² is DerSimonian and Laird's estimate.
@@ -95,7 +95,7 @@ def _own_lines(points: Points, residuals: Array, subject: Array, *, count: int) 
             mass - total(information**2) / mass, 1e-9 * mass
         )
         trust = spread * information / (spread * information + noise + TINY)
-        effect = trust * estimate * floats(freedom > 0)
+        effect = trust * estimate * floats(dof > 0)
         effect = effect - total(information * effect) / mass
         lines = lines + term * take_in_rows(effect, subject)
     return lines
@@ -162,8 +162,8 @@ def _widened(
     bias: float,
 ) -> tuple[Array, Array]:
     xp, (lower, upper) = namespace(z), limits
-    freedom = xp.minimum(xp.maximum(between.subjects - 1, _LEAST_FREEDOM), counts - 1)
-    own, jackknife = (upper - lower) / 2, student(z, freedom) * xp.sqrt(between.variance + TINY)
+    dof = xp.minimum(xp.maximum(between.subjects - 1, _LEAST_DOF), counts - 1)
+    own, jackknife = (upper - lower) / 2, student(z, dof) * xp.sqrt(between.variance + TINY)
     half_width = xp.maximum(xp.sqrt(jackknife**2 + bias * own**2), own)
     lower, upper = (
         xp.where(own < xp.inf, end + side * (half_width - own), end)

@@ -54,7 +54,7 @@ def of_means(phi: Array, count: Array) -> Array:
 
 
 @compiled
-def doubt(x: Array) -> Array:
+def prior_odds(x: Array) -> Array:
     """``(1 or rows, 1)``: the log odds against correlation that x itself adds."""
     xp, size = namespace(x), x.shape[1]
     unevenness = average(((x[:, 1:] - x[:, :-1]) * (size - 1) - 1) ** 2)

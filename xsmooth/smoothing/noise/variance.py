@@ -25,7 +25,7 @@ _DEGREE = 5
 #: A squared residual counts in full up to this many variances, which 1 in 2,000 exceeds if normal.
 _LARGEST_SQUARE = 12.0
 #: The variance at a point borrows from the rest, and so has at least these degrees of freedom.
-_LEAST_FREEDOM = 10.0
+_LEAST_DOF = 10.0
 #: A knot is a lone outlier about this many standard deviations beyond both its neighbours.
 _LONE = 3.5
 
@@ -38,11 +38,11 @@ class Replicates(NamedTuple):
     trust: Array
     #: Sums of squares within knots, on the scale of ``noise``, and their degrees of freedom.
     scatter: Array
-    freedom: Array
+    dof: Array
 
-    def pooled(self, squares: Array, freedom: Array) -> tuple[Array, Array]:
+    def pooled(self, squares: Array, dof: Array) -> tuple[Array, Array]:
         """Squared residuals of the knots and their freedom, with what the scatter adds."""
-        return self.trust * squares + self.scatter, self.trust * freedom + self.freedom + TINY
+        return self.trust * squares + self.scatter, self.trust * dof + self.dof + TINY
 
 
 def neighbour_squares(x: Array, y: Array, precision: Array) -> Array:
@@ -64,7 +64,7 @@ def replicates(knots: Knots) -> Replicates:
     zeros = xp.zeros_like(weights)
     if counts is None:
         return Replicates(weights / average(weights), zeros[:, :1] + float(size > 2), zeros, zeros)
-    freedom = total(counts - 1)
+    dof = total(counts - 1)
     # Knots count about equally in both variances, so that unequal noise affects them alike.
     share = 1 / xp.maximum(counts - 1, 4.0)
     within = total(share * knots.scatter) / (total(share * (counts - 1)) + TINY)
@@ -78,14 +78,14 @@ def replicates(knots: Knots) -> Replicates:
     enough = ramp(zeros[:, :1] + size, _FEW_KNOTS, _ENOUGH_KNOTS)
     if knots.turns is not None:
         enough = enough * floats(size > _MOST_PHASES * knots.turns)
-    z = xp.log(excess) / xp.sqrt(4 / max(size - 2, 1) + 2 / (freedom + TINY))
+    z = xp.log(excess) / xp.sqrt(4 / max(size - 2, 1) + 2 / (dof + TINY))
     shared = xp.maximum(enough * ramp(z, 1.0, 3.0), copies)
     # τ² / σ² is what makes second differences of the means as noisy as they are found to be.
     around = with_ends(1 / counts)
     rows = average(6 / (around[:, :-2] + 4 / counts + around[:, 2:]))
     ratio = shared * xp.maximum(excess - 1, 0.0) / rows
     precision = weights / xp.where(copies > 0, counts, 1 + ratio * counts)
-    trust = xp.maximum(xp.maximum(enough, copies), 1 - ramp(freedom / size, 0.25, 1.0))
+    trust = xp.maximum(xp.maximum(enough, copies), 1 - ramp(dof / size, 0.25, 1.0))
     # Weighted rows may be tallies, whose means are far steadier than their scatter suggests.
     unequal = ramp(average(1 - weights**2 / (counts * knots.squares)), 0.0, 0.01)
     own, unit = 1 - xp.maximum(shared, unequal * enough * ramp(-z, 1.0, 3.0)), average(precision)
@@ -110,7 +110,7 @@ def variance_basis(x: Array, ties: Replicates) -> Basis:
     """
     xp, size = namespace(x), x.shape[1]
     position = x + floats(indices(size, x)) / (size - 1) - 1
-    shares = ties.trust + ties.freedom + TINY
+    shares = ties.trust + ties.dof + TINY
     # A part is spread evenly, or the functions would be unbounded where no row is replicated.
     shares = 0.8 * shares / total(shares) + 0.2 / size
     last = xp.ones_like(position + shares)
@@ -131,44 +131,46 @@ def _combined(functions: Array, coefficients: Array) -> Array:
     return summed(functions, coefficients[:, :, None])
 
 
-class Noise(NamedTuple):
+class Variance(NamedTuple):
     variance: Array
     #: ``(rows, 1)``: the degrees of freedom of the variance at a point.
-    freedom: Array
+    dof: Array
 
 
-def fit_noise(residuals: tuple[Array, Array], basis: Basis, start: Noise | None = None) -> Noise:
+def fit_variance(
+    residuals: tuple[Array, Array], basis: Basis, start: Variance | None = None
+) -> Variance:
     """Regress sums of squares, with their degrees of freedom, on the basis with a log link."""
-    squares, freedom = residuals
-    noise = start or _constant(squares, freedom)
+    squares, dof = residuals
+    noise = start or _constant(squares, dof)
     for _ in range(3):
-        noise = _scoring_step(squares, freedom, basis, noise.variance)
+        noise = _scoring_step(squares, dof, basis, noise.variance)
     return noise
 
 
 @compiled
-def _constant(squares: Array, freedom: Array) -> Noise:
-    return Noise(total(squares) / total(freedom) + NO_NOISE + 0 * squares, total(freedom))
+def _constant(squares: Array, dof: Array) -> Variance:
+    return Variance(total(squares) / total(dof) + NO_NOISE + 0 * squares, total(dof))
 
 
 @compiled
-def _scoring_step(squares: Array, freedom: Array, basis: Basis, variance: Array) -> Noise:
-    xp, (functions, shares), count = namespace(squares), basis, total(freedom)
+def _scoring_step(squares: Array, dof: Array, basis: Basis, variance: Array) -> Variance:
+    xp, (functions, shares), count = namespace(squares), basis, total(dof)
     # Only one or two squares are ever cut, so that skewed noise keeps its variance.
-    ratios = squares / (variance * xp.maximum(freedom, 1.0))
+    ratios = squares / (variance * xp.maximum(dof, 1.0))
     third = sort_rows(ratios)[:, -min(3, ratios.shape[1]) :][:, :1]
     squares = squares * xp.minimum(xp.maximum(2 * third, _LARGEST_SQUARE) / (ratios + TINY), 1.0)
-    score = squares / variance - freedom
+    score = squares / variance - dof
     step = _combined(functions, _projected(functions, score / count))
     # Taking the step as a factor keeps it from overshooting.
     coefficients = _projected(functions, shares * xp.log(variance * xp.maximum(1 + step, 0.15)))
-    scatter = total(((score - freedom * step) / xp.maximum(1 + step, 1.0)) ** 2) / count
+    scatter = total(((score - dof * step) / xp.maximum(1 + step, 1.0)) ** 2) / count
     error = xp.maximum(scatter, 2.0) / count
     kept = _shrinkage(coefficients[:, 1:], error)
     shape = xp.exp(clamp(_combined(functions[:, 1:, :], kept * coefficients[:, 1:]), -40.0, 40.0))
     variance = shape * total(squares / shape) / count + NO_NOISE
-    pooled = xp.maximum(2 / (error * (1 + total(kept))), _LEAST_FREEDOM)
-    return Noise(variance, xp.minimum(pooled, count))
+    pooled = xp.maximum(2 / (error * (1 + total(kept))), _LEAST_DOF)
+    return Variance(variance, xp.minimum(pooled, count))
 
 
 def _shrinkage(coefficients: Array, error: Array) -> Array:

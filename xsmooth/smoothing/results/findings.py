@@ -13,7 +13,7 @@ from xsmooth.inputs.point_set import Points, Scaling, mean_response
 from xsmooth.inputs.text import DAYS_IN_MONTH, DAYS_IN_YEAR
 from xsmooth.method import Fitted
 from xsmooth.printing import printable
-from xsmooth.smoothing.adaptive.fitted import AdaptiveCurves
+from xsmooth.smoothing.adaptive.fitted import FittedAdaptive
 from xsmooth.smoothing.local.loess.method import FittedLoess
 from xsmooth.smoothing.local.methods import FittedPolynomial
 from xsmooth.smoothing.modifiers.periodic import FittedPeriodic
@@ -55,7 +55,7 @@ def findings(fitted: Fitted, context: Context) -> list[str]:
 
 
 @findings.register
-def _(fitted: AdaptiveCurves, context: Context) -> list[str]:
+def _(fitted: FittedAdaptive, context: Context) -> list[str]:
     rows = np.arange(fitted.data.rows)
     return _of_family(fitted.family, context) + _of_noise(fitted, rows, True, context)
 
@@ -92,7 +92,7 @@ def _(fitted: FittedPeriodic, context: Context) -> list[str]:
     finding = "x covers several periods; the interval allows for errors that each one shares"
     many = ~context.data.unusable & (fitted.cycles > 0)
     notes = _of_family(fitted.bounds, context) + _of_some(many, finding)
-    if not isinstance(curves := fitted.inner, AdaptiveCurves):
+    if not isinstance(curves := fitted.inner, FittedAdaptive):
         return notes
     return notes + _of_correlation(curves, np.arange(curves.data.rows), context)
 
@@ -127,14 +127,14 @@ def _of_family(family: Family | None, context: Context) -> list[str]:
 
 
 def _of_noise(
-    curves: AdaptiveCurves, rows: np.ndarray, is_shown: bool, context: Context
+    curves: FittedAdaptive, rows: np.ndarray, is_shown: bool, context: Context
 ) -> list[str]:
     if len(context.data.unusable) == 1:
         return _of_one(curves, is_shown, context)
     return _of_correlation(curves, rows, context)
 
 
-def _of_correlation(curves: AdaptiveCurves, rows: np.ndarray, context: Context) -> list[str]:
+def _of_correlation(curves: FittedAdaptive, rows: np.ndarray, context: Context) -> list[str]:
     usable = ~context.data.unusable
     correlation = np.zeros(len(usable))
     correlation[rows] = curves.correlation
@@ -151,7 +151,7 @@ def _of_some(which: np.ndarray, finding: str) -> list[str]:
     return [f"{start}{sentence[1:]}."] * bool(which.any())
 
 
-def _of_one(curves: AdaptiveCurves, is_shown: bool, context: Context) -> list[str]:
+def _of_one(curves: FittedAdaptive, is_shown: bool, context: Context) -> list[str]:
     """``is_shown`` says that the adaptive curve is the one that the user gets."""
     data, (part,) = curves.data, curves.parts
 

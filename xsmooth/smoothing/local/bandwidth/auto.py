@@ -7,7 +7,7 @@ import numpy as np
 
 from xsmooth.execution.blocks import padded
 from xsmooth.inputs.point_set import PointSet
-from xsmooth.smoothing.adaptive.fitted import AdaptiveCurves
+from xsmooth.smoothing.adaptive.fitted import FittedAdaptive
 from xsmooth.smoothing.adaptive.knots import MOST_CELLS
 from xsmooth.smoothing.condensing import neighbour_sums
 from xsmooth.smoothing.local.bandwidth.checked import checked_choice
@@ -56,7 +56,7 @@ class Auto(Rule):
         if (suspect & ~piloted).any():
             rows = padded(np.flatnonzero(suspect & ~piloted), data.backend, data.rows)
             part = data.take(rows)
-            found = AdaptiveCurves(part, family_of(part, "gaussian"))
+            found = FittedAdaptive(part, family_of(part, "gaussian"))
             cyclic = (found.turns > 0) & (data.size <= MOST_CELLS)
             piloted[rows] = (found.correlation > NOTABLE) | cyclic
         return piloted

@@ -37,19 +37,19 @@ def checked_choice(
     search = Search(cells.data, summaries.scorer(corrected_aic))
     search.descend(ratio=2.0)
     (score,), _ = search.scores_at(proposal.value[None, :])
-    doubted = ~(data.size * (score - search.best_score) <= _EXCESS_ALLOWED)
-    if not doubted.any():
+    suspect = ~(data.size * (score - search.best_score) <= _EXCESS_ALLOWED)
+    if not suspect.any():
         return proposal
     summaries = shared or Summaries(cells, model, left_out=True)
     judge = Search(cells.data, summaries.scorer(leave_one_out_error))
-    judge.descend(2.0, doubted)
-    summaries.expect(judge.refinements(2.0, doubted))
+    judge.descend(2.0, suspect)
+    summaries.expect(judge.refinements(2.0, suspect))
     for each in search, judge:
-        each.refine(2.0, doubted)
+        each.refine(2.0, suspect)
     rejected = Status.PLUG_IN_REJECTED * (plug_in is not None)
     reason = np.where(proposal.status == 0, rejected, proposal.status)
-    chosen = _first_acceptable(judge, data.size, [proposal, search.choice()], doubted)
-    replaced = doubted & (chosen.value != proposal.value)
+    chosen = _first_acceptable(judge, data.size, [proposal, search.choice()], suspect)
+    replaced = suspect & (chosen.value != proposal.value)
     return Bandwidths(
         np.where(replaced, chosen.value, proposal.value),
         np.where(replaced, reason | chosen.status, 0),

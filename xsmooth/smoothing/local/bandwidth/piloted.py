@@ -12,7 +12,7 @@ from xsmooth.execution.blocks import take_rows
 from xsmooth.inputs.point_set import Points, PointSet, Scaling
 from xsmooth.method import Curve
 from xsmooth.numerics.rows import take_in_rows
-from xsmooth.smoothing.adaptive.fitted import AdaptiveCurves
+from xsmooth.smoothing.adaptive.fitted import FittedAdaptive
 from xsmooth.smoothing.adaptive.joining import HIGHEST_DERIVATIVE
 from xsmooth.smoothing.condensing import condense
 from xsmooth.smoothing.local.bandwidth.rule import Bandwidths
@@ -26,7 +26,7 @@ from xsmooth_backends import Array, namespace
 
 def least_risk(data: PointSet, model: LocalModel, correlation: float | str) -> Bandwidths:
     order, gaussian = model.derivative, family_of(data, "gaussian")
-    pilot = AdaptiveCurves(data, gaussian, correlation, order * (order <= HIGHEST_DERIVATIVE))
+    pilot = FittedAdaptive(data, gaussian, correlation, order * (order <= HIGHEST_DERIVATIVE))
     cells = condense(data).data
     noiseless = PointSet.of_sorted(_with_values(cells.points, pilot.level(cells.x), data.scaling))
     # A derivative is judged away from the ends, where its variance would drown the rest.

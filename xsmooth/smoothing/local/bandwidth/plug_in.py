@@ -23,7 +23,7 @@ from xsmooth.smoothing.local.bandwidth.polynomial_fits import PowerSums, least_s
 from xsmooth.smoothing.local.bandwidth.rule import Bandwidths, Rule
 from xsmooth.smoothing.local.bandwidth.search import search_in_blocks
 from xsmooth.smoothing.local.bandwidth.thumb import kernel_constant
-from xsmooth.smoothing.local.kernels import CUT, GAUSSIAN, Kernel
+from xsmooth.smoothing.local.kernels import CUT, GAUSSIAN, KernelFunction
 from xsmooth.smoothing.local.local_polynomial import LocalModel, Moments, Solution, solve
 from xsmooth.smoothing.local.moments.binned import Bins, bin_points, cut_moments
 from xsmooth.smoothing.local.ties import tie_means
@@ -54,7 +54,7 @@ class PlugIn(Rule):
         return choice
 
 
-def plug_in(data: PointSet, kernel: Kernel) -> Bandwidths:
+def plug_in(data: PointSet, kernel: KernelFunction) -> Bandwidths:
     """Each row's bandwidth for a local linear fit; NaN, with a status, where it fails."""
     if data.size < _FEWEST:
         return Bandwidths(data.per_row(np.nan), data.per_row(Status.PLUG_IN_FAILED))
@@ -230,8 +230,8 @@ def _bandwidth(
     """With the noise as a local line's residual sum of squares, over its degrees of freedom."""
     theta22, energy, step = known
     moments = cut_moments(bins, bandwidth, LocalModel(degree=1, variance=True), plan, nodes)
-    change, freedom = _line_terms(moments, _at(nodes, bins[0]), _at(nodes, bins[1]))
-    noise = (energy + total(change)) / total(freedom)
+    change, dof = _line_terms(moments, _at(nodes, bins[0]), _at(nodes, bins[1]))
+    noise = (energy + total(change)) / total(dof)
     h, status = _optimum(noise, theta22 * n, step, rough)
     return h[:, 0], status[:, 0]
 
@@ -250,6 +250,6 @@ def _optimum(noise: Array, bends: Array, step: Array, rough: _Rough) -> tuple[Ar
 def _line_terms(moments: Moments, sums: Array, counts: Array) -> tuple[Array, Array]:
     """What a node adds to the residual sum of squares beyond y's own, and to its freedom."""
     line = solve(moments)
-    fitted, freedom = line.coefficient, counts * (1 - 2 * line.row[0] + line.variance)
+    fitted, dof = line.coefficient, counts * (1 - 2 * line.row[0] + line.variance)
     change = fitted * (counts * fitted - 2 * sums)
-    return _where_data(change, counts, line), _where_data(freedom, counts, line)
+    return _where_data(change, counts, line), _where_data(dof, counts, line)

@@ -10,13 +10,13 @@ from xsmooth.numerics.polynomials import quadratic_form
 from xsmooth.smoothing.local.bandwidth.polynomial_fits import PowerSums, least_squares, stretch_sums
 from xsmooth.smoothing.local.bandwidth.rule import Bandwidths, Rule
 from xsmooth.smoothing.local.bandwidth.search import search_limits
-from xsmooth.smoothing.local.kernels import Kernel, equivalent_kernel
+from xsmooth.smoothing.local.kernels import KernelFunction, equivalent_kernel
 from xsmooth.smoothing.local.local_polynomial import LocalModel
 from xsmooth.status import Status
 from xsmooth_backends import Array, namespace
 
 
-def kernel_constant(kernel: Kernel, degree: int, derivative: int) -> float:
+def kernel_constant(kernel: KernelFunction, degree: int, derivative: int) -> float:
     """The kernel's factor in the best bandwidth, for an odd ``degree - derivative``."""
     u, weights = equivalent_kernel(kernel, degree, derivative)
     step = u[1] - u[0]

@@ -88,10 +88,10 @@ def _pilot_data(
 ) -> tuple[Points, Array]:
     """The pilot's values in place of y, and the variance of the noise."""
     xp = namespace(leverage)
-    squares, _, freedom = residuals(points, contents, curve, leverage)
+    squares, _, dof = residuals(points, contents, curve, leverage)
     weights = contents.counts if points.weights is None else points.weights
     mean_weight = xp.sum(weights, axis=1) / xp.sum(contents.counts, axis=1)
-    noise = xp.sum(squares, axis=1) / (xp.sum(freedom, axis=1) * mean_weight)
+    noise = xp.sum(squares, axis=1) / (xp.sum(dof, axis=1) * mean_weight)
     return points._replace(sums=weights * curve.values), noise[:, None]
 
 

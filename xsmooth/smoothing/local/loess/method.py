@@ -13,7 +13,7 @@ from xsmooth.inputs.point_set import Points
 from xsmooth.inputs.sample import Sample
 from xsmooth.method import Curve, Fitted, FittedWithStatus, Method
 from xsmooth.numerics.soft import TINY
-from xsmooth.smoothing.adaptive.fitted import AdaptiveCurves, RowNoise
+from xsmooth.smoothing.adaptive.fitted import FittedAdaptive, RowNoise
 from xsmooth.smoothing.inference.critical_values import critical_value
 from xsmooth.smoothing.local.arguments import check_powers
 from xsmooth.smoothing.local.curves import restore_units
@@ -92,8 +92,8 @@ class FittedLoess(FittedWithStatus):
         return family_of(self._data, self._method.family, self._heaviest)
 
     @cached_property
-    def noise(self) -> AdaptiveCurves:
-        return AdaptiveCurves(self._data, self.family, self._method.correlation)
+    def noise(self) -> FittedAdaptive:
+        return FittedAdaptive(self._data, self.family, self._method.correlation)
 
     def _curve(self, at: Array, model: LocalModel) -> Curve:
         curve = self._windows.fit(at, model)[0]

@@ -17,7 +17,7 @@ from xsmooth.numerics.places import locate
 from xsmooth.numerics.rows import search_in_rows, sort_rows, take_in_rows, total
 from xsmooth.smoothing.condensing import cut_into
 from xsmooth.smoothing.local.curves import in_windows
-from xsmooth.smoothing.local.kernels import KERNELS, Kernel
+from xsmooth.smoothing.local.kernels import KERNELS, KernelFunction
 from xsmooth.smoothing.local.local_polynomial import LocalModel, Moments, derivative_factor
 from xsmooth.smoothing.local.moments.dense import dense_moments
 from xsmooth.smoothing.local.thin_data import highest_degree
@@ -36,7 +36,7 @@ _WIDER = 1 + 1e-11
 class Windows:
     """The windows of a batch, for one span and kernel."""
 
-    def __init__(self, data: PointSet, span: float, kernel: Kernel, exact: bool) -> None:
+    def __init__(self, data: PointSet, span: float, kernel: KernelFunction, exact: bool) -> None:
         self.data, self._span, self._exact = data, span, exact or data.size <= MOST_EXACT
         # The Gaussian has no end, and gets the tricube's standard deviation.
         self._reach = (KERNELS["tricube"] if kernel.gaussian else kernel).radius

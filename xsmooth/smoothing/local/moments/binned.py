@@ -10,7 +10,7 @@ from xsmooth.method import Curve
 from xsmooth.numerics.binning import Stencil, bin_linearly, spread, stencil
 from xsmooth.numerics.convolution import Convolution, Filters
 from xsmooth.numerics.polynomials import powers
-from xsmooth.smoothing.local.kernels import CUT, Kernel
+from xsmooth.smoothing.local.kernels import CUT, KernelFunction
 from xsmooth.smoothing.local.local_polynomial import LocalModel, Moments
 from xsmooth.smoothing.local.thin_data import full_degree
 from xsmooth_backends import Array, backend_of, namespace
@@ -19,7 +19,7 @@ Bins = tuple[Array, Array, Array | None]
 
 
 @cache
-def cut_kernel(kernel: Kernel) -> Kernel:
+def cut_kernel(kernel: KernelFunction) -> KernelFunction:
     return replace(kernel, radius=min(kernel.radius, CUT))
 
 

@@ -15,7 +15,7 @@ from xsmooth.method import Curve
 from xsmooth.numerics.binning import Stencil, interpolate, stencil
 from xsmooth.numerics.convolution import Convolution, Filters
 from xsmooth.numerics.polynomials import coefficients, dot, powers
-from xsmooth.smoothing.local.kernels import Kernel
+from xsmooth.smoothing.local.kernels import KernelFunction
 from xsmooth.smoothing.local.local_polynomial import LocalModel, Moments
 from xsmooth.smoothing.local.moments.binned import Bins, bin_points, node_moments, to_bins
 from xsmooth.smoothing.local.thin_data import full_degree
@@ -61,7 +61,7 @@ class ErrorBound(NamedTuple):
     peaks: tuple[Array, ...]
 
 
-def _taps(nodes: Nodes, kernel: Kernel, start: int, stop: int) -> tuple[Array, Array]:
+def _taps(nodes: Nodes, kernel: KernelFunction, start: int, stop: int) -> tuple[Array, Array]:
     """The kernel and v at those offsets, counted in steps."""
     offsets = floats(indices(stop - start, nodes.step))[None, :]
     offsets = offsets + start if start else offsets

@@ -8,7 +8,7 @@ from xsmooth.execution.arrays import compiled, to_host
 from xsmooth.execution.blocks import column
 from xsmooth.inputs.point_set import Points, PointSet
 from xsmooth.numerics.convolution import plan_convolution
-from xsmooth.smoothing.local.kernels import Kernel
+from xsmooth.smoothing.local.kernels import KernelFunction
 from xsmooth.smoothing.local.moments.lattice import Lattice, Nodes
 from xsmooth.smoothing.spacing import close_gaps, move_with, sketch_gaps
 from xsmooth_backends import Array
@@ -37,7 +37,7 @@ class Layout(NamedTuple):
         return self.span + 2 * self.margin + 2
 
 
-def _reach(kernel: Kernel) -> float:
+def _reach(kernel: KernelFunction) -> float:
     return min(kernel.radius, _GAUSSIAN_REACH)
 
 
@@ -46,7 +46,9 @@ def _closed_width(x: Array, widest: Array) -> Array:
     return close_gaps(x, widest)[:, -1]
 
 
-def lay_out(data: PointSet, bandwidth: np.ndarray, kernel: Kernel, fineness: Array) -> Layout:
+def lay_out(
+    data: PointSet, bandwidth: np.ndarray, kernel: KernelFunction, fineness: Array
+) -> Layout:
     """Nodes ``fineness`` to the bandwidth, with wide gaps closed so that outliers cost none."""
     unit, width = data.extent.unit(bandwidth), data.extent.width
     widest = (2 * _reach(kernel) + 1) * bandwidth
@@ -65,7 +67,7 @@ def lay_out(data: PointSet, bandwidth: np.ndarray, kernel: Kernel, fineness: Arr
 
 
 def plan_lattice(
-    data: PointSet, layout: Layout, kernel: Kernel, order: int, at: Array = None
+    data: PointSet, layout: Layout, kernel: KernelFunction, order: int, at: Array = None
 ) -> tuple[Points, Nodes, Lattice, Array]:
     """The points with their gaps closed, their nodes, the static sizes, and where ``at`` moves."""
     points, low = data.points, data.extent.low

@@ -10,7 +10,7 @@ from xsmooth.execution.blocks import padded
 from xsmooth.inputs.point_set import LARGE, Points, PointSet, sort_points
 from xsmooth.inputs.shapes import Shape
 from xsmooth.numerics.rows import take_in_rows
-from xsmooth.smoothing.local.kernels import NEGLIGIBLE, Kernel
+from xsmooth.smoothing.local.kernels import NEGLIGIBLE, KernelFunction
 from xsmooth.smoothing.local.local_polynomial import LocalModel
 from xsmooth.smoothing.local.moments.layout import MOST_NODES, Layout, lay_out
 from xsmooth.smoothing.local.moments.windows import window_ends
@@ -40,7 +40,7 @@ class Plan(NamedTuple):
     layout: Layout | None = None
 
 
-def may_have_gaps(data: PointSet, bandwidth: np.ndarray, kernel: Kernel) -> np.ndarray:
+def may_have_gaps(data: PointSet, bandwidth: np.ndarray, kernel: KernelFunction) -> np.ndarray:
     return sketch_gaps(data).widest > kernel.widest_gap * bandwidth
 
 
@@ -100,7 +100,7 @@ def masked_targets(mask: Array, at: Array, shape: Shape) -> Targets | None:
 
 
 def plan_windows(
-    x: Array, row: np.ndarray, at: np.ndarray, bandwidth: np.ndarray, kernel: Kernel
+    x: Array, row: np.ndarray, at: np.ndarray, bandwidth: np.ndarray, kernel: KernelFunction
 ) -> tuple[np.ndarray, np.ndarray]:
     """Where each target's window starts in its ``row`` of the sorted x, and its width."""
     # The margin keeps a point in its own window when the bandwidth is below x's rounding.
