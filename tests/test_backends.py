@@ -10,7 +10,7 @@ import pytest
 
 import xsmooth as xs
 from xsmooth.cli.backends import backends
-from xsmooth.studies.engine import Engine
+from xsmooth.studies.run.engine import Engine
 from xsmooth_backends import NAMES, current_backend, load_backend
 
 

@@ -12,7 +12,7 @@ import pytest
 
 import xsmooth as xs
 from study_helpers import STUDY_FILE, assert_same_results, command, small_study, wait_until
-from xsmooth.studies import cluster
+from xsmooth.studies.run import cluster
 
 distributed = pytest.importorskip("distributed")
 psutil = pytest.importorskip("psutil")
@@ -111,7 +111,7 @@ def test_each_gpu_gets_one_worker(monkeypatch):
 SCRIPT_THAT_STARTS_CUDA = """
 import os
 from distributed import Client
-from xsmooth.studies.cluster import local_cluster
+from xsmooth.studies.run.cluster import local_cluster
 
 print("imported with", os.environ["CUDA_VISIBLE_DEVICES"] + ".", flush=True)
 if __name__ == "__main__":

@@ -14,11 +14,11 @@ from study_helpers import assert_same_results, chunk_files, small_study
 from xsmooth import simulation
 from xsmooth.cli.painter import Painter
 from xsmooth.reports import page_charts
-from xsmooth.studies import arrivals
-from xsmooth.studies.background import MOST_QUEUED, in_background
-from xsmooth.studies.engine import Engine
-from xsmooth.studies.folder import Folder
-from xsmooth.studies.tally import RunningMean
+from xsmooth.studies.run import arrivals
+from xsmooth.studies.run.background import MOST_QUEUED, in_background
+from xsmooth.studies.run.engine import Engine
+from xsmooth.studies.storage.folder import Folder
+from xsmooth.studies.summary.tally import RunningMean
 from xsmooth_backends import Backend
 
 PATIENCE = 60

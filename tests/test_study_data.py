@@ -7,7 +7,7 @@ from scipy import stats
 import xsmooth as xs
 from study_helpers import assert_same_results, scores, small_study
 from xsmooth.numerics import random, rejection
-from xsmooth.studies.formula import Formula
+from xsmooth.studies.data.formula import Formula
 
 KINDS = [
     {"design": "beta(0.5, 3)", "noise": "ar1(0.6)", "snr": 4},

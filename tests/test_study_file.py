@@ -12,7 +12,7 @@ import xsmooth as xs
 from study_fuzzing import FILE, damaged_file, random_formula
 from study_helpers import command
 from xsmooth.files.study_file import parse_study
-from xsmooth.studies.formula import FUNCTIONS, Formula
+from xsmooth.studies.data.formula import FUNCTIONS, Formula
 
 X = np.linspace(0.1, 0.9, 9)
 seeded = settings(max_examples=150, deadline=None, derandomize=True)

@@ -23,7 +23,7 @@ from study_helpers import (
     wait_until,
 )
 from xsmooth.smoothing.local.bandwidth import thumb
-from xsmooth.studies.criteria import BUILT_IN
+from xsmooth.studies.scoring.criteria import BUILT_IN
 
 SAVED = Path(__file__).parent / "folders" / "format-1"
 

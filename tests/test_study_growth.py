@@ -13,7 +13,7 @@ import xsmooth as xs
 from study_helpers import assert_same_results, chunk_files, scores, small_study
 from xsmooth import simulation
 from xsmooth.smoothing.local.bandwidth import thumb
-from xsmooth.studies.folder import Folder
+from xsmooth.studies.storage.folder import Folder
 
 
 @pytest.fixture(autouse=True)

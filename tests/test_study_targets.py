@@ -5,7 +5,7 @@ import pytest
 
 import xsmooth as xs
 from study_helpers import assert_same_results, scores, small_study
-from xsmooth.studies import timing
+from xsmooth.studies.run import timing
 
 GRID = np.linspace(0, 1, 51)
 VISUAL = {

@@ -40,9 +40,9 @@ from xsmooth.smoothing.results.fit import Fit
 from xsmooth.smoothing.results.grouped import GroupedFit
 from xsmooth.smoothing.smooth import select_bandwidth, smooth
 from xsmooth.status import Status
-from xsmooth.studies.fits import Estimate, per_replication
 from xsmooth.studies.oracle import Oracle, VisualOracle
 from xsmooth.studies.paper import paper_study
+from xsmooth.studies.scoring.fits import Estimate, per_replication
 from xsmooth.studies.study import Study
 from xsmooth.studies.sweep import sweep
 from xsmooth_backends import BackendError, use_backend

@@ -12,11 +12,11 @@ from xsmooth.errors import InputError
 from xsmooth.reports.result import StudyResult
 from xsmooth.reports.study_tables import study_tables
 from xsmooth.reports.tables import TextTable
-from xsmooth.studies.folder import Folder, claimed
-from xsmooth.studies.run import Progress, Run, rerun_names
-from xsmooth.studies.store import Store
+from xsmooth.studies.run.runner import Progress, Run, rerun_names
+from xsmooth.studies.storage.folder import Folder, claimed
+from xsmooth.studies.storage.store import Store
+from xsmooth.studies.storage.words import with_recorded_candidates
 from xsmooth.studies.study import Study
-from xsmooth.studies.words import with_recorded_candidates
 
 if TYPE_CHECKING:
     from xsmooth.reports.page import PageCharts, Picture

@@ -9,7 +9,7 @@ import numpy as np
 
 from xsmooth import InputError
 from xsmooth.files.study_file import parse_study
-from xsmooth.studies.formula import Formula
+from xsmooth.studies.data.formula import Formula
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
 from study_fuzzing import damaged_file, random_formula

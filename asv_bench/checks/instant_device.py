@@ -17,9 +17,9 @@ from pathlib import Path
 
 import numpy as np
 
-from xsmooth.studies.chunk import Task
-from xsmooth.studies.engine import Engine
 from xsmooth.studies.paper import paper_study
+from xsmooth.studies.run.engine import Engine
+from xsmooth.studies.scoring.chunk import Task
 from xsmooth_backends import Backend
 
 REPLICATIONS, CHUNK, COMPUTED = 1_000_000, 16_384, 256

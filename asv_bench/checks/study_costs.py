@@ -8,8 +8,8 @@ import time
 from pathlib import Path
 
 import xsmooth as xs
-from xsmooth.studies.folder import Folder
-from xsmooth.studies.run import Run
+from xsmooth.studies.run.runner import Run
+from xsmooth.studies.storage.folder import Folder
 
 
 def exact_study(replications):

@@ -23,9 +23,9 @@ import numpy as np
 
 import xsmooth as xs
 from dry_cupy import driver, shadow
-from xsmooth.studies.chunk import Task
-from xsmooth.studies.engine import Engine
 from xsmooth.studies.paper import diagnosis_studies
+from xsmooth.studies.run.engine import Engine
+from xsmooth.studies.scoring.chunk import Task
 from xsmooth_backends import load_backend, register
 from xsmooth_backends.cupy_backend import CupyBackend
 from xsmooth_backends.fusion.launches import plan_of

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from xsmooth.studies.fits import Estimate, PerReplication
+from xsmooth.studies.scoring.fits import Estimate, PerReplication
 
 #: For the suite's 95% intervals.
 _Z = 1.959963984540054

@@ -13,7 +13,7 @@ import numpy as np
 from xsmooth.errors import InputError, located, suggestion
 from xsmooth.inputs.sample import Sample
 from xsmooth.method import Method
-from xsmooth.studies.fits import Fits, PerReplication
+from xsmooth.studies.scoring.fits import Fits, PerReplication
 from xsmooth.studies.study import Study
 from xsmooth_backends import current_backend
 

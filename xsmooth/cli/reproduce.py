@@ -22,8 +22,8 @@ from xsmooth.reports.result import StudyResult
 from xsmooth.reports.tables import TextTable
 from xsmooth.simulation import OUTPUTS, simulate, table_files, write_page, write_table, write_tables
 from xsmooth.studies import paper
-from xsmooth.studies.folder import claimed
-from xsmooth.studies.run import Run
+from xsmooth.studies.run.runner import Run
+from xsmooth.studies.storage.folder import claimed
 from xsmooth_backends.base import usable_cores
 
 if TYPE_CHECKING:

@@ -18,7 +18,7 @@ from xsmooth.cli.common import console
 from xsmooth.reports.result import StudyResult
 from xsmooth.reports.study_tables import definitions
 from xsmooth.reports.tables import TextTable
-from xsmooth.studies.run import Progress
+from xsmooth.studies.run.runner import Progress
 
 _SMALL_ERROR = re.compile(r" ± 0\.0*(\d+)$")
 

@@ -10,7 +10,7 @@ from xsmooth.reports.result import StudyResult
 from xsmooth.reports.score_table import MARKS_IN_STYLE, text_table
 from xsmooth.reports.study_tables import definitions
 from xsmooth.reports.tables import TextTable
-from xsmooth.studies.ranking import standings
+from xsmooth.studies.summary.ranking import standings
 from xsmooth.studies.sweep import swept
 
 #: Beyond these, a table can no longer be taken in.

@@ -10,8 +10,8 @@ from xsmooth.reports.charts import COLOURS, Charts, as_svg, style
 from xsmooth.reports.page import PageCharts, Panel
 from xsmooth.reports.result import StudyResult
 from xsmooth.reports.study_plots import Plot, View
-from xsmooth.studies.criteria import Kind
 from xsmooth.studies.scenario import Scenario
+from xsmooth.studies.scoring.criteria import Kind
 from xsmooth.studies.sweep import swept
 
 #: Beyond these, a picture can no longer be taken in.

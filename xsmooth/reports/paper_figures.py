@@ -11,7 +11,7 @@ from matplotlib.ticker import LogLocator
 from xsmooth.reports.charts import COLOURS
 from xsmooth.reports.page import Picture
 from xsmooth.reports.result import StudyResult
-from xsmooth.studies.named_functions import CHUNG
+from xsmooth.studies.data.named_functions import CHUNG
 from xsmooth.studies.paper import EarningsFit
 
 _LINES = {"NW": ":", "LL": "-", "LC": "--", "VE": "-."}

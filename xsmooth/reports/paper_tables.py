@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from xsmooth.reports.result import StudyResult
 from xsmooth.reports.tables import TextTable
 from xsmooth.studies import paper
-from xsmooth.studies.named_functions import CHUNG
+from xsmooth.studies.data.named_functions import CHUNG
 
 _DESCRIBED = (
     "NW is the Nadaraya-Watson fit, LL the local linear and LC the local cubic. VE is local linear "

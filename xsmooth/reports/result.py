@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from xsmooth.errors import InputError, check_between, check_choice
-from xsmooth.studies import notes, ranking
 from xsmooth.studies.arguments import listed
-from xsmooth.studies.criteria import Kind
-from xsmooth.studies.folder import Folder, run_names
-from xsmooth.studies.result import StudyFrames
 from xsmooth.studies.scenario import Scenario, matching
-from xsmooth.studies.store import Store
-from xsmooth.studies.tally import Tally
+from xsmooth.studies.scoring.criteria import Kind
+from xsmooth.studies.storage.folder import Folder, run_names
+from xsmooth.studies.storage.store import Store
+from xsmooth.studies.summary import notes, ranking
+from xsmooth.studies.summary.frames import StudyFrames
+from xsmooth.studies.summary.tally import Tally
 
 if TYPE_CHECKING:
     import pandas as pd

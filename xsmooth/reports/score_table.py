@@ -11,8 +11,8 @@ from xsmooth.atomic import write_text
 from xsmooth.errors import InputError
 from xsmooth.files.csv_output import csv_text
 from xsmooth.reports.tables import TextTable, markdown_text, with_error
-from xsmooth.studies.ranking import MOST_FAILED, Mark, Standings
 from xsmooth.studies.scenario import Scenario, level_text, varying
+from xsmooth.studies.summary.ranking import MOST_FAILED, Mark, Standings
 
 MARKS_IN_STYLE = "The best is bold, and those tied with it are in italics."
 MARKS_IN_SIGNS = "* is the best, and ~ is tied with it."

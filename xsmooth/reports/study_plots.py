@@ -12,12 +12,12 @@ from matplotlib.figure import Figure
 
 from xsmooth.errors import InputError, check_choice
 from xsmooth.reports.charts import COLOURS, scale, style
-from xsmooth.studies.criteria import Kind
-from xsmooth.studies.ranking import Standings, standings
-from xsmooth.studies.result import StudyFrames
 from xsmooth.studies.scenario import Scenario, varying
+from xsmooth.studies.scoring.criteria import Kind
+from xsmooth.studies.summary.frames import StudyFrames
+from xsmooth.studies.summary.ranking import Standings, standings
+from xsmooth.studies.summary.tally import KEPT_BANDWIDTHS, QUANTILES
 from xsmooth.studies.sweep import split_name, swept, swept_settings
-from xsmooth.studies.tally import KEPT_BANDWIDTHS, QUANTILES
 
 MOST_PANELS = 36
 _AXES = ("n", "p", "sigma", "snr")

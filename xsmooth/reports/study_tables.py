@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from xsmooth.reports.result import StudyResult
 from xsmooth.reports.tables import TextTable, with_error
-from xsmooth.studies.criteria import BUILT_IN, Kind
-from xsmooth.studies.ranking import MOST_FAILED, Mark
 from xsmooth.studies.scenario import level_text, varying
+from xsmooth.studies.scoring.criteria import BUILT_IN, Kind
+from xsmooth.studies.summary.ranking import MOST_FAILED, Mark
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
-from xsmooth.studies.ranking import Mark
+from xsmooth.studies.summary.ranking import Mark
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -5,9 +5,10 @@ from numbers import Real
 from typing import Any
 
 from xsmooth.errors import InputError, check_between, located
-from xsmooth.studies.formula import MOST_CHARACTERS, Formula
 
 MOST_NAMES = 100
+#: Of a name, and of a formula, which may be its own name.
+MOST_CHARACTERS = 1000
 
 
 def listed(name: str, values: Any) -> list[Any]:
@@ -55,27 +56,10 @@ def generators(name: str, values: Any, check: Callable[[Any], Any]) -> dict[str,
     return named(name, values, check)
 
 
-def as_function(value: Any) -> Callable[..., Any]:
-    if isinstance(value, str):
-        return Formula(value)
-    if not callable(value):
-        raise InputError(f"expected a formula in quotes, or a function of x; got {value!r}.")
-    return value
-
-
 def from_zero(name: str, value: Any, below: float) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= value < below:  # type: ignore[operator]
         raise InputError(f"{name} must be a number from 0 to below {below:g}; got {value!r}.")
     return abs(float(value))
-
-
-def as_sigma(name: str, value: Any) -> float | str:
-    if callable(value):
-        raise InputError(f'{name} must be a number, or a formula such as "0.1 + x".')
-    if not isinstance(value, str):
-        return from_zero(name, value, below=1e50)
-    with located(name):
-        return " ".join(Formula(value).text.split())
 
 
 def as_interval(value: Any) -> tuple[float, float]:

@@ -6,13 +6,13 @@ from xsmooth.errors import InputError, located
 from xsmooth.fitting import check_predicts_y
 from xsmooth.method import Method
 from xsmooth.smoothing.modifiers.modifier import changed, core
-from xsmooth.studies.criteria import BUILT_IN, Kind
-from xsmooth.studies.designs import Fixed, GivenPoints
-from xsmooth.studies.fits import PerReplication
-from xsmooth.studies.formula import Formula
+from xsmooth.studies.data.designs import Fixed, GivenPoints
+from xsmooth.studies.data.formula import Formula
+from xsmooth.studies.data.responses import Gaussian
 from xsmooth.studies.oracle import Oracle
 from xsmooth.studies.own_code import check_callable
-from xsmooth.studies.responses import Gaussian
+from xsmooth.studies.scoring.criteria import BUILT_IN, Kind
+from xsmooth.studies.scoring.fits import PerReplication
 
 
 def _is_function(estimator: Any) -> bool:

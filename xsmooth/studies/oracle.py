@@ -10,7 +10,7 @@ from xsmooth.errors import InputError, check_between, check_integer
 from xsmooth.smoothing.local.bandwidth.rule import Given
 from xsmooth.smoothing.local.methods import LocalPolynomial
 from xsmooth.smoothing.spacing import GRID_SIZE
-from xsmooth.studies.criteria import OF_LIMITS, Kind, as_criterion, kind_of
+from xsmooth.studies.scoring.criteria import OF_LIMITS, Kind, as_criterion, kind_of
 
 #: The candidates of Chung's VE estimator.
 PAPERS_CANDIDATES: dict[str, Any] = {"smallest": 0.01, "largest": 0.5, "candidates": 40}

@@ -8,7 +8,7 @@ import numpy as np
 from xsmooth.criteria.measures import sse, sve
 from xsmooth.smoothing.local.methods import LocalPolynomial
 from xsmooth.smoothing.smooth import select_bandwidth, smooth
-from xsmooth.studies.named_functions import CHUNG
+from xsmooth.studies.data.named_functions import CHUNG
 from xsmooth.studies.oracle import PAPERS_CANDIDATES, VisualOracle
 from xsmooth.studies.study import Study
 

@@ -14,13 +14,13 @@ from xsmooth.errors import InputError, check_between, check_integer, located
 from xsmooth.studies import arguments
 from xsmooth.studies.arguments import generators, levels, named
 from xsmooth.studies.combinations import as_estimator, check_combination
-from xsmooth.studies.criteria import as_criterion
-from xsmooth.studies.designs import GivenPoints, as_design
-from xsmooth.studies.noises import as_noise
-from xsmooth.studies.responses import Gaussian, as_response
+from xsmooth.studies.data.designs import GivenPoints, as_design
+from xsmooth.studies.data.noises import as_noise, as_sigma
+from xsmooth.studies.data.responses import Gaussian, as_response
+from xsmooth.studies.data.source import Source
+from xsmooth.studies.data.truth import HIGHEST_DERIVATIVE, Truth, as_function
 from xsmooth.studies.scenario import Scenario, matching, varying
-from xsmooth.studies.source import Source
-from xsmooth.studies.truth import HIGHEST_DERIVATIVE, Truth
+from xsmooth.studies.scoring.criteria import as_criterion
 from xsmooth_backends import Array, current_backend
 
 MOST_SCENARIOS = 1000
@@ -81,7 +81,7 @@ class Study:
             object.__setattr__(self, name, check(name, value, *rest))
 
         settle("p", levels, partial(check_integer, least=1, most=MOST_PREDICTORS))
-        settle("functions", named, arguments.as_function)
+        settle("functions", named, as_function)
         settle("estimators", named, as_estimator)
         usual = ("uniform", ["mise"]) if self.several else ("equispaced", ["mise", "eve"])
         settle("design", generators, as_design, default=usual[0])
@@ -93,7 +93,7 @@ class Study:
         if any(isinstance(each, Gaussian) for each in self.response.values()):
             settle("noise", generators, as_noise, default="normal")
             if self.snr is None or self.sigma is not None:
-                settle("sigma", levels, arguments.as_sigma, default=0.2)
+                settle("sigma", levels, as_sigma, default=0.2)
             if self.snr is not None:
                 settle("snr", levels, partial(check_between, above=1e-50, below=1e50))
         settle("derivative", check_integer, 0, HIGHEST_DERIVATIVE)

@@ -13,7 +13,7 @@ from typing import Any
 from xsmooth.errors import InputError, located
 from xsmooth.inputs.numpy_code import OnNumpy
 from xsmooth.studies.arguments import MOST_NAMES, listed
-from xsmooth.studies.fits import PerReplication
+from xsmooth.studies.scoring.fits import PerReplication
 
 
 def sweep(estimator: Any, name: str | None = None, /, **settings: Any) -> dict[str, Any]:

@@ -1,0 +1,187 @@
+"""Formulas as data: arithmetic in x and named functions, parsed but never executed."""
+
+import ast
+import math
+import re
+import warnings
+from dataclasses import dataclass, field
+from functools import cache, reduce
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from xsmooth.errors import InputError, suggestion
+from xsmooth.execution.arrays import compiled, constant
+from xsmooth.studies.arguments import MOST_CHARACTERS
+from xsmooth.studies.data.named_functions import NAMED
+from xsmooth.studies.data.operations import BINARY, OPERATORS, SLOPES, UNARY, operate
+from xsmooth_backends import Array, namespace
+
+MOST_DEPTH = 50
+
+_CONSTANTS = {"pi": math.pi, "e": math.e}
+_OVER_PREDICTORS = ("sum", "mean")
+FUNCTIONS = (*UNARY, *BINARY)
+
+#: A predictor's name, a number, or an operation's name followed by its arguments.
+Term: TypeAlias = "str | float | tuple[Any, ...]"
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A function of x, written with numbers, arithmetic, comparisons, `NAMED` and `FUNCTIONS`.
+
+    With ``several`` predictors on x's last axis, they are x1, x2, and so on. x is then the first,
+    except inside ``sum`` and ``mean``, where it is each in turn.
+
+    >>> import numpy as np
+    >>> Formula("max(x, 1)^2")(np.array([0.0, 3.0]), derivative=1)
+    array([0., 6.])
+    >>> Formula("sum(x^2) + (x2 > 1)")(np.array([[1.0, 2.0]]), several=True)
+    array([6.])
+    """
+
+    text: str
+    #: The text in one spelling, so that a change of spacing is no change.
+    canonical: str = field(init=False, repr=False)
+    _term: Term = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        tree = _parse(self.text)
+        object.__setattr__(self, "_term", _translate(tree, 0))
+        object.__setattr__(self, "canonical", ast.unparse(tree))
+
+    @property
+    def predictors(self) -> int:
+        """How many it needs."""
+        return max(map(int, re.findall(r"\bx(\d+)", self.canonical)), default=1)
+
+    def __call__(self, x: Array, *, derivative: int = 0, several: bool = False) -> Array:
+        if self.predictors > (x.shape[-1] if several else 1):
+            raise InputError(f"The formula {self.text!r} needs {self.predictors} predictors.")
+        return _evaluate(x, term=self._term, derivative=derivative, several=several)
+
+
+def _parse(text: str) -> ast.expr:
+    if len(text) > MOST_CHARACTERS:
+        raise InputError(f"A formula may have {MOST_CHARACTERS:,} characters; got {len(text):,}.")
+    if stray := re.search(r"[^\w\s.,+\-*/^()<>=!]", text, re.ASCII):
+        raise InputError(
+            f"A formula cannot hold {stray[0]!r} (character {stray.start() + 1}). "
+            "Use numbers, x, + - * / ** ^, comparisons, round brackets and functions such as sin."
+        )
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(" ".join(text.replace("^", "**").split()), mode="eval").body
+    except (SyntaxError, RecursionError, MemoryError) as error:
+        raise InputError(
+            f"The formula {text!r} cannot be read ({getattr(error, 'msg', 'too deep')}). "
+            "Check its brackets, and write products in full, as in 2*x."
+        ) from None
+
+
+def _translate(node: ast.expr, depth: int) -> Term:
+    if depth > MOST_DEPTH:
+        raise InputError(f"A formula may nest {MOST_DEPTH} operations. Simplify it, or use Python.")
+
+    def applied(operation: str, *arguments: ast.expr) -> Term:
+        return operation, *(_translate(each, depth + 1) for each in arguments)
+
+    match node:
+        case ast.Constant(int() | float() as number) if not isinstance(number, bool):
+            if number > 1e308:
+                raise InputError("A number in the formula is above 1e308. Rescale the function.")
+            return float(number)
+        case ast.Name(name) if re.fullmatch(r"x([1-9]\d{0,2})?", name):
+            return name
+        case ast.Name(name) if name in _CONSTANTS:
+            return _CONSTANTS[name]
+        case ast.Name(name) if name in NAMED:
+            return _built_in(NAMED[name])
+        case ast.BinOp(left, sign, right) if type(sign) in OPERATORS:
+            return applied(OPERATORS[type(sign)], left, right)
+        case ast.UnaryOp(sign, operand) if type(sign) in OPERATORS:
+            return applied(OPERATORS[type(sign)], operand)
+        case ast.Compare(left, [sign], [right]) if type(sign) in OPERATORS:
+            return applied(OPERATORS[type(sign)], left, right)
+        case ast.Compare(left, [sign, *signs], [middle, *rest]) if signs:
+            # The middle is evaluated twice, so nesting there would double the work each time.
+            if any(isinstance(each, ast.Compare) for each in ast.walk(middle)):
+                raise InputError("The middle of a < b < c cannot hold a comparison. Split it up.")
+            halves = ast.Compare(left, [sign], [middle]), ast.Compare(middle, signs, rest)
+            return applied("multiply", *halves)
+        case ast.Call(ast.Name(name), [argument], []) if name in (*UNARY, *_OVER_PREDICTORS):
+            if name in _OVER_PREDICTORS and re.search(r"\b(sum|mean)\(", ast.unparse(argument)):
+                raise InputError("sum and mean cannot hold one another. Multiply them instead.")
+            return applied(name, argument)
+        case ast.Call(ast.Name(name), [first, second], []) if name in BINARY:
+            return applied(BINARY[name], first, second)
+        case ast.Call(ast.Name(name)) | ast.Name(name):
+            raise InputError(_misuse(name))
+    raise InputError(
+        "A formula may hold only numbers, x, + - * / ** ^, comparisons and functions by their "
+        "plain names, as in sin(2*pi*x)."
+    )
+
+
+@cache
+def _built_in(text: str) -> Term:
+    return _translate(_parse(text), 0)
+
+
+def _misuse(name: str) -> str:
+    values, functions = ["x", "x1", "x2", *_CONSTANTS, *NAMED], [*FUNCTIONS, *_OVER_PREDICTORS]
+    if name in functions:
+        return f"Call {name} as in {name}({'x, 0' if name in BINARY else 'x'})."
+    if name in values:
+        return f"{name} takes no arguments. Write it alone, or as in {name}*(1 - x)."
+    known = [*values, *functions]
+    return f"Unknown name {name!r}.{suggestion(name, known)} The names are {', '.join(known)}."
+
+
+class _Dual(NamedTuple):
+    """A value and its slope in x. For higher derivatives, both are duals in turn."""
+
+    value: Any
+    slope: Any
+
+
+def _value(term: Term, x: Any, predictors: list[Any], like: Array) -> Any:
+    def apply(operation: str, *arguments: Any) -> Any:
+        if not any(isinstance(each, _Dual) for each in arguments):
+            return operate(operation, *arguments)
+        values = [each.value if isinstance(each, _Dual) else each for each in arguments]
+        chain = [
+            apply("multiply", _value(_built_in(slope), values[0], values, like), each.slope)
+            for slope, each in zip(SLOPES.get(operation, ()), arguments, strict=False)
+            if isinstance(each, _Dual)
+        ]
+        return (
+            _Dual(apply(operation, *values), total(chain)) if chain else apply(operation, *values)
+        )
+
+    def total(parts: list[Any]) -> Any:
+        return reduce(lambda left, right: apply("add", left, right), parts)
+
+    if isinstance(term, str):
+        return x if term == "x" else predictors[int(term[1:]) - 1]
+    if isinstance(term, float):
+        # As arrays, numbers overflow to infinity where Python's would raise.
+        return constant(np.float64(term), like)
+    if term[0] in _OVER_PREDICTORS:
+        divisor = constant(np.float64(len(predictors) if term[0] == "mean" else 1), like)
+        parts = [_value(term[1], each, predictors, like) for each in predictors]
+        return apply("divide", total(parts), divisor)
+    return apply(term[0], *(_value(each, x, predictors, like) for each in term[1:]))
+
+
+@compiled
+def _evaluate(x: Array, *, term: Term, derivative: int, several: bool) -> Array:
+    predictors = [x[..., index] for index in range(x.shape[-1])] if several else [x]
+    shape = predictors[0].shape
+    for _ in range(derivative):
+        predictors[0] = _Dual(predictors[0], constant(np.float64(1), x))
+    found = _value(term, predictors[0], predictors, x)
+    for _ in range(derivative):
+        found = found.slope if isinstance(found, _Dual) else 0 * found
+    return namespace(x).broadcast_to(found, shape)

@@ -1,0 +1,143 @@
+"""Estimators and criteria are known by their results: some saved ones are computed again."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from xsmooth.studies.run.engine import Engine
+from xsmooth.studies.run.record import differ
+from xsmooth.studies.scenario import Scenario
+from xsmooth.studies.scoring.chunk import FIT, Chunk, Entry, Key, Outcome, Task
+from xsmooth.studies.scoring.criteria import OF_LIMITS, Kind, kind_of
+from xsmooth.studies.storage.store import Store
+from xsmooth.studies.storage.words import is_built_in
+
+#: So many saved replications of each scenario are computed again before a run resumes.
+REPLAYED = 32
+#: Errors below this share of the truth's size are rounding, which no two backends repeat.
+_EXACT = 1e-11
+
+
+class Culprit(NamedTuple):
+    part: str
+    name: str
+    built_in: bool
+
+    @property
+    def place(self) -> str:
+        return f"{self.part}[{self.name!r}]"
+
+
+class Change(NamedTuple):
+    scenario: Scenario
+    key: Key
+    culprit: Culprit
+    #: Whether the folder has any score for the key there. If not, the code never worked.
+    had_scores: bool
+
+
+def _fits_differ(old: Entry, new: Entry, failures: bool) -> bool:
+    if differ(old.values[0], new.values[0], failures=failures):
+        return True
+    same_rows = np.array_equal(old.values[1], new.values[1])
+    return differ(old.sums[:2], new.sums[:2]) if same_rows else failures
+
+
+def _culprit(engine: Engine, key: Key, fit_differs: bool) -> Culprit:
+    kind = kind_of(engine.study.criteria.get(key.criterion))
+    # These criteria judge parts of a fit that are not saved.
+    of_fit = fit_differs or key.criterion == FIT or kind in (Kind.DATA, *OF_LIMITS)
+    part, name = ("estimators", key.estimator) if of_fit else ("criteria", key.criterion)
+    return Culprit(part, name, is_built_in(getattr(engine.study, part)[name]))
+
+
+def compare_chunks(
+    engine: Engine, task: Task, old: Chunk, new: Chunk, *, failures: bool
+) -> dict[Key, Culprit]:
+    """The entries of ``new`` that differ from those in ``old``, and who is to blame."""
+
+    def is_rounding(fit: Key) -> bool:
+        if fit not in new or not np.array_equal(old[fit].values[1], new[fit].values[1]):
+            return False
+        squares = max(old[fit].sums[1].max(), new[fit].sums[1].max()) / task.size
+        return bool(np.sqrt(squares) <= _EXACT * engine.truth_size(task.scenario))
+
+    found: dict[Key, Culprit] = {}
+    for key, entry in new.items():
+        fit = Key(key.estimator, FIT)
+        if key == fit:
+            differs = _fits_differ(old[key], entry, failures)
+        else:
+            differs = differ(old[key].values, entry.values, failures=failures)
+        if differs:
+            found[key] = _culprit(engine, key, fit in found)
+    return {
+        key: culprit
+        for key, culprit in found.items()
+        if not (culprit.built_in and is_rounding(Key(key.estimator, FIT)))
+    }
+
+
+def _has_scores(key: Key, entry: Entry) -> bool:
+    fitted = key.criterion == FIT
+    return bool(np.any(entry.values[1] != Outcome.FAILED if fitted else np.isfinite(entry.values)))
+
+
+def _stand_ins(engine: Engine, store: Store, keys: list[Key]) -> list[Scenario]:
+    """For keys saved in none of the study's scenarios: dropped ones that it can still draw."""
+
+    def saved_in(scenario: Scenario) -> set[Key]:
+        return {key for task in store.tasks(scenario) for key in store.keys(task)}
+
+    study, found = engine.study, []
+    unseen = set(keys).difference(*map(saved_in, engine.scenarios))
+    for each in store.scenarios():
+        named = each.function in study.functions and each.design in study.design
+        named = (
+            named and each.response in study.response and each.noise in [None, *(study.noise or ())]
+        )
+        if named and bool(each.p) == study.several and unseen & (held := saved_in(each)):
+            found.append(each)
+            unseen -= held
+    return found
+
+
+def changes(engine: Engine, store: Store, estimators: Collection[str]) -> Iterator[Change]:
+    """Where those estimators no longer give their saved results. Times take no part."""
+    keys = [k for k in engine.keys if k.estimator in estimators and k.criterion not in engine.times]
+    for scenario in engine.scenarios + _stand_ins(engine, store, keys):
+        tasks, replayed = store.tasks(scenario), Counter[Key]()
+        found: dict[Key, Culprit] = {}
+        other_errors = set()
+        for task in tasks:
+            due = [key for key in keys if replayed[key] < REPLAYED and key in store.keys(task)]
+            if due:
+                old, new = store.load(task), engine.run(task, due)
+                found |= compare_chunks(engine, task, old, new, failures=True)
+                other_errors |= {key for key in due if old[key].message != new[key].message}
+                replayed.update(dict.fromkeys(due, task.size))
+        if not (found or other_errors):
+            continue
+        scored = {k for task in tasks for k, e in store.load(task).items() if _has_scores(k, e)}
+        # Code that now fails for another reason must not be reported with the old one.
+        for key in (key for key in keys if key in found or key in other_errors - scored):
+            yield Change(
+                scenario, key, found.get(key) or _culprit(engine, key, False), key in scored
+            )
+
+
+def no_longer_failing(engine: Engine, store: Store) -> list[str]:
+    """Users' estimators that now fit the first replication in which they are saved as failed."""
+    own = [Key(name, FIT) for name, each in engine.estimators.items() if not is_built_in(each)]
+    firsts: dict[Key, Task] = {}
+    for task in (task for each in engine.scenarios for task in store.tasks(each)):
+        due = [key for key in own if key not in firsts and key in store.keys(task)]
+        chunk = store.load(task) if due else {}
+        for key in due:
+            if (failed := chunk[key].values[1] == Outcome.FAILED).any():
+                first = task.start + int(failed.argmax())
+                firsts[key] = Task(task.scenario, first, first + 1)
+    again = {key: engine.run(firsts[key], [key])[key] for key in own if key in firsts}
+    return [key.estimator for key, entry in again.items() if _has_scores(key, entry)]

@@ -1,0 +1,1 @@
+"""Where scores are kept: in memory, or in a study folder with its record."""

@@ -1,0 +1,1 @@
+"""From scores to means, data frames, a ranking and notes."""
