@@ -14,7 +14,7 @@ from study_helpers import assert_same_results, chunk_files, small_study
 from xsmooth import simulation
 from xsmooth.cli.painter import Painter
 from xsmooth.reports import page_charts
-from xsmooth.studies.run import arrivals
+from xsmooth.studies.run import tallying
 from xsmooth.studies.run.background import MOST_QUEUED, in_background
 from xsmooth.studies.run.engine import Engine
 from xsmooth.studies.storage.folder import Folder
@@ -130,7 +130,7 @@ def test_chunks_in_any_order_are_reloaded_only_if_too_many_wait(
 ):
     monkeypatch.setattr(Backend, "threads", 2)
     monkeypatch.setattr(Backend, "map", lambda _, work, items: list(map(work, items[::order])))
-    monkeypatch.setattr(arrivals, "MOST_WAITING", most_waiting)
+    monkeypatch.setattr(tallying, "MOST_WAITING", most_waiting)
     read = []
     before(Folder, "finished", read.append)
     result = xs.simulate(small_study(n=[25, 40], design="normal"), tmp_path, chunk_size=7)

@@ -10,7 +10,7 @@ import pytest
 
 import xsmooth as xs
 from study_helpers import assert_same_results, chunk_files, scores, small_study
-from xsmooth.studies.storage.words import describe
+from xsmooth.studies.storage.description import describe
 
 
 def without(*keys):

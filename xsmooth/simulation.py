@@ -13,9 +13,9 @@ from xsmooth.reports.result import StudyResult
 from xsmooth.reports.study_tables import study_tables
 from xsmooth.reports.tables import TextTable
 from xsmooth.studies.run.runner import Progress, Run, rerun_names
-from xsmooth.studies.storage.folder import Folder, claimed
+from xsmooth.studies.storage.description import with_recorded_candidates
+from xsmooth.studies.storage.folder import Folder, locked_folder
 from xsmooth.studies.storage.store import Store
-from xsmooth.studies.storage.words import with_recorded_candidates
 from xsmooth.studies.study import Study
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def simulate(
     run = Run(study, rerun=rerun, saved=out is not None, **options)
     if out is None:
         return StudyResult(*run.finish(Store(), progress))
-    with claimed(Path(out), OUTPUTS) as folder:
+    with locked_folder(Path(out), OUTPUTS) as folder:
         result = StudyResult(*run.finish(folder, progress))
         write_report(result, folder.path, title=title)
     return result

@@ -26,19 +26,25 @@ def spline(x: np.ndarray, y: np.ndarray, grid: np.ndarray) -> Estimate:
     """
     from scipy.interpolate import make_smoothing_spline
 
-    wiggles = np.linalg.qr(np.vander(x, 2), mode="complete")[0][:, 2:]
-    sizes, basis = np.linalg.eigh(wiggles.T @ (np.abs(x[:, None] - x) ** 3 / 12) @ wiggles)
-    basis = wiggles @ basis
-    penalties = sizes[-1] * np.geomspace(1e-9, 1e2, 111)
+    contrasts = np.linalg.qr(np.vander(x, 2), mode="complete")[0][:, 2:]
+    eigenvalues, basis = np.linalg.eigh(
+        contrasts.T @ (np.abs(x[:, None] - x) ** 3 / 12) @ contrasts
+    )
+    basis = contrasts @ basis
+    penalties = eigenvalues[-1] * np.geomspace(1e-9, 1e2, 111)
     #: The share of each component that stays in the residuals.
-    left = penalties[:, None] / (penalties[:, None] + np.maximum(sizes, 0))
-    variances = left @ (y @ basis) ** 2 / len(sizes)
-    best = np.argmin(np.log(variances) - np.log(left).mean(axis=1))  # Restricted likelihood.
+    residual_shares = penalties[:, None] / (penalties[:, None] + np.maximum(eigenvalues, 0))
+    variances = residual_shares @ (y @ basis) ** 2 / len(eigenvalues)
+    best = np.argmin(
+        np.log(variances) - np.log(residual_shares).mean(axis=1)
+    )  # Restricted likelihood.
     curve, inside = make_smoothing_spline(x, y, lam=penalties[best]), np.clip(grid, x[0], x[-1])
     values = curve(inside) + curve(inside, 1) * (grid - inside)
     # Wahba's Bayesian interval, from the leverages.
-    reach = _Z * np.interp(grid, x, np.sqrt(variances[best] * (1 - basis**2 @ left[best])))
-    return Estimate(values, values - reach, values + reach)
+    half_width = _Z * np.interp(
+        grid, x, np.sqrt(variances[best] * (1 - basis**2 @ residual_shares[best]))
+    )
+    return Estimate(values, values - half_width, values + half_width)
 
 
 def savitzky_golay(x: np.ndarray, y: np.ndarray, grid: np.ndarray) -> np.ndarray:
@@ -91,10 +97,10 @@ def gaussian_process(x: np.ndarray, y: np.ndarray, grid: np.ndarray) -> Estimate
 
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         fitted = model(max(np.ptp(x) * np.array([0.03, 0.1, 0.3, 1]), key=likelihood))
-    values, spread = fitted.predict(grid[:, None], return_std=True)
+    values, sd = fitted.predict(grid[:, None], return_std=True)
     # The interval is for the curve, so the noise's share of the variance is taken out.
-    reach = _Z * np.sqrt(np.maximum(spread**2 - fitted.kernel_.k2.noise_level * y.var(), 0))
-    return Estimate(values, values - reach, values + reach)
+    half_width = _Z * np.sqrt(np.maximum(sd**2 - fitted.kernel_.k2.noise_level * y.var(), 0))
+    return Estimate(values, values - half_width, values + half_width)
 
 
 @dataclass(frozen=True)

@@ -89,7 +89,7 @@ def compare(
 ) -> None:
     """Say whether linear regression or k-NN predicts a column better, by cross-validation."""
     from xsmooth.files.csv_output import write_csv
-    from xsmooth.files.design import design
+    from xsmooth.files.model_table import model_table
     from xsmooth.files.table import read_table
     from xsmooth.reports import comparison_text as text
 
@@ -109,7 +109,7 @@ def compare(
             sheet=sheet,
         )
         named = [*(x or []), *(more_x or [])]
-        data = design(table, y, named, ignore or [], classify, categorical or [], group)
+        data = model_table(table, y, named, ignore or [], classify, categorical or [], group)
         n = len(data.response)
         if n > MOST_ROWS:
             raise InputError(

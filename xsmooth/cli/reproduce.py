@@ -23,7 +23,7 @@ from xsmooth.reports.tables import TextTable
 from xsmooth.simulation import OUTPUTS, simulate, table_files, write_page, write_table, write_tables
 from xsmooth.studies import paper
 from xsmooth.studies.run.runner import Run
-from xsmooth.studies.storage.folder import claimed
+from xsmooth.studies.storage.folder import locked_folder
 from xsmooth_backends.base import usable_cores
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ def reproduce(
             else {}
         )
         idle_cores = chosen.threads < usable_cores()  # As beside a GPU.
-        with claimed(out, OUTPUTS + _FIGURES) as folder, ExitStack() as stack:
+        with locked_folder(out, OUTPUTS + _FIGURES) as folder, ExitStack() as stack:
             painters = [stack.enter_context(Painter(each, idle_cores)) for each in _DRAWINGS]
             with progress_bar() as progress:
                 result = StudyResult(*run.finish(folder, progress))

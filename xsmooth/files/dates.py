@@ -21,18 +21,18 @@ def dates(cells: pd.Series, texts: Sequence[str], reading: Reading) -> pd.Series
     """The dates that ``texts`` spell, one for each of the ``cells``. Zones become UTC."""
     parts = np.array(list(map(day_and_clock, texts)), dtype=object)
     (day_of, days), (clock_of, clocks) = map(pd.factorize, parts.T)
-    spelt = list(map(meanings, days))
-    require(cells, np.array(list(map(bool, spelt)))[day_of], _NO_DATE)
-    given = any(reading.dates in each for each in spelt)
+    readings = list(map(meanings, days))
+    require(cells, np.array(list(map(bool, readings)))[day_of], _NO_DATE)
+    given = any(reading.dates in each for each in readings)
     orders = [str(reading.dates)] if given else ORDERS
-    found = {order: _calendar([each.get(order) for each in spelt]) for order in orders}
+    found = {order: _calendar([each.get(order) for each in readings]) for order in orders}
     order = min(found, key=lambda order: found[order].isna().sum())
     require(cells, found[order].notna()[day_of], _NO_DATE)
     if not given:
-        _check_for_slips(cells, day_of, found, order)
+        _check_for_typos(cells, day_of, found, order)
         order = _settled(cells, day_of, days, found)
-        _check_months(cells, [each[order] for each in spelt], found[order], order)
-    _say_how(cells, day_of, spelt, order, found[order], reading)
+        _check_months(cells, [each[order] for each in readings], found[order], order)
+    _say_how(cells, day_of, readings, order, found[order], reading)
 
     endings, zoned = (
         np.array(each)[clock_of] for each in zip(*map(iso_clock, clocks), strict=True)
@@ -67,10 +67,10 @@ def _full_years(short: set[str]) -> dict[str, int]:
     return {each: century + year for each, year in run.items()}
 
 
-def _check_for_slips(
+def _check_for_typos(
     cells: pd.Series, day_of: np.ndarray, found: dict[str, pd.DatetimeIndex], order: str
 ) -> None:
-    """29/02/23 among dates that have the day first is a slip, and not a day of 2029."""
+    """29/02/23 among dates that have the day first is a typo, and not a day of 2029."""
     for other in ORDERS[:2] if order == "year-first" else ():
         valid = found[other].notna()[day_of]
         if valid.mean() >= 0.9:
@@ -125,13 +125,13 @@ def _check_months(cells: pd.Series, days: list[Day], read: pd.DatetimeIndex, ord
 def _say_how(
     cells: pd.Series,
     day_of: np.ndarray,
-    spelt: list[dict[str, Day]],
+    readings: list[dict[str, Day]],
     order: str,
     read: pd.DatetimeIndex,
     reading: Reading,
 ) -> None:
-    short = np.array([len(each[order].year) == 2 for each in spelt])
-    doubtful = (short | [len(set(each.values())) > 1 for each in spelt])[day_of]
+    short = np.array([len(each[order].year) == 2 for each in readings])
+    doubtful = (short | [len(set(each.values())) > 1 for each in readings])[day_of]
     if doubtful.any():
         position = int(doubtful.argmax())
         meaning = _in_words(read[day_of[position]])

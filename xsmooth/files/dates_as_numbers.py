@@ -27,7 +27,7 @@ _PERIODS = [
     re.compile(r"(?P<year>(?:19|20)\d\d)[.,]?(?P<part>0?[1-9]|[1-5]\d)"),
     re.compile(r"(?P<part>[1-9]|1[0-2])\.(?P<year>(?:19|20)\d\d)"),
 ]
-#: The rest are slips or codes, and are refused by row.
+#: The rest are typos or codes, and are refused by row.
 _LEAST_SHARE = 0.9
 _REMEDY = "--dates none keeps them as numbers."
 

@@ -70,7 +70,7 @@ class Charts:
             self._axes.set_xticks(sizes)
         return self._finish("n", means, log=True)
 
-    def spreads(self, quantiles: dict[int, np.ndarray]) -> bytes:
+    def box_plots(self, quantiles: dict[int, np.ndarray]) -> bytes:
         """A box for each estimator's index, from its five quantiles."""
         for place, (index, (low, first, median, third, high)) in enumerate(quantiles.items()):
             colour, sides = style(index)["color"], (place - 0.25, place + 0.25)

@@ -46,7 +46,7 @@ def comparison_figure(
     return figure
 
 
-def _contestants(comparison: Comparison) -> list[str]:
+def _compared_models(comparison: Comparison) -> list[str]:
     scores = comparison.scores
     return [LINEAR if LINEAR in scores else BASELINE, TUNED, *[KERNEL] * (KERNEL in scores)]
 
@@ -83,7 +83,7 @@ def _curves(axes: Any, comparison: Comparison, x: pd.Series, y: pd.Series, line:
 
 def _held_out(axes: Any, comparison: Comparison, y: pd.Series) -> None:
     rows, style = _dots(len(y))
-    for name in _contestants(comparison):
+    for name in _compared_models(comparison):
         predictions = comparison.scores[name].predictions[0, comparison.rows[rows]]
         axes.scatter(predictions, y.iloc[rows], color=_COLOURS[name], label=name, **style)
     axes.axline((y.mean(), y.mean()), slope=1, color="black", linewidth=0.8)
@@ -108,7 +108,7 @@ def _confusion(axes: Any, comparison: Comparison, y: pd.Series) -> None:
 
 
 def _folds(axes: Any, comparison: Comparison) -> None:
-    scores, names = comparison.scores, _contestants(comparison)
+    scores, names = comparison.scores, _compared_models(comparison)
     errors = [scores[name].fold_errors[0] for name in names]
     numbers = np.arange(1, len(errors[0]) + 1)
     axes.vlines(numbers, np.min(errors, axis=0), np.max(errors, axis=0), color="#bbbbbb", zorder=0)
@@ -131,7 +131,7 @@ def _error_by_k(axes: Any, comparison: Comparison) -> None:
     axes.plot(
         ks, [each.training_error for each in each_k], ":", color=colour, label="k-NN, training"
     )
-    for rival in _contestants(comparison)[::2]:
+    for rival in _compared_models(comparison)[::2]:
         axes.axhline(scores[rival].mean, color=_COLOURS[rival], label=f"{rival}, CV")
     for k, marker, label in [(comparison.best_k, "o", "best"), (comparison.rule_k, "x", "√n")]:
         if k in ks:

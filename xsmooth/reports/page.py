@@ -40,16 +40,18 @@ class PageCharts(NamedTuple):
 
 def _titles(result: StudyResult) -> dict[str, str]:
     """What the estimators are. The name of one in a sweep says that already."""
-    titles, told = result.record["titles"], swept(result.estimators)
-    return {name: titles[name] for name in result.estimators if name in titles and name not in told}
+    titles, in_sweeps = result.record["titles"], swept(result.estimators)
+    return {
+        name: titles[name] for name in result.estimators if name in titles and name not in in_sweeps
+    }
 
 
 def _score_tables(result: StudyResult) -> Iterator[TextTable]:
     names, scenarios = result.estimators, result.scenarios
-    turned = len(names) > max(_MOST_COLUMNS, len(scenarios))
+    transposed = len(names) > max(_MOST_COLUMNS, len(scenarios))
     for criterion in result.criteria:
         found = standings(result, criterion, scenarios, range(len(names)))
-        table = text_table(f"Mean {criterion}", scenarios, names, found, turned=turned)
+        table = text_table(f"Mean {criterion}", scenarios, names, found, transposed=transposed)
         yield table._replace(note=f"{table.note} {MARKS_IN_STYLE}")
 
 

@@ -9,7 +9,7 @@ from xsmooth.criteria.pointwise import PointwiseError
 from xsmooth.reports.charts import COLOURS, Charts, as_svg, style
 from xsmooth.reports.page import PageCharts, Panel
 from xsmooth.reports.result import StudyResult
-from xsmooth.reports.study_plots import Plot, View
+from xsmooth.reports.study_plots import Plot, XAxis
 from xsmooth.studies.scenario import Scenario
 from xsmooth.studies.scoring.criteria import Kind
 from xsmooth.studies.sweep import swept
@@ -19,8 +19,8 @@ _MOST_PANELS = 12
 #: With fewer replications, coverage along x is mostly noise.
 _ENOUGH_FOR_COVERAGE = 200
 _CAPTIONS = dict.fromkeys(
-    [View.SCENARIOS, View.SETTING], "{} against {}. Bars span two standard errors on each side."
-) | {View.SCORES: "{} in single replications: median, quartiles, 5% and 95%."}
+    [XAxis.SCENARIOS, XAxis.SETTING], "{} against {}. Bars span two standard errors on each side."
+) | {XAxis.SCORES: "{} in single replications: median, quartiles, 5% and 95%."}
 
 
 def _leaders(result: StudyResult) -> list[int]:
@@ -34,25 +34,28 @@ def _overview(result: StudyResult, leaders: list[int]) -> Iterator[tuple[str, by
     first, everyone = result.criteria[0], range(len(result.estimators))
     in_sweeps = set(map(result.estimators.index, swept(result.estimators)))
     shown = {
-        View.SCENARIOS: leaders,
-        View.GRID: leaders,
-        View.SETTING: sorted({*leaders, *in_sweeps}),
+        XAxis.SCENARIOS: leaders,
+        XAxis.GRID: leaders,
+        XAxis.SETTING: sorted({*leaders, *in_sweeps}),
     }
     steady = result.record["replications"] >= _ENOUGH_FOR_COVERAGE
     for criterion in result.criteria:
-        for against, view in Plot(result, criterion, result.scenarios, everyone).views().items():
-            wanted = criterion == first and (against, view) != ("n", View.SCENARIOS)  # Under Rates.
-            if view is View.GRID:
+        for against, x_axis in Plot(result, criterion, result.scenarios, everyone).x_axes().items():
+            wanted = criterion == first and (against, x_axis) != (
+                "n",
+                XAxis.SCENARIOS,
+            )  # Under Rates.
+            if x_axis is XAxis.GRID:
                 wanted = steady and result.kind(criterion) is Kind.COVERAGE
             if not wanted:
                 continue
-            plot = Plot(result, criterion, result.scenarios, shown.get(view, everyone))
+            plot = Plot(result, criterion, result.scenarios, shown.get(x_axis, everyone))
             panels = list(plot.panels(against).values())
-            caption = _CAPTIONS.get(view, "{} against {}.")
+            caption = _CAPTIONS.get(x_axis, "{} against {}.")
             if len(panels) > _MOST_PANELS:
                 caption += f" The first {_MOST_PANELS} of {len(panels)} panels."
                 plot.scenarios = [each for panel in panels[:_MOST_PANELS] for each in panel]
-            if against in plot.views():
+            if against in plot.x_axes():
                 yield caption.format(criterion, against), as_svg(plot.figure(against))
 
 
@@ -69,10 +72,10 @@ def _curve_panels(result: StudyResult, draw: Charts, shown: list[int]) -> Iterat
             "MSE": curves(error.mse, error.mse_std_error, None),
         }
         chosen = tally.bandwidth_quantiles()
-        if spreads := {
+        if quantiles := {
             place: chosen[index] for place, index in enumerate(shown) if index in chosen
         }:
-            found["Bandwidth"] = draw.spreads(spreads)
+            found["Bandwidth"] = draw.box_plots(quantiles)
         yield Panel(str(scenario), found)
 
 

@@ -35,11 +35,11 @@ class StudyResult(StudyFrames):
         store: Store,
         remarks: Sequence[str] = (),
         tallied: Mapping[Scenario, Tally] | None = None,
-        whole: bool = True,
+        complete: bool = True,
     ) -> None:
-        """``whole`` says that every estimator is meant to have every score."""
+        """``complete`` says that every estimator is meant to have every score."""
         super().__init__(record, store, tallied)
-        self._remarks = [*remarks, *(notes.unfinished(self) if whole else ())]
+        self._remarks = [*remarks, *(notes.unfinished(self) if complete else ())]
 
     @property
     def notes(self) -> list[str]:
@@ -149,7 +149,7 @@ def open_result(folder: str | Path, *, hidden: bool = False) -> StudyResult:
     replications, and an estimator's earlier runs, named as in "mine (run 1)".
     """
     store = Folder(Path(folder))
-    store.follow(record := store.read_record())
+    store.use_record(record := store.read_record())
     if hidden:
         held = record["held"]
         runs = {label: held["estimators"][e][run] for (e, run), label in run_names(held).items()}
@@ -157,4 +157,4 @@ def open_result(folder: str | Path, *, hidden: bool = False) -> StudyResult:
         record = record | {"study": study, "scenarios": record["held_scenarios"]}
         stops = [task.stop for each in record["scenarios"] for task in store.tasks(Scenario(*each))]
         record["replications"] = max(stops, default=0)
-    return StudyResult(record, store, whole=not hidden)
+    return StudyResult(record, store, complete=not hidden)

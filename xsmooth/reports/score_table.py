@@ -25,9 +25,9 @@ def text_table(
     found: Standings,
     *,
     errors: bool = True,
-    turned: bool = False,
+    transposed: bool = False,
 ) -> TextTable:
-    """If ``turned``, the estimators run down."""
+    """If ``transposed``, the estimators run down."""
 
     def cell(value: float, error: float, failed: float) -> str:
         text = with_error(value, error) if errors else f"{value:#.3g}".rstrip(".")
@@ -37,7 +37,7 @@ def text_table(
     axes, marks = varying(scenarios), found.marks
     header = [*axes, *estimators]
     labels = [[level_text(getattr(each, axis)) for axis in axes] for each in scenarios]
-    if turned:
+    if transposed:
         header = ["estimator", *(each.in_words(axes) for each in scenarios)]
         labels, cells, marks = [[name] for name in estimators], cells.T, marks.T
     rows, first = [[*left, *row] for left, row in zip(labels, cells, strict=True)], len(labels[0])

@@ -27,7 +27,7 @@ _COLUMNS = 3
 _MOST_LABELS = 12
 
 
-class View(Enum):
+class XAxis(Enum):
     """What runs along the x axis."""
 
     SCORES = auto()
@@ -56,30 +56,30 @@ class Plot:
         self._names = [self.result.estimators[index] for index in self.estimators]
         self._nominal = self.result.built_in(self.criterion)[1]
 
-    def views(self) -> dict[Any, View]:
+    def x_axes(self) -> dict[Any, XAxis]:
         """What the scores can be drawn against. Of two with one name, the first is meant."""
         result = self.result
         times = [e for e in result.criteria if result.kind(e) is Kind.TIME and e != self.criterion]
         pointwise = result.built_in(self.criterion)[0] in ("mise", "coverage", "length")
         on_grid = all(result.truth(each) is not None for each in self.scenarios)
         names = {
-            View.SCENARIOS: [axis for axis in varying(self.scenarios) if axis in _AXES],
-            View.SETTING: list(swept_settings(self._names)),
-            View.TIME: times,
-            View.GRID: ["x"] * (pointwise and on_grid),
+            XAxis.SCENARIOS: [axis for axis in varying(self.scenarios) if axis in _AXES],
+            XAxis.SETTING: list(swept_settings(self._names)),
+            XAxis.TIME: times,
+            XAxis.GRID: ["x"] * (pointwise and on_grid),
         }
-        found: dict[Any, View] = {None: View.SCORES}
-        for view, offered in names.items():
-            found |= {name: view for name in offered if name not in found}
+        found: dict[Any, XAxis] = {None: XAxis.SCORES}
+        for x_axis, offered in names.items():
+            found |= {name: x_axis for name in offered if name not in found}
         return found
 
     def panels(self, against: str | None) -> dict[str, list[Scenario]]:
         """Each panel's title and scenarios."""
-        scenarios, view = list(self.scenarios), self.views()[against]
-        if view is View.TIME:
+        scenarios, x_axis = list(self.scenarios), self.x_axes()[against]
+        if x_axis is XAxis.TIME:
             several = f"Geometric means over {len(scenarios)} scenarios"
             return {several if scenarios[1:] else scenarios[0].function: scenarios}
-        along = against if view is View.SCENARIOS else None
+        along = against if x_axis is XAxis.SCENARIOS else None
         axes = [axis for axis in varying(scenarios) if axis != along]
         found: dict[str, list[Scenario]] = {}
         for each in scenarios:
@@ -89,7 +89,7 @@ class Plot:
 
     def figure(self, against: str | None) -> Figure:
         if against is not None:
-            if not (choices := list(filter(None, self.views()))):
+            if not (choices := list(filter(None, self.x_axes()))):
                 raise InputError("Nothing varies to plot against. Leave against out, or use sweep.")
             check_choice("against", against, choices)
         if len(panels := self.panels(against)) > MOST_PANELS:
@@ -98,13 +98,13 @@ class Plot:
                 f"scenarios, as in function={self.scenarios[0].function!r}."
             )
         draw = {
-            View.SCORES: self._boxes,
-            View.SCENARIOS: self._along_scenarios,
-            View.SETTING: self._swept,
-            View.TIME: self._with_time,
-            View.GRID: self._along_x,
+            XAxis.SCORES: self._boxes,
+            XAxis.SCENARIOS: self._along_scenarios,
+            XAxis.SETTING: self._swept,
+            XAxis.TIME: self._with_time,
+            XAxis.GRID: self._along_x,
         }
-        figure = self._laid_out(panels, draw[self.views()[against]], against)
+        figure = self._laid_out(panels, draw[self.x_axes()[against]], against)
         shares = zip(self._names, self._standings(self.scenarios).failed.max(axis=0), strict=True)
         if failed := [f"{_text(name)} (up to {share:.1%})" for name, share in shares if share]:
             note = f"Failed replications are left out: {', '.join(failed)}."
@@ -135,7 +135,7 @@ class Plot:
             if self._nominal:
                 (axes.axhline if against else axes.axvline)(self._nominal, color="black", lw=0.8)
         if against:
-            pointwise = self.views()[against] is View.GRID
+            pointwise = self.x_axes()[against] is XAxis.GRID
             pointwise_mse = pointwise and self.result.kind(self.criterion) is Kind.CURVE
             for axes in grid[:, 0]:
                 axes.set_ylabel("mse" if pointwise_mse else _text(self.criterion), size=9)

@@ -33,7 +33,7 @@ def as_estimator(value: Any) -> Any:
     return value
 
 
-def aimed(estimator: Any, derivative: int) -> Any:
+def for_derivative(estimator: Any, derivative: int) -> Any:
     """The estimator of the study's derivative. A function is trusted to be one."""
     if isinstance(estimator, Oracle):
         estimator.smoother(1.0, derivative)
@@ -73,11 +73,11 @@ def check_combination(study: Any) -> None:
     for place, each in formulas.items():
         if isinstance(each, Formula) and each.predictors > min(study.p):
             raise InputError(f"{place} uses x{each.predictors}, but p is {min(study.p)}. Raise p.")
-    if study.several:
-        _check_several(study)
+    if study.multivariate:
+        _check_multivariate(study)
     for name, each in study.estimators.items():
         with located(f"estimators[{name!r}]"):
-            aimed(each, study.derivative)
+            for_derivative(each, study.derivative)
 
 
 def _check_noise(study: Any) -> None:
@@ -92,7 +92,7 @@ def _check_noise(study: Any) -> None:
             )
 
 
-def _check_several(study: Any) -> None:
+def _check_multivariate(study: Any) -> None:
     def refuse(what: str, remedy: str) -> InputError:
         return InputError(f"{what} needs one predictor, but p is {max(study.p)}. {remedy}")
 

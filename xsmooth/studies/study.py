@@ -17,7 +17,7 @@ from xsmooth.studies.combinations import as_estimator, check_combination
 from xsmooth.studies.data.designs import GivenPoints, as_design
 from xsmooth.studies.data.noises import as_noise, as_sigma
 from xsmooth.studies.data.responses import Gaussian, as_response
-from xsmooth.studies.data.source import Source
+from xsmooth.studies.data.source import DataSource
 from xsmooth.studies.data.truth import HIGHEST_DERIVATIVE, Truth, as_function
 from xsmooth.studies.scenario import Scenario, matching, varying
 from xsmooth.studies.scoring.criteria import as_criterion
@@ -71,7 +71,7 @@ class Study:
     trim: float = 0.0
     scenarios: list[Scenario] = field(init=False, repr=False)
     #: The sd(f) behind each snr, kept once it is found.
-    spreads: dict[Scenario, float] = field(
+    signal_sds: dict[Scenario, float] = field(
         default_factory=dict, init=False, repr=False, compare=False
     )
 
@@ -83,7 +83,7 @@ class Study:
         settle("p", levels, partial(check_integer, least=1, most=MOST_PREDICTORS))
         settle("functions", named, as_function)
         settle("estimators", named, as_estimator)
-        usual = ("uniform", ["mise"]) if self.several else ("equispaced", ["mise", "eve"])
+        usual = ("uniform", ["mise"]) if self.multivariate else ("equispaced", ["mise", "eve"])
         settle("design", generators, as_design, default=usual[0])
         settle("criteria", named, as_criterion, default=usual[1])
         sizes = [len(each.x) for each in self.design.values() if isinstance(each, GivenPoints)]
@@ -110,7 +110,7 @@ class Study:
         axes = {
             "function": self.functions,
             **{axis: getattr(self, axis) or [None] for axis in _AXES},
-            "p": self.p if self.several else [None],
+            "p": self.p if self.multivariate else [None],
         }
         if (count := prod(map(len, axes.values()))) > MOST_SCENARIOS:
             raise InputError(
@@ -133,7 +133,7 @@ class Study:
         return list(dict.fromkeys(cross))
 
     @property
-    def several(self) -> bool:
+    def multivariate(self) -> bool:
         """Whether x has an axis of predictors, and errors are measured at test points."""
         return max(self.p) > 1
 
@@ -159,9 +159,9 @@ class Study:
     def test_points(self, replication: int, **scenario: Any) -> tuple[np.ndarray, np.ndarray]:
         """Where that replication is scored, ``(grid,)`` or ``(grid, p)``, and the truth there."""
 
-        def points(source: Source, first: int) -> tuple[Array, Array]:
+        def points(source: DataSource, first: int) -> tuple[Array, Array]:
             grid = source.backend.to_device(self.even_points(self.grid))
-            at = source.test_points(first, 1) if self.several else grid
+            at = source.test_points(first, 1) if self.multivariate else grid
             return at, source.truth.at(at, self.derivative)
 
         return self._one(replication, scenario, points)
@@ -170,7 +170,7 @@ class Study:
         self,
         replication: int,
         wanted: Mapping[str, Any],
-        draw: Callable[[Source, int], tuple[Array, Array]],
+        draw: Callable[[DataSource, int], tuple[Array, Array]],
     ) -> tuple[np.ndarray, np.ndarray]:
         first = check_integer("replication", replication, 0, 10**9)
         chosen, backend = matching(self.scenarios, wanted), current_backend()
@@ -178,6 +178,6 @@ class Study:
             if len(present := list(dict.fromkeys(getattr(each, axis) for each in chosen))) > 1:
                 raise InputError(f"{axis} must be one of the study's {present}. Name it.")
         with backend.scope():
-            drawn = draw(Source(self, chosen[0], backend), first)
+            drawn = draw(DataSource(self, chosen[0], backend), first)
             x, y = (np.array(backend.to_host(each)[0]) for each in drawn)
         return x, y

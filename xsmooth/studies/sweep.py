@@ -32,9 +32,9 @@ def sweep(estimator: Any, name: str | None = None, /, **settings: Any) -> dict[s
     inner = estimator.function if isinstance(estimator, PerReplication) else estimator
     inner = getattr(inner, "__wrapped__", inner)
     name = name or getattr(inner, "__name__", type(inner).__name__).strip("<>")
-    spelt = [list(zip(_texts(key, each), each, strict=True)) for key, each in values.items()]
+    labelled = [list(zip(_texts(key, each), each, strict=True)) for key, each in values.items()]
     found = {}
-    for choice in product(*spelt):
+    for choice in product(*labelled):
         texts, chosen = zip(*choice, strict=True)
         with located(label := f"{name}({', '.join(texts)})"):
             found[label] = _with(estimator, dict(zip(values, chosen, strict=True)))

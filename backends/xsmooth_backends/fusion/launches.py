@@ -29,7 +29,7 @@ class Launch(NamedTuple):
     axis: int | None = None
 
 
-class Plan(NamedTuple):
+class LaunchPlan(NamedTuple):
     text: str
     blocks: int
     #: The kernel's last argument.
@@ -48,13 +48,13 @@ def sharing(shape: Shape, axis: int) -> tuple[int, int]:
     return max(min(_FULL_CARD // threads, length // (lanes * _LEAST_TERMS)), 1), lanes
 
 
-def plan_of(launch: Launch, arguments: Sequence[Any]) -> Plan:
+def plan_of(launch: Launch, arguments: Sequence[Any]) -> LaunchPlan:
     """``arguments`` are those of the program's parameters, and then the arrays for its results."""
     return _plan(launch, *[(each.shape, each.strides, each.itemsize) for each in arguments])
 
 
 @lru_cache(2**13)
-def _plan(launch: Launch, *views: tuple[Shape, Shape, int]) -> Plan:
+def _plan(launch: Launch, *views: tuple[Shape, Shape, int]) -> LaunchPlan:
     program, shape, ending, axis = launch
     roles = [step.operation for _, step in program.parameters]
     roles += [ELEMENT if ending == STORE else TABLE] * (len(views) - len(roles))
@@ -78,7 +78,7 @@ def _plan(launch: Launch, *views: tuple[Shape, Shape, int]) -> Plan:
     )
     numbers = np.array([prod(sizes), parts, lanes, length, *sizes, *table.flat]).astype(dtype)
     layout = numbers.view([("numbers", dtype, numbers.shape)])
-    return Plan(
+    return LaunchPlan(
         text_of(program, ending, len(sizes), integer), -(-threads // THREADS_IN_BLOCK), layout
     )
 

@@ -12,7 +12,7 @@ from xsmooth.execution.arrays import clamp, compiled, constant
 from xsmooth.inputs.placement import check_finite, host_floats
 from xsmooth.inputs.shapes import Shape
 from xsmooth.numerics import random, rejection
-from xsmooth.studies.data.spelling import spelt
+from xsmooth.studies.data.spelling import parse_spelling
 from xsmooth.studies.data.streams import OwnDraws, Stream
 from xsmooth_backends import Array, backend_of, namespace
 
@@ -20,7 +20,7 @@ Interval = tuple[float, float]
 
 
 @dataclass(frozen=True)
-class Design:
+class SamplingDesign:
     """Uniform, unless a subclass says otherwise. Predictors are independent."""
 
     def draw(self, stream: Stream, shape: Shape, interval: Interval) -> Array:
@@ -38,22 +38,22 @@ def _stretched(units: Array, ends: Array, *, shape: Shape) -> Array:
     return namespace(units).reshape(ends[0] + (ends[1] - ends[0]) * units, (-1, *shape))
 
 
-class CutNormal(Design):
+class TruncatedNormal(SamplingDesign):
     """Centred, and cut two standard deviations out."""
 
     def units(self, start: Array, rows: int, count: int) -> Array:
-        return _cut_normal(super().units(start, rows, count))
+        return _truncated_normal(super().units(start, rows, count))
 
 
 @compiled
-def _cut_normal(uniform: Array) -> Array:
+def _truncated_normal(uniform: Array) -> Array:
     tail = erfc(sqrt(2)) / 2
     levels = tail + (1 - 2 * tail) * uniform
     return clamp(0.5 + backend_of(uniform).normal_quantile(levels) / 4, 0.0, 1.0)
 
 
 @dataclass(frozen=True)
-class Beta(Design):
+class Beta(SamplingDesign):
     a: float
     b: float
 
@@ -66,14 +66,14 @@ class Beta(Design):
 
 
 @dataclass(frozen=True)
-class OwnDesign(Design):
+class OwnDesign(SamplingDesign):
     own: OwnDraws
 
     def draw(self, stream: Stream, shape: Shape, interval: Interval) -> Array:
         return self.own.stacked(stream, shape, shape[0], p=prod(shape[1:]))
 
 
-class Fixed(Design):
+class Fixed(SamplingDesign):
     """The same x in every replication: equally spaced, unless a subclass says otherwise."""
 
     def points(self, interval: Interval, n: int) -> np.ndarray:
@@ -102,14 +102,19 @@ class GivenPoints(Fixed):
         return f"{len(self.x):,} given points, checksum {digest[:12]}"
 
 
-DESIGNS = {"equispaced": Fixed, "uniform": Design, "normal": CutNormal, "beta(a, b)": Beta}
+DESIGNS = {
+    "equispaced": Fixed,
+    "uniform": SamplingDesign,
+    "normal": TruncatedNormal,
+    "beta(a, b)": Beta,
+}
 
 
-def as_design(value: Any) -> Design:
-    if isinstance(value, Design):
+def as_design(value: Any) -> SamplingDesign:
+    if isinstance(value, SamplingDesign):
         return value
     if callable(value):
         return OwnDesign(OwnDraws(value, "(n, rng)"))
     if np.iterable(value) and not isinstance(value, str):
         return GivenPoints(value)
-    return spelt(value, DESIGNS, "a list of x, or a function")
+    return parse_spelling(value, DESIGNS, "a list of x, or a function")

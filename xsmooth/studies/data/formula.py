@@ -31,13 +31,13 @@ Term: TypeAlias = "str | float | tuple[Any, ...]"
 class Formula:
     """A function of x, written with numbers, arithmetic, comparisons, `NAMED` and `FUNCTIONS`.
 
-    With ``several`` predictors on x's last axis, they are x1, x2, and so on. x is then the first,
+    If ``multivariate``, x's last axis has the predictors x1, x2, and so on. x is then the first,
     except inside ``sum`` and ``mean``, where it is each in turn.
 
     >>> import numpy as np
     >>> Formula("max(x, 1)^2")(np.array([0.0, 3.0]), derivative=1)
     array([0., 6.])
-    >>> Formula("sum(x^2) + (x2 > 1)")(np.array([[1.0, 2.0]]), several=True)
+    >>> Formula("sum(x^2) + (x2 > 1)")(np.array([[1.0, 2.0]]), multivariate=True)
     array([6.])
     """
 
@@ -56,10 +56,10 @@ class Formula:
         """How many it needs."""
         return max(map(int, re.findall(r"\bx(\d+)", self.canonical)), default=1)
 
-    def __call__(self, x: Array, *, derivative: int = 0, several: bool = False) -> Array:
-        if self.predictors > (x.shape[-1] if several else 1):
+    def __call__(self, x: Array, *, derivative: int = 0, multivariate: bool = False) -> Array:
+        if self.predictors > (x.shape[-1] if multivariate else 1):
             raise InputError(f"The formula {self.text!r} needs {self.predictors} predictors.")
-        return _evaluate(x, term=self._term, derivative=derivative, several=several)
+        return _evaluate(x, term=self._term, derivative=derivative, multivariate=multivariate)
 
 
 def _parse(text: str) -> ast.expr:
@@ -176,8 +176,8 @@ def _value(term: Term, x: Any, predictors: list[Any], like: Array) -> Any:
 
 
 @compiled
-def _evaluate(x: Array, *, term: Term, derivative: int, several: bool) -> Array:
-    predictors = [x[..., index] for index in range(x.shape[-1])] if several else [x]
+def _evaluate(x: Array, *, term: Term, derivative: int, multivariate: bool) -> Array:
+    predictors = [x[..., index] for index in range(x.shape[-1])] if multivariate else [x]
     shape = predictors[0].shape
     for _ in range(derivative):
         predictors[0] = _Dual(predictors[0], constant(np.float64(1), x))

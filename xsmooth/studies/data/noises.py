@@ -13,13 +13,13 @@ from xsmooth.numerics import random
 from xsmooth.studies.arguments import from_zero
 from xsmooth.studies.data.designs import Interval
 from xsmooth.studies.data.formula import Formula
-from xsmooth.studies.data.spelling import spelt
+from xsmooth.studies.data.spelling import parse_spelling
 from xsmooth.studies.data.streams import OwnDraws, Stream
 from xsmooth_backends import Array, namespace
 
 
 @dataclass(frozen=True)
-class Noise:
+class NoiseDistribution:
     """Normal, unless a subclass says otherwise."""
 
     def draw(self, stream: Stream, x: Array, sigma: Array, interval: Interval) -> Array:
@@ -33,13 +33,15 @@ class Noise:
 
 
 @compiled
-def _errors(start: Array, x: Array, sigma: Array, ends: Array, *, noise: Noise, rows: int) -> Array:
+def _errors(
+    start: Array, x: Array, sigma: Array, ends: Array, *, noise: NoiseDistribution, rows: int
+) -> Array:
     first = x if x.ndim == 2 else x[..., 0]
     return noise.errors(start, rows, (first - ends[0]) / (ends[1] - ends[0]), sigma)
 
 
 @dataclass(frozen=True)
-class Student(Noise):
+class Student(NoiseDistribution):
     degrees: float
 
     def __post_init__(self) -> None:
@@ -50,13 +52,13 @@ class Student(Noise):
         return sigma * sqrt(1 - 2 / self.degrees) * errors
 
 
-class Unequal(Noise):
+class Heteroscedastic(NoiseDistribution):
     def errors(self, start: Array, rows: int, x: Array, sigma: Array) -> Array:
         return super().errors(start, rows, x, sigma * (0.5 + x) / sqrt(13 / 12))
 
 
 @dataclass(frozen=True)
-class Autoregressive(Noise):
+class Autoregressive(NoiseDistribution):
     """e[t] = rho e[t - 1] + an innovation, in the order of the rows, stationary from the first."""
 
     rho: float
@@ -76,7 +78,7 @@ class Autoregressive(Noise):
 
 
 @dataclass(frozen=True)
-class Contaminated(Noise):
+class Contaminated(NoiseDistribution):
     """Normal errors, of which a ``share`` is ``factor`` times as large."""
 
     share: float
@@ -88,12 +90,12 @@ class Contaminated(Noise):
 
     def errors(self, start: Array, rows: int, x: Array, sigma: Array) -> Array:
         clean = super().errors(start, rows, x, sigma / sqrt(1 + self.share * (self.factor**2 - 1)))
-        wild = random.uniform(random.following(start), rows=rows, count=x.shape[1]) < self.share
-        return namespace(x).where(wild, self.factor * clean, clean)
+        outlier = random.uniform(random.following(start), rows=rows, count=x.shape[1]) < self.share
+        return namespace(x).where(outlier, self.factor * clean, clean)
 
 
 @dataclass(frozen=True)
-class OwnNoise(Noise):
+class OwnNoise(NoiseDistribution):
     own: OwnDraws
 
     def draw(self, stream: Stream, x: Array, sigma: Array, interval: Interval) -> Array:
@@ -101,22 +103,22 @@ class OwnNoise(Noise):
 
 
 NOISES: dict[str, Any] = {
-    "normal": Noise,
+    "normal": NoiseDistribution,
     # Under 5 degrees of freedom, squared errors have no variance, and so no standard error.
     "heavy-tailed": partial(Student, 5),
-    "unequal": Unequal,
+    "unequal": Heteroscedastic,
     "t(degrees)": Student,
     "ar1(rho)": Autoregressive,
     "contaminated(share, factor)": Contaminated,
 }
 
 
-def as_noise(value: Any) -> Noise:
-    if isinstance(value, Noise):
+def as_noise(value: Any) -> NoiseDistribution:
+    if isinstance(value, NoiseDistribution):
         return value
     if callable(value):
         return OwnNoise(OwnDraws(value, "(x, rng)"))
-    return spelt(value, NOISES, "a function")
+    return parse_spelling(value, NOISES, "a function")
 
 
 def as_sigma(name: str, value: Any) -> float | str:

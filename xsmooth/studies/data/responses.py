@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from xsmooth.errors import InputError
 from xsmooth.execution.arrays import compiled, floats, to_host
 from xsmooth.numerics import random, rejection
-from xsmooth.studies.data.spelling import spelt
+from xsmooth.studies.data.spelling import parse_spelling
 from xsmooth.studies.data.streams import OwnDraws, Stream
 from xsmooth_backends import Array, namespace
 
@@ -21,14 +21,14 @@ class Gaussian:
 
 
 @dataclass(frozen=True)
-class Response:
+class ResponseDistribution:
     """Yes or no, unless a subclass says otherwise."""
 
     bounds: ClassVar[tuple[float, float]] = (0.0, 1.0)
 
     def draw(self, stream: Stream, x: Array, mean: Array) -> Array:
         """``(rows, n)``, for ``mean (1 or rows, n)``."""
-        return _yes_or_no(stream.start, mean, rows=stream.rows)
+        return _bernoulli(stream.start, mean, rows=stream.rows)
 
     def check(self, mean: Array) -> None:
         least, most = self.bounds
@@ -47,11 +47,11 @@ def _extremes(values: Array) -> Array:
 
 
 @compiled
-def _yes_or_no(start: Array, mean: Array, *, rows: int) -> Array:
+def _bernoulli(start: Array, mean: Array, *, rows: int) -> Array:
     return floats(random.uniform(start, rows=rows, count=mean.shape[1]) < mean)
 
 
-class Poisson(Response):
+class Poisson(ResponseDistribution):
     bounds = (0.0, rejection.LARGEST_MEAN)
 
     def draw(self, stream: Stream, x: Array, mean: Array) -> Array:
@@ -59,7 +59,7 @@ class Poisson(Response):
 
 
 @dataclass(frozen=True)
-class OwnResponse(Response):
+class OwnResponse(ResponseDistribution):
     own: OwnDraws
     bounds = (-inf, inf)
 
@@ -67,12 +67,16 @@ class OwnResponse(Response):
         return self.own.stacked(stream, (mean.shape[1],), to_host(mean), x=to_host(x))
 
 
-RESPONSES: dict[str, Any] = {"gaussian": Gaussian, "bernoulli": Response, "poisson": Poisson}
+RESPONSES: dict[str, Any] = {
+    "gaussian": Gaussian,
+    "bernoulli": ResponseDistribution,
+    "poisson": Poisson,
+}
 
 
-def as_response(value: Any) -> Gaussian | Response:
-    if isinstance(value, Gaussian | Response):
+def as_response(value: Any) -> Gaussian | ResponseDistribution:
+    if isinstance(value, Gaussian | ResponseDistribution):
         return value
     if callable(value):
         return OwnResponse(OwnDraws(value, "(mean, rng)"))
-    return spelt(value, RESPONSES, "a function")
+    return parse_spelling(value, RESPONSES, "a function")

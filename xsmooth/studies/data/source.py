@@ -7,25 +7,25 @@ import numpy as np
 
 from xsmooth.errors import InputError, located
 from xsmooth.numerics.rows import sort_rows
-from xsmooth.studies.data.designs import Design, Fixed, GivenPoints, OwnDesign
+from xsmooth.studies.data.designs import Fixed, GivenPoints, OwnDesign, SamplingDesign
 from xsmooth.studies.data.formula import Formula
-from xsmooth.studies.data.responses import Response
+from xsmooth.studies.data.responses import ResponseDistribution
 from xsmooth.studies.data.streams import Stream
 from xsmooth.studies.data.truth import Truth
 from xsmooth.studies.scenario import Scenario
 from xsmooth_backends import Array, Backend
 
 #: On a random design, sd(f) comes from this many points, and so is good to about 0.3%.
-_POINTS_FOR_SPREAD = 100_000
+_POINTS_FOR_SD = 100_000
 
 
-class Source:
+class DataSource:
     """Draws a scenario of a `Study` on a backend. Use it within the backend's scope."""
 
     def __init__(self, study: Any, scenario: Scenario, backend: Backend) -> None:
         self.study, self.scenario, self.backend = study, scenario, backend
         self.truth: Truth = study.truth(scenario.function)
-        self.design: Design = study.design[scenario.design]
+        self.design: SamplingDesign = study.design[scenario.design]
         #: The x ``(1, n)`` that every replication shares, if the design is fixed.
         self.fixed_x = None
         self.spans_grid = type(self.design) is Fixed
@@ -58,7 +58,7 @@ class Source:
         else:
             x, mean = self.fixed_x, self._fixed_mean
         stream, response = self.stream("noise", first, rows), study.response[scenario.response]
-        if isinstance(response, Response):
+        if isinstance(response, ResponseDistribution):
             with located(f"response[{scenario.response!r}] for {self.truth.place}"):
                 response.check(mean)
                 return x, response.draw(stream, x, mean)
@@ -81,29 +81,29 @@ class Source:
     def _sigma(self) -> Array:
         if self.scenario.snr is None:
             return self.backend.to_device(np.array(self.scenario.sigma))
-        spreads, key = self.study.spreads, self.scenario._replace(snr=None, noise=None)
-        if key not in spreads:
+        signal_sds, key = self.study.signal_sds, self.scenario._replace(snr=None, noise=None)
+        if key not in signal_sds:
             means = self.backend.to_host(self.truth.at(self._typical_x()))
             if means.std() <= 1e-14 * np.abs(means).max():
                 raise InputError(
                     f"{self.truth.place} is flat, so snr cannot set sigma. Give sigma."
                 )
-            spreads[key] = float(means.std())
-        return self.backend.to_device(np.array(spreads[key] / self.scenario.snr))
+            signal_sds[key] = float(means.std())
+        return self.backend.to_device(np.array(signal_sds[key] / self.scenario.snr))
 
     def _typical_x(self) -> Array:
         if self.fixed_x is not None:
             return self.fixed_x
         # A user's design may depend on n. The stream is fixed, so that σ is the same for any seed.
         n = self.scenario.n if isinstance(self.design, OwnDesign) else 1000
-        rows = min(-(-_POINTS_FOR_SPREAD // n), 1000)
+        rows = min(-(-_POINTS_FOR_SD // n), 1000)
         return self._points(Stream(self.backend, 0, 0, 0, rows), n)
 
     def check(self, grid: Array) -> None:
         """Refuse at once what a later replication might run into, or what cannot be meant."""
         scenario, (low, high) = self.scenario, self.study.interval
         x = grid if scenario.p is None else self.test_points(0, 8)
-        if isinstance(response := self.study.response[scenario.response], Response):
+        if isinstance(response := self.study.response[scenario.response], ResponseDistribution):
             with located(f"response[{scenario.response!r}] for {self.truth.place}"):
                 response.check(self.truth.at(x))
         elif isinstance(scenario.sigma, str):

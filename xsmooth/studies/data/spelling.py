@@ -10,7 +10,7 @@ from xsmooth.errors import InputError, suggestion
 Value = TypeVar("Value")
 
 
-def spelt(text: object, kinds: Mapping[str, Callable[..., Value]], others: str) -> Value:
+def parse_spelling(text: object, kinds: Mapping[str, Callable[..., Value]], others: str) -> Value:
     """The value that ``text`` names. A key of ``kinds`` shows its numbers, as "beta(a, b)" does."""
     usages = {usage.partition("(")[0]: usage for usage in kinds}
     parts = re.fullmatch(r" *([\w-]+) *(?:\((.*)\) *)?", text) if isinstance(text, str) else None

@@ -34,7 +34,7 @@ class Truth:
         """``(rows, n)`` finite values, for x ``(rows, n)`` or ``(rows, n, p)``."""
         backend, shape, function = backend_of(x), tuple(x.shape[:2]), self.function
         if isinstance(function, Formula):
-            function = partial(function, derivative=derivative, several=x.ndim == 3)
+            function = partial(function, derivative=derivative, multivariate=x.ndim == 3)
         elif derivative:
             return self._differenced(x, derivative)
         # The function gets a copy, which it is free to change.

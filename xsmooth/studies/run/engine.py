@@ -15,9 +15,9 @@ from xsmooth.errors import located
 from xsmooth.execution.arrays import compiled, to_host_together
 from xsmooth.execution.blocks import power_of_two, spans
 from xsmooth.inputs.sample import Sample
-from xsmooth.studies.combinations import aimed
+from xsmooth.studies.combinations import for_derivative
 from xsmooth.studies.data.designs import Fixed
-from xsmooth.studies.data.source import Source
+from xsmooth.studies.data.source import DataSource
 from xsmooth.studies.oracle import Oracle
 from xsmooth.studies.run import timing
 from xsmooth.studies.run.oracle_search import MOST_FOR_MATRICES, Matrices, matrices, search
@@ -34,11 +34,11 @@ from xsmooth.studies.scoring.chunk import (
     joined,
     keys_of,
 )
-from xsmooth.studies.scoring.criteria import BUILT_IN, Kind, Score, kind_of
+from xsmooth.studies.scoring.criteria import BUILT_IN, CriterionScores, Kind, kind_of
+from xsmooth.studies.scoring.evaluation import Evaluation, OracleSearch, ReplicationBatch
 from xsmooth.studies.scoring.fits import PerReplication
 from xsmooth.studies.scoring.scores import score
-from xsmooth.studies.scoring.trial import Batch, Search, Trial
-from xsmooth.studies.storage.words import is_built_in
+from xsmooth.studies.storage.description import is_built_in
 from xsmooth.studies.study import Study
 from xsmooth_backends import Array, load_backend
 
@@ -47,10 +47,10 @@ from xsmooth_backends import Array, load_backend
 class PreparedScenario:
     """What every chunk of a scenario shares."""
 
-    source: Source
+    source: DataSource
     #: None where each replication has its own test points.
     target: Target | None
-    searches: dict[str, Search] = field(default_factory=dict)
+    searches: dict[str, OracleSearch] = field(default_factory=dict)
 
 
 @compiled
@@ -66,7 +66,7 @@ class Engine:
         self.scenarios = study.scenarios
         self.keys = keys_of(list(study.estimators), list(study.criteria))
         self.estimators = {
-            name: aimed(each, study.derivative) for name, each in study.estimators.items()
+            name: for_derivative(each, study.derivative) for name, each in study.estimators.items()
         }
         parts = [*study.estimators.values(), *study.criteria.values()]
         self.has_own_code = not all(map(is_built_in, parts))
@@ -127,7 +127,7 @@ class Engine:
         return matrices(self.estimators[name], x, self.grid)
 
     def _prepare(self, scenario: Scenario) -> PreparedScenario:
-        source = Source(self.study, scenario, self.backend)
+        source = DataSource(self.study, scenario, self.backend)
         return PreparedScenario(source, None if scenario.p else self.target(scenario.function))
 
     def _prepared_for(self, scenario: Scenario, names: Iterable[str] = ()) -> PreparedScenario:
@@ -142,7 +142,7 @@ class Engine:
                     found.searches[name] = search(oracle, found.target, scenario.n, weights)
             return found
 
-    def _batch(self, prepared: PreparedScenario, task: Task, rows: int) -> Batch:
+    def _batch(self, prepared: PreparedScenario, task: Task, rows: int) -> ReplicationBatch:
         source, target = prepared.source, prepared.target
         sample, points = Sample(*source.draw(task.start, rows)), self.grid
         if target is None:
@@ -150,23 +150,25 @@ class Engine:
             # On this grid every point weighs 1/m, so an integral is their mean.
             places = self.backend.to_device(np.arange(size)[None] / size)
             target = Target(places, source.truth.at(points))
-        return Batch(source, task.start, task.size, sample, points, target)
+        return ReplicationBatch(source, task.start, task.size, sample, points, target)
 
     def _scores(
-        self, estimator: Any, criteria: list[str], batch: Batch
-    ) -> tuple[Attempt, list[Score]]:
+        self, estimator: Any, criteria: list[str], batch: ReplicationBatch
+    ) -> tuple[Attempt, list[CriterionScores]]:
         """The fit; its outcomes and sums, followed by the score for each criterion."""
         if any(each in self.times for each in criteria):
-            trial = self._stopwatch.timed(estimator, batch)
+            evaluation = self._stopwatch.timed(estimator, batch)
         else:
-            trial = Trial(batch, *batch.fit(estimator))
-        scores = [Score(trial.outcomes, _error_sums(trial.curves, batch.target.truth))]
+            evaluation = Evaluation(batch, *batch.fit(estimator))
+        scores = [
+            CriterionScores(evaluation.outcomes, _error_sums(evaluation.curves, batch.target.truth))
+        ]
         for criterion in criteria:
             with located(f"criteria[{criterion!r}]"):
-                found = score(self.study.criteria[criterion], trial)
+                found = score(self.study.criteria[criterion], evaluation)
             named = found.message and f"In criteria[{criterion!r}]: {found.message}"
             scores.append(found._replace(message=named))
-        return trial.fit._replace(values=None), scores
+        return evaluation.fit._replace(values=None), scores
 
     def run(self, task: Task, keys: Sequence[Key] | None = None) -> Chunk:
         """The entries with those ``keys``. A task that was first saved elsewhere may need parts."""
@@ -183,7 +185,7 @@ class Engine:
             usual = min(self.chunk_size(task.scenario), power_of_two(self.study.replications))
             rows = max(rows, usual)
         fits: dict[str, Attempt] = {}
-        scores: dict[Key, Score] = {}
+        scores: dict[Key, CriterionScores] = {}
         with backend.scope():
             prepared = self._prepared_for(task.scenario, {key.estimator for key in keys})
             batch = self._batch(prepared, task, rows)
@@ -197,7 +199,7 @@ class Engine:
         return {key: chunk[key] for key in keys}
 
     def _on_host(
-        self, fits: dict[str, Attempt], scores: dict[Key, Score], rows: int, count: int
+        self, fits: dict[str, Attempt], scores: dict[Key, CriterionScores], rows: int, count: int
     ) -> Chunk:
         """The first ``count`` of the ``rows``. One copy from the device serves them all."""
         tree = [each[:2] for each in scores.values()], [each[1:3] for each in fits.values()]

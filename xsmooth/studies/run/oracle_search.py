@@ -15,9 +15,9 @@ from xsmooth.inputs.sample import Sample
 from xsmooth.method import Fitted
 from xsmooth.smoothing.local.bandwidth.rule import Given
 from xsmooth.studies.oracle import Oracle
+from xsmooth.studies.scoring.evaluation import Evaluation, OracleSearch, ReplicationBatch
 from xsmooth.studies.scoring.fits import Fits
 from xsmooth.studies.scoring.scores import score
-from xsmooth.studies.scoring.trial import Batch, Search, Trial
 from xsmooth_backends import Array, backend_of, namespace
 
 # Above these entries or observations, a dense matrix costs more than the fits that it replaces.
@@ -48,11 +48,11 @@ def matrices(oracle: Oracle, x: Array, grid: Array) -> Matrices | None:
     return Matrices(weights, statuses) if np.isfinite(weights).all() else None
 
 
-class _Chosen(Fitted):
+class _OracleFit(Fitted):
     """The best ``curves`` on the grid. For anything else, their bandwidths are fitted again."""
 
     def __init__(
-        self, oracle: Oracle, batch: Batch, curves: Array, chosen: Array, status: Array
+        self, oracle: Oracle, batch: ReplicationBatch, curves: Array, chosen: Array, status: Array
     ) -> None:
         self._oracle, self._batch, self._curves = oracle, batch, curves
         self.bandwidth, self.bandwidth_status = chosen, status
@@ -72,32 +72,40 @@ class _Chosen(Fitted):
 
 @compiled
 def _keep_better(
-    best: tuple[Array, ...], new: tuple[Array, ...], whole: Array
+    best: tuple[Array, ...], new: tuple[Array, ...], succeeded: Array
 ) -> tuple[Array, ...]:
     """Each of ``best`` and ``new`` is a score, a curve, a bandwidth and a status."""
-    xp = namespace(whole)
-    better = whole & (new[0] < best[0])
+    xp = namespace(succeeded)
+    better = succeeded & (new[0] < best[0])
     masks = better, better[:, None], better, better
     return tuple(xp.where(*each) for each in zip(masks, new, best, strict=True))
 
 
 @dataclass(frozen=True, eq=False)
-class _FitByFit(Search):
+class _FitByFit(OracleSearch):
     oracle: Oracle
     bandwidths: np.ndarray
 
-    def best(self, batch: Batch) -> Fitted:
+    def best(self, batch: ReplicationBatch) -> Fitted:
         to_device, derivative = batch.source.backend.to_device, batch.source.study.derivative
         best, message = tuple(to_device(np.array(each)) for each in (np.inf, np.nan, np.nan, 0)), ""
         for bandwidth in self.bandwidths:
             smoother = self.oracle.smoother(float(bandwidth), derivative)
-            trial = Trial(batch, *batch.fit(smoother))
-            found = score(self.oracle.criterion, trial)
-            candidate = found.values, trial.fit.values, to_device(bandwidth), trial.fit.status
-            best, message = _keep_better(best, candidate, trial.good), message or found.message
+            evaluation = Evaluation(batch, *batch.fit(smoother))
+            found = score(self.oracle.criterion, evaluation)
+            candidate = (
+                found.values,
+                evaluation.fit.values,
+                to_device(bandwidth),
+                evaluation.fit.status,
+            )
+            best, message = (
+                _keep_better(best, candidate, evaluation.succeeded),
+                message or found.message,
+            )
         if message and np.isnan(to_host(best[2])).all():
             raise InputError(f"its criterion raised {message}")
-        return _Chosen(self.oracle, batch, *best[1:])
+        return _OracleFit(self.oracle, batch, *best[1:])
 
 
 @compiled
@@ -136,7 +144,7 @@ def _choose(
     return curves, *(xp.take(each, best) for each in labels)
 
 
-class _ByMatrices(Search):
+class _ByMatrices(OracleSearch):
     """All candidates as one matrix product, a few grid columns at a time.
 
     Each column's look-up table then stays in the cache while every curve passes through it.
@@ -165,7 +173,7 @@ class _ByMatrices(Search):
         self.gain = np.abs(matrices).sum(axis=2).max()
         self.lookup = target.envelope
 
-    def best(self, batch: Batch) -> Fitted:
+    def best(self, batch: ReplicationBatch) -> Fitted:
         sample = batch.sample
         backend, target, count = self.target.backend, self.target, sample.y.shape[0]
         responses, largest = _responses(sample.y, target.frame)
@@ -184,10 +192,10 @@ class _ByMatrices(Search):
 
         blocks = spans(count, self.rows)
         rows = [np.arange(each.start, each.stop) for each in blocks]
-        return _Chosen(self.oracle, batch, *join_rows(rows, backend.map(best_of, blocks)))
+        return _OracleFit(self.oracle, batch, *join_rows(rows, backend.map(best_of, blocks)))
 
 
-def search(oracle: Oracle, target: Target, n: int, candidates: Matrices | None) -> Search:
+def search(oracle: Oracle, target: Target, n: int, candidates: Matrices | None) -> OracleSearch:
     """For one true curve."""
     bandwidths = oracle.bandwidths(np.ptp(to_host(target.grid)), n)
     if candidates is None:

@@ -10,11 +10,11 @@ import numpy as np
 
 from xsmooth.errors import InputError
 from xsmooth.numerics.rows import sort_rows
-from xsmooth.studies.data.source import Source
+from xsmooth.studies.data.source import DataSource
 from xsmooth.studies.data.streams import Stream
 from xsmooth.studies.run.engine import Engine
 from xsmooth.studies.scenario import Scenario
-from xsmooth.studies.storage.words import OWN_CODE, describe, in_words, titles
+from xsmooth.studies.storage.description import OWN_CODE, describe, in_words, titles
 from xsmooth.version import VERSION
 from xsmooth_backends import Array, Backend
 
@@ -25,7 +25,7 @@ _TOLERANCE = 1e-7
 
 def record_of(engine: Engine) -> dict[str, Any]:
     study = engine.study
-    curves = [] if study.several else list(study.functions)
+    curves = [] if study.multivariate else list(study.functions)
     with engine.backend.scope():
         return {
             "study": describe(study),
@@ -56,7 +56,7 @@ def _unresolved(engine: Engine, functions: list[str]) -> dict[str, float]:
     """The share of each function's variance that lines between its grid points miss."""
     study, backend = engine.study, engine.backend
     scored = study.even_points(study.grid)[0, study.skip : study.grid - study.skip]
-    between = _scattered((scored[0], scored[-1]), _POINTS_BETWEEN)
+    between = _quasi_random((scored[0], scored[-1]), _POINTS_BETWEEN)
     points, shares = backend.to_device(np.hstack([scored, between])[None]), {}
     # Below this share of a function's square, its variance is rounding. Differences have more.
     rounding = 1e-15 if study.derivative else 1e-20
@@ -70,7 +70,7 @@ def _unresolved(engine: Engine, functions: list[str]) -> dict[str, float]:
     return shares
 
 
-def _scattered(interval: tuple[float, float], count: int) -> np.ndarray:
+def _quasi_random(interval: tuple[float, float], count: int) -> np.ndarray:
     low, high = interval
     return low + (high - low) * (np.arange(1, count + 1) * (np.sqrt(5) - 1) / 2 % 1)
 
@@ -82,34 +82,34 @@ def probes(engine: Engine) -> dict[str, Any]:
 
     def own_places(scenario: Scenario) -> str:
         names = {part: getattr(scenario, part) for part in ("design", "noise", "response")}
-        names |= {"functions": scenario.function} if study.several else {}
+        names |= {"functions": scenario.function} if study.multivariate else {}
         own = (part for part, name in names.items() if words[part].get(name) == OWN_CODE)
         return " or ".join(f"{part}[{names[part]!r}]" for part in own)
 
     with backend.scope():
-        points = np.hstack([study.even_points(study.grid), _scattered(study.interval, 64)[None]])
+        points = np.hstack([study.even_points(study.grid), _quasi_random(study.interval, 64)[None]])
         for name, text in words["functions"].items():
-            if text == OWN_CODE and not study.several:
+            if text == OWN_CODE and not study.multivariate:
                 truth = study.truth(name)
                 values = truth.at(backend.to_device(points))
                 found[truth.place] = backend.to_host(values)[0].tolist()
         for scenario in filter(own_places, study.scenarios):
             drawn = [
-                backend.to_host(a).ravel() for a in Source(study, scenario, backend).draw(0, 1)
+                backend.to_host(a).ravel() for a in DataSource(study, scenario, backend).draw(0, 1)
             ]
             found[f"{own_places(scenario)}, for {scenario},"] = [
                 [*np.resize(each, 16).tolist(), each.mean(), each.std()] for each in drawn
             ]
-        return found | _lone_probes(engine)
+        return found | _generator_probes(engine)
 
 
-def _lone_probes(engine: Engine) -> dict[str, Any]:
+def _generator_probes(engine: Engine) -> dict[str, Any]:
     """Each own generator on one fixed input, so that it is known in new scenarios too."""
     study, backend, found = engine.study, engine.backend, {}
     stream, to_device = Stream(backend, 0, 0, 0, 1), backend.to_device
-    shape = (_PROBED, 2) if study.several else (_PROBED,)
-    x = to_device(_scattered(study.interval, prod(shape)).reshape(1, *shape))
-    x, halves = x if study.several else sort_rows(x), to_device(np.full((1, _PROBED), 0.5))
+    shape = (_PROBED, 2) if study.multivariate else (_PROBED,)
+    x = to_device(_quasi_random(study.interval, prod(shape)).reshape(1, *shape))
+    x, halves = x if study.multivariate else sort_rows(x), to_device(np.full((1, _PROBED), 0.5))
     draws: dict[str, Callable[[Any], Array]] = {
         "design": lambda own: own.draw(stream, shape, study.interval),
         "noise": lambda own: own.draw(stream, x, halves, study.interval),
@@ -119,7 +119,7 @@ def _lone_probes(engine: Engine) -> dict[str, Any]:
         for name, each in (getattr(study, part) or {}).items():
             if in_words(each) == OWN_CODE:
                 with suppress(InputError):  # It need work only on the study's own inputs.
-                    place = f"{part}[{name!r}]{', with several predictors,' * study.several}"
+                    place = f"{part}[{name!r}]{', with several predictors,' * study.multivariate}"
                     found[place] = backend.to_host(draw(each)).ravel().tolist()
     return found
 

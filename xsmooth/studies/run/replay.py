@@ -11,8 +11,8 @@ from xsmooth.studies.run.record import differ
 from xsmooth.studies.scenario import Scenario
 from xsmooth.studies.scoring.chunk import FIT, Chunk, Entry, Key, Outcome, Task
 from xsmooth.studies.scoring.criteria import OF_LIMITS, Kind, kind_of
+from xsmooth.studies.storage.description import is_built_in
 from xsmooth.studies.storage.store import Store
-from xsmooth.studies.storage.words import is_built_in
 
 #: So many saved replications of each scenario are computed again before a run resumes.
 REPLAYED = 32
@@ -20,7 +20,7 @@ REPLAYED = 32
 _EXACT = 1e-11
 
 
-class Culprit(NamedTuple):
+class Cause(NamedTuple):
     part: str
     name: str
     built_in: bool
@@ -33,7 +33,7 @@ class Culprit(NamedTuple):
 class Change(NamedTuple):
     scenario: Scenario
     key: Key
-    culprit: Culprit
+    cause: Cause
     #: Whether the folder has any score for the key there. If not, the code never worked.
     had_scores: bool
 
@@ -45,17 +45,17 @@ def _fits_differ(old: Entry, new: Entry, failures: bool) -> bool:
     return differ(old.sums[:2], new.sums[:2]) if same_rows else failures
 
 
-def _culprit(engine: Engine, key: Key, fit_differs: bool) -> Culprit:
+def _cause(engine: Engine, key: Key, fit_differs: bool) -> Cause:
     kind = kind_of(engine.study.criteria.get(key.criterion))
     # These criteria judge parts of a fit that are not saved.
     of_fit = fit_differs or key.criterion == FIT or kind in (Kind.DATA, *OF_LIMITS)
     part, name = ("estimators", key.estimator) if of_fit else ("criteria", key.criterion)
-    return Culprit(part, name, is_built_in(getattr(engine.study, part)[name]))
+    return Cause(part, name, is_built_in(getattr(engine.study, part)[name]))
 
 
 def compare_chunks(
     engine: Engine, task: Task, old: Chunk, new: Chunk, *, failures: bool
-) -> dict[Key, Culprit]:
+) -> dict[Key, Cause]:
     """The entries of ``new`` that differ from those in ``old``, and who is to blame."""
 
     def is_rounding(fit: Key) -> bool:
@@ -64,7 +64,7 @@ def compare_chunks(
         squares = max(old[fit].sums[1].max(), new[fit].sums[1].max()) / task.size
         return bool(np.sqrt(squares) <= _EXACT * engine.truth_size(task.scenario))
 
-    found: dict[Key, Culprit] = {}
+    found: dict[Key, Cause] = {}
     for key, entry in new.items():
         fit = Key(key.estimator, FIT)
         if key == fit:
@@ -72,11 +72,11 @@ def compare_chunks(
         else:
             differs = differ(old[key].values, entry.values, failures=failures)
         if differs:
-            found[key] = _culprit(engine, key, fit in found)
+            found[key] = _cause(engine, key, fit in found)
     return {
-        key: culprit
-        for key, culprit in found.items()
-        if not (culprit.built_in and is_rounding(Key(key.estimator, FIT)))
+        key: cause
+        for key, cause in found.items()
+        if not (cause.built_in and is_rounding(Key(key.estimator, FIT)))
     }
 
 
@@ -85,7 +85,7 @@ def _has_scores(key: Key, entry: Entry) -> bool:
     return bool(np.any(entry.values[1] != Outcome.FAILED if fitted else np.isfinite(entry.values)))
 
 
-def _stand_ins(engine: Engine, store: Store, keys: list[Key]) -> list[Scenario]:
+def _dropped_scenarios(engine: Engine, store: Store, keys: list[Key]) -> list[Scenario]:
     """For keys saved in none of the study's scenarios: dropped ones that it can still draw."""
 
     def saved_in(scenario: Scenario) -> set[Key]:
@@ -98,7 +98,7 @@ def _stand_ins(engine: Engine, store: Store, keys: list[Key]) -> list[Scenario]:
         named = (
             named and each.response in study.response and each.noise in [None, *(study.noise or ())]
         )
-        if named and bool(each.p) == study.several and unseen & (held := saved_in(each)):
+        if named and bool(each.p) == study.multivariate and unseen & (held := saved_in(each)):
             found.append(each)
             unseen -= held
     return found
@@ -107,9 +107,9 @@ def _stand_ins(engine: Engine, store: Store, keys: list[Key]) -> list[Scenario]:
 def changes(engine: Engine, store: Store, estimators: Collection[str]) -> Iterator[Change]:
     """Where those estimators no longer give their saved results. Times take no part."""
     keys = [k for k in engine.keys if k.estimator in estimators and k.criterion not in engine.times]
-    for scenario in engine.scenarios + _stand_ins(engine, store, keys):
+    for scenario in engine.scenarios + _dropped_scenarios(engine, store, keys):
         tasks, replayed = store.tasks(scenario), Counter[Key]()
-        found: dict[Key, Culprit] = {}
+        found: dict[Key, Cause] = {}
         other_errors = set()
         for task in tasks:
             due = [key for key in keys if replayed[key] < REPLAYED and key in store.keys(task)]
@@ -123,9 +123,7 @@ def changes(engine: Engine, store: Store, estimators: Collection[str]) -> Iterat
         scored = {k for task in tasks for k, e in store.load(task).items() if _has_scores(k, e)}
         # Code that now fails for another reason must not be reported with the old one.
         for key in (key for key in keys if key in found or key in other_errors - scored):
-            yield Change(
-                scenario, key, found.get(key) or _culprit(engine, key, False), key in scored
-            )
+            yield Change(scenario, key, found.get(key) or _cause(engine, key, False), key in scored)
 
 
 def no_longer_failing(engine: Engine, store: Store) -> list[str]:

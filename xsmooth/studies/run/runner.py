@@ -7,12 +7,12 @@ from typing import Any
 
 from xsmooth.errors import InputError, check_choice, check_integer
 from xsmooth.studies.arguments import listed
-from xsmooth.studies.run import cluster, growth, rehearsal
-from xsmooth.studies.run.arrivals import Arrivals
+from xsmooth.studies.run import checks, cluster, resuming
 from xsmooth.studies.run.background import in_background
 from xsmooth.studies.run.engine import Engine
 from xsmooth.studies.run.record import record_of
 from xsmooth.studies.run.replay import REPLAYED
+from xsmooth.studies.run.tallying import RunningTallies
 from xsmooth.studies.scenario import Scenario
 from xsmooth.studies.scoring.chunk import Chunk, Job, Task
 from xsmooth.studies.storage.folder import Folder
@@ -59,11 +59,11 @@ class Run:
             check_integer("chunk_size", chunk_size, 1, 2**20)
         self.rerun = rerun_names(study, rerun)
         self.engine = Engine(study, current_backend().name, chunk_size)
-        rehearsal.check_data(self.engine)
+        checks.check_data(self.engine)
         self.record = record_of(self.engine)
-        rehearsal.check_methods(self.engine)
-        rehearsal.check_own_code(self.engine, self.record["probes"], saved)
-        rehearsal.check_limits(self.engine)
+        checks.check_methods(self.engine)
+        checks.check_own_code(self.engine, self.record["probes"], saved)
+        checks.check_limits(self.engine)
 
     def _jobs(self, store: Store) -> Iterator[Job]:
         engine, first = self.engine, REPLAYED if isinstance(store, Folder) else None
@@ -77,17 +77,17 @@ class Run:
         """Returns what a result is made of: the record, the store, any remarks, and tallies."""
         engine, record, remarks = self.engine, self.record, list[str]()
         if isinstance(store, Folder):
-            record, remarks = growth.adopt(engine, store, record, self.rerun)
+            record, remarks = resuming.resume(engine, store, record, self.rerun)
         total = len(engine.scenarios) * engine.study.replications
         missing = store.missing(engine.scenarios, engine.study.replications, engine.keys)
         done = total - sum(task.size for task, _ in missing)
         counting, report = threading.Lock(), progress or (lambda done, total: None)
         report(max(done, 0), total)
-        arrivals = Arrivals(engine.study, (e for e in engine.scenarios if not store.tasks(e)))
+        running = RunningTallies(engine.study, (e for e in engine.scenarios if not store.tasks(e)))
 
         def save(task: Task, chunk: Chunk) -> Task:
             store.save(task, chunk)
-            arrivals.add(task, chunk)
+            running.add(task, chunk)
             return task
 
         def count(task: Task) -> None:
@@ -116,4 +116,4 @@ class Run:
         if isinstance(store, Folder) and set(record["rerunning"]) & set(engine.estimators):
             record["rerunning"] = [e for e in record["rerunning"] if e not in engine.estimators]
             store.write_record(record)
-        return record, store, remarks, arrivals.tallies
+        return record, store, remarks, running.tallies

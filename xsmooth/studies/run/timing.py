@@ -10,8 +10,8 @@ from time import perf_counter
 from typing import Any
 
 from xsmooth.inputs.sample import Sample
+from xsmooth.studies.scoring.evaluation import Evaluation, ReplicationBatch
 from xsmooth.studies.scoring.fits import PerReplication, rows_of
-from xsmooth.studies.scoring.trial import Batch, Trial
 from xsmooth_backends import Backend
 
 
@@ -23,7 +23,7 @@ def machine(backend: Backend) -> str:
     return f"{processor}; {backend.name} {backend.version} on {backend.devices()[0]}"
 
 
-def _unprepared(batch: Batch, rows: int) -> Batch:
+def _unprepared(batch: ReplicationBatch, rows: int) -> ReplicationBatch:
     """Its first rows, without what other estimators have worked out about the sample."""
     arrays = batch.sample.x, batch.sample.y, batch.points
     x, y, points = (rows_of(each, slice(0, rows)) for each in arrays)
@@ -36,7 +36,7 @@ class Stopwatch:
     def __init__(self) -> None:
         self._warm: set[tuple[Any, ...]] = set()
 
-    def timed(self, estimator: Any, batch: Batch) -> Trial:
+    def timed(self, estimator: Any, batch: ReplicationBatch) -> Evaluation:
         backend, rows = batch.source.backend, batch.sample.y.shape[0]
         few = 1 if isinstance(estimator, PerReplication) else rows
         # Where kernels are compiled, any chunk's data may call for a new one.
@@ -49,4 +49,4 @@ class Stopwatch:
         started = perf_counter()
         fits, found = fresh.fit(estimator)
         backend.synchronize(found.values)
-        return Trial(batch, fits, found, (perf_counter() - started) / rows)
+        return Evaluation(batch, fits, found, (perf_counter() - started) / rows)

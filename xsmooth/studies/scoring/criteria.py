@@ -14,11 +14,11 @@ from xsmooth.criteria.visual import VisualError
 from xsmooth.errors import InputError, suggestion
 from xsmooth.execution.arrays import compiled, constant, floats
 from xsmooth.studies.own_code import check_callable
-from xsmooth.studies.scoring.trial import Trial
+from xsmooth.studies.scoring.evaluation import Evaluation
 from xsmooth_backends import Array, namespace
 
 
-class Score(NamedTuple):
+class CriterionScores(NamedTuple):
     #: ``(rows,)``; None if the estimator lacks what the criterion judges.
     values: Array
     #: ``(k, m)``: sums over the replications at each grid point.
@@ -42,16 +42,18 @@ class Kind(Enum):
 OF_LIMITS = (Kind.COVERAGE, Kind.LENGTH)
 
 
-class Criterion(NamedTuple):
+class BuiltInCriterion(NamedTuple):
     kind: Kind
     meaning: str
-    score: Callable[[Trial], Score]
+    score: Callable[[Evaluation], CriterionScores]
     #: Whether y is divided by the truth's range.
     needs_height: bool = False
 
 
-def _of_curves(measure: Callable[[Target, Array], Array], trial: Trial) -> Score:
-    return Score(measure(trial.target, trial.curves))
+def _of_curves(
+    measure: Callable[[Target, Array], Array], evaluation: Evaluation
+) -> CriterionScores:
+    return CriterionScores(measure(evaluation.target, evaluation.curves))
 
 
 @compiled
@@ -63,17 +65,17 @@ def _mean_square(fitted: Array, truth: Array, x: Array, ends: Array | None) -> A
     return xp.sum(xp.where(scored, squares, 0.0), axis=1) / xp.sum(floats(scored), axis=1)
 
 
-def _ase(trial: Trial) -> Score:
-    batch, fitted, study = trial.batch, trial.fitted, trial.batch.source.study
+def _ase(evaluation: Evaluation) -> CriterionScores:
+    batch, fitted, study = evaluation.batch, evaluation.fitted, evaluation.batch.source.study
     scored = study.even_points(study.grid)[0, [study.skip, -1 - study.skip]]
     ends = constant(scored, fitted.values) if study.skip else None
     errors = _mean_square(fitted.values, batch.truth_at_data, batch.sample.x, ends)
-    return Score(errors, message=fitted.message)
+    return CriterionScores(errors, message=fitted.message)
 
 
 @compiled
 def _judge(
-    limits: Array, truth: Array, weights: Array, good: Array, *, kind: Kind, whole: bool
+    limits: Array, truth: Array, weights: Array, succeeded: Array, *, kind: Kind, simultaneous: bool
 ) -> tuple[Array, Array]:
     """A point that has no limits is missed, and takes no part in the length."""
     xp, size = namespace(limits), truth.shape[1]
@@ -85,35 +87,39 @@ def _judge(
     else:
         values, counted = xp.where(upper > lower, upper - lower, 0.0), given
     scores = xp.sum(values * weights, axis=1) / xp.sum(floats(counted) * weights, axis=1)
-    if whole and kind is Kind.COVERAGE:
+    if simultaneous and kind is Kind.COVERAGE:
         scores = floats(xp.all((values > 0) | (weights == 0), axis=1))
-    counted = counted & (good & xp.isfinite(scores))[:, None]
+    counted = counted & (succeeded & xp.isfinite(scores))[:, None]
     sums = xp.sum(floats(counted), axis=0), xp.sum(xp.where(counted, values, 0.0), axis=0)
-    return xp.where(good, scores, xp.nan), xp.stack(sums)
+    return xp.where(succeeded, scores, xp.nan), xp.stack(sums)
 
 
-def _of_limits(kind: Kind, whole: bool, trial: Trial) -> Score:
-    limits, target = trial.band if whole else trial.interval, trial.target
+def _of_limits(kind: Kind, simultaneous: bool, evaluation: Evaluation) -> CriterionScores:
+    limits, target = evaluation.band if simultaneous else evaluation.interval, evaluation.target
     if limits.values is None:
-        return Score(None)
-    good = trial.good & constant(np.logical_not(limits.raised), trial.good)
-    scores, sums = _judge(limits.values, target.truth, target.weights, good, kind=kind, whole=whole)
-    return Score(scores, None if whole else sums, limits.message)
+        return CriterionScores(None)
+    succeeded = evaluation.succeeded & constant(np.logical_not(limits.raised), evaluation.succeeded)
+    scores, sums = _judge(
+        limits.values, target.truth, target.weights, succeeded, kind=kind, simultaneous=simultaneous
+    )
+    return CriterionScores(scores, None if simultaneous else sums, limits.message)
 
 
-def _seconds(trial: Trial) -> Score:
-    return Score(constant(np.full(trial.curves.shape[0], trial.seconds), trial.curves))
+def _seconds(evaluation: Evaluation) -> CriterionScores:
+    return CriterionScores(
+        constant(np.full(evaluation.curves.shape[0], evaluation.seconds), evaluation.curves)
+    )
 
 
-def _on_limits(kind: Kind, meaning: str, whole: bool = False) -> Criterion:
-    return Criterion(kind, meaning, partial(_of_limits, kind, whole))
+def _on_limits(kind: Kind, meaning: str, simultaneous: bool = False) -> BuiltInCriterion:
+    return BuiltInCriterion(kind, meaning, partial(_of_limits, kind, simultaneous))
 
 
-def _on_curves(meaning: str, measure: Callable[[Target, Array], Array]) -> Criterion:
-    return Criterion(Kind.CURVE, meaning, partial(_of_curves, measure))
+def _on_curves(meaning: str, measure: Callable[[Target, Array], Array]) -> BuiltInCriterion:
+    return BuiltInCriterion(Kind.CURVE, meaning, partial(_of_curves, measure))
 
 
-def _visual_errors() -> dict[str, Criterion]:
+def _visual_errors() -> dict[str, BuiltInCriterion]:
     norms = {"": (2, "integrated squared"), "_l1": (1, "integrated"), "_sup": (inf, "largest")}
     found = {}
     for name, *flags in product(norms, ["", "_symmetric"], ["", "_both"], ["", "_segments"]):
@@ -127,7 +133,9 @@ def _visual_errors() -> dict[str, Criterion]:
             f"{'both curves' if both else 'the truth'} scaled to fill a unit square"
         )
         score = partial(_of_curves, error.score)
-        found["".join(["eve", name, *flags])] = Criterion(Kind.VISUAL, meaning, score, not both)
+        found["".join(["eve", name, *flags])] = BuiltInCriterion(
+            Kind.VISUAL, meaning, score, not both
+        )
     return found
 
 
@@ -135,12 +143,14 @@ _PLAIN = {
     "mise": _on_curves("mean integrated squared error", Target.ise),
     "l1": _on_curves("mean integrated absolute error", Target.l1),
     "sup": _on_curves("the largest absolute error", Target.sup),
-    "ase": Criterion(Kind.DATA, "average squared error at the observations", _ase),
+    "ase": BuiltInCriterion(Kind.DATA, "average squared error at the observations", _ase),
     "coverage": _on_limits(Kind.COVERAGE, "the share of points whose interval holds the truth"),
     "length": _on_limits(Kind.LENGTH, "the mean length of the intervals"),
-    "band": _on_limits(Kind.COVERAGE, "how often the band holds the whole truth", whole=True),
-    "band_length": _on_limits(Kind.LENGTH, "the mean height of the band", whole=True),
-    "seconds": Criterion(Kind.TIME, "the time to fit one data set and predict", _seconds),
+    "band": _on_limits(
+        Kind.COVERAGE, "how often the band holds the whole truth", simultaneous=True
+    ),
+    "band_length": _on_limits(Kind.LENGTH, "the mean height of the band", simultaneous=True),
+    "seconds": BuiltInCriterion(Kind.TIME, "the time to fit one data set and predict", _seconds),
 }
 BUILT_IN = _PLAIN | _visual_errors()
 

@@ -103,7 +103,7 @@ def rows_of(array: Array, rows: slice) -> Array:
     return array if array.shape[0] in (1, rows.stop - rows.start) else array[rows, ...]
 
 
-class _Called(Fitted):
+class _FunctionFit(Fitted):
     """A function's answer at the points ``at``. For other points it is called again."""
 
     def __init__(self, call: Callable[[Array], Any], at: Array, rows: int, single: bool) -> None:
@@ -176,7 +176,7 @@ class Fits:
         if (key := (rows.start, rows.stop)) not in self._parts:
             at = rows_of(self._at, rows)
             if self._is_function:
-                fitted: Fitted = _Called(
+                fitted: Fitted = _FunctionFit(
                     partial(self._call, rows), at, key[1] - key[0], self._single
                 )
             elif isinstance(self._estimator, Fitted):

@@ -1,4 +1,4 @@
-"""Scoring a trial by any criterion. A user's own gets copies, and may ask for the data."""
+"""Scoring by any criterion. A user's own gets copies, and may ask for the data."""
 
 from collections.abc import Callable
 from typing import Any
@@ -11,17 +11,17 @@ from xsmooth.inputs.numpy_code import OnNumpy
 from xsmooth.inputs.placement import Placement
 from xsmooth.studies.own_code import asks_for
 from xsmooth.studies.scoring.attempts import Attempt, guarded
-from xsmooth.studies.scoring.criteria import BUILT_IN, Score
+from xsmooth.studies.scoring.criteria import BUILT_IN, CriterionScores
+from xsmooth.studies.scoring.evaluation import Evaluation
 from xsmooth.studies.scoring.fits import rows_of
-from xsmooth.studies.scoring.trial import Trial
 from xsmooth_backends import Array
 
 
-class Data:
+class CriterionData:
     """What a criterion gets in its parameter ``data``. Each has a row for each replication."""
 
-    def __init__(self, trial: Trial, rows: slice, on_host: bool) -> None:
-        self._trial, self._rows, self._on_host = trial, rows, on_host
+    def __init__(self, evaluation: Evaluation, rows: slice, on_host: bool) -> None:
+        self._trial, self._rows, self._on_host = evaluation, rows, on_host
 
     def _own(self, array: Array) -> Array:
         count = self._rows.stop - self._rows.start
@@ -60,21 +60,23 @@ class Data:
         return self._limit(1)
 
 
-def score(criterion: str | Callable[..., Any], trial: Trial) -> Score:
+def score(criterion: str | Callable[..., Any], evaluation: Evaluation) -> CriterionScores:
     if isinstance(criterion, str):
-        return BUILT_IN[criterion].score(trial)
-    batch, backend = trial.batch, trial.target.backend
+        return BUILT_IN[criterion].score(evaluation)
+    batch, backend = evaluation.batch, evaluation.target.backend
     sees_data, random = (asks_for(criterion, name, after=3) for name in ("data", "rng"))
 
     def call(rows: slice) -> Attempt:
-        points, truth = rows_of(batch.points, rows), rows_of(trial.target.truth, rows)
+        points, truth = rows_of(batch.points, rows), rows_of(evaluation.target.truth, rows)
         if points.ndim == 2:
             points, truth = points[0, :], truth[0, :]
         named: dict[str, Any] = {"rng": batch.generator("criterion", rows.start)} if random else {}
         if sees_data:
-            named["data"] = Data(trial, rows, on_host=isinstance(criterion, OnNumpy))
-        returned = criterion(*map(copied, (points, rows_of(trial.curves, rows), truth)), **named)
+            named["data"] = CriterionData(evaluation, rows, on_host=isinstance(criterion, OnNumpy))
+        returned = criterion(
+            *map(copied, (points, rows_of(evaluation.curves, rows), truth)), **named
+        )
         return Attempt(checked_values(Placement(backend), returned, (rows.stop - rows.start,)))
 
-    found = guarded(call, backend, trial.curves.shape[:1], singly=random)
-    return Score(found.values, message=found.message)
+    found = guarded(call, backend, evaluation.curves.shape[:1], singly=random)
+    return CriterionScores(found.values, message=found.message)

@@ -5,7 +5,7 @@ from typing import Any
 
 from xsmooth.errors import InputError
 from xsmooth.studies.scenario import Scenario
-from xsmooth.studies.storage.words import OWN_CODE, PARTS, SETTINGS
+from xsmooth.studies.storage.description import OWN_CODE, PARTS, SETTINGS
 
 _NUMBER = (int, float)
 #: In a shape, [t] is a list and {t} a table of names. Neither is empty, and their members are t.

@@ -48,7 +48,7 @@ def _shared(keys: frozenset[Key]) -> frozenset[Key]:
 
 
 class Folder(Store):
-    """Its chunks can be used once it has a record to `follow`."""
+    """Its chunks can be used once it has a record to `use_record`."""
 
     def __init__(self, path: Path) -> None:
         super().__init__()
@@ -58,7 +58,7 @@ class Folder(Store):
         names = (_NAME.fullmatch(file.stem) for file in self.path.glob("chunks/*.npz"))
         return [name for name in names if name and (name[4] or name[1].isdigit())]
 
-    def follow(self, record: dict[str, Any]) -> None:
+    def use_record(self, record: dict[str, Any]) -> None:
         self._held, self._names = record["held"], run_names(record["held"])
         self._stops.clear()
         self._keys: dict[Task, frozenset[Key]] = {}
@@ -128,7 +128,7 @@ class Folder(Store):
             self._parts[task].pop(part).unlink()
         self._keys.pop(task, None)
 
-    def told_by_chunks(self) -> dict[str, Any]:
+    def record_from_chunks(self) -> dict[str, Any]:
         """What the chunks' own headers say of the record. Those of format 1 have none."""
         held: dict[str, Any] = {}
         scenarios = {}
@@ -176,7 +176,7 @@ class Folder(Store):
 
 
 @contextmanager
-def claimed(path: Path, outputs: tuple[str, ...]) -> Iterator[Folder]:
+def locked_folder(path: Path, outputs: tuple[str, ...]) -> Iterator[Folder]:
     """The study folder at ``path``, for this process alone. ``outputs`` will be written there."""
     from filelock import FileLock, Timeout
 

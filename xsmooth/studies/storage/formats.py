@@ -6,7 +6,7 @@ from typing import Any
 from xsmooth.studies.data.designs import as_design
 from xsmooth.studies.data.noises import as_noise
 from xsmooth.studies.scenario import Scenario
-from xsmooth.studies.storage.words import PARTS, SETTINGS, in_words
+from xsmooth.studies.storage.description import PARTS, SETTINGS, in_words
 
 FORMAT = 2
 

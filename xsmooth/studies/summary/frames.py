@@ -13,8 +13,8 @@ from xsmooth.status import DATA_SET_MEANINGS, POINT_MEANINGS
 from xsmooth.studies.scenario import Scenario, axes_of
 from xsmooth.studies.scoring.chunk import FIT, UNSCORED
 from xsmooth.studies.scoring.criteria import Kind, kind_of
+from xsmooth.studies.storage.description import read_criterion
 from xsmooth.studies.storage.store import Store
-from xsmooth.studies.storage.words import read_criterion
 from xsmooth.studies.summary.tally import FLAGS, QUANTILES, RunningMean, Tally, score_table
 
 if TYPE_CHECKING:

@@ -40,7 +40,7 @@ class Standings(NamedTuple):
     failed: np.ndarray
 
 
-class _Means(NamedTuple):
+class _MeanScores(NamedTuple):
     """A scenario's mean scores."""
 
     values: np.ndarray
@@ -55,7 +55,7 @@ class _Means(NamedTuple):
         variance -= 2 * sides * sides[best] * self.covariances[best]
         return losses - losses[best] <= _TIE * np.sqrt(np.maximum(variance, 0))
 
-    def over(self, reference: int) -> _Means:
+    def over(self, reference: int) -> _MeanScores:
         """Ratios of means, with standard errors by the delta method."""
         base, ratios = self.values[reference], self.values / self.values[reference]
         variance = self.std_errors**2 + (ratios * self.std_errors[reference]) ** 2
@@ -63,7 +63,7 @@ class _Means(NamedTuple):
         return self._replace(values=ratios, std_errors=np.sqrt(np.maximum(variance, 0)) / abs(base))
 
 
-class _Medians:
+class _MedianScores:
     """A scenario's median scores, from every replication's."""
 
     def __init__(self, scores: np.ndarray) -> None:
@@ -76,9 +76,9 @@ class _Medians:
         signs = np.nan_to_num(np.sign(losses - losses[best]))
         return signs.sum(axis=1) <= _TIE * np.sqrt(np.abs(signs).sum(axis=1))
 
-    def over(self, reference: int) -> _Medians:
+    def over(self, reference: int) -> _MedianScores:
         """The median of each replication's ratio."""
-        return _Medians(self._scores / self._scores[reference])
+        return _MedianScores(self._scores / self._scores[reference])
 
 
 def _losses(values: np.ndarray, nominal: float | None) -> np.ndarray:
@@ -90,12 +90,12 @@ def _medians(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     found = np.full((len(scores), 3), np.nan)
     for index, row in enumerate(scores):
         if (row := row[np.isfinite(row)]).size:
-            reach = min(row.size**-0.5, 0.5)
-            found[index] = np.quantile(row, [0.5, 0.5 - reach, 0.5 + reach])
+            half_width = min(row.size**-0.5, 0.5)
+            found[index] = np.quantile(row, [0.5, 0.5 - half_width, 0.5 + half_width])
     return found[:, 0], (found[:, 2] - found[:, 1]) / 4
 
 
-def _means(result: StudyFrames, scenario: Scenario, column: int) -> _Means:
+def _means(result: StudyFrames, scenario: Scenario, column: int) -> _MeanScores:
     tally = result.tallies[scenario]
     errors, (left, right) = tally.scores.std_error[:, column], tally.pairs
     covariances = np.diag(errors**2)
@@ -103,7 +103,7 @@ def _means(result: StudyFrames, scenario: Scenario, column: int) -> _Means:
     gaps = tally.differences.std_error[:, column] if column < len(result.criteria) else np.nan
     covariances[left, right] = (errors[left] ** 2 + errors[right] ** 2 - gaps**2) / 2
     covariances[right, left] = covariances[left, right]
-    return _Means(tally.scores.mean[:, column], errors, covariances)
+    return _MeanScores(tally.scores.mean[:, column], errors, covariances)
 
 
 def standings(
@@ -125,15 +125,15 @@ def standings(
         lost = (scores.tried - scores.count)[:, column] if judged else tally.failed
         failed = lost / np.maximum(scores.tried[:, column], 1)
         eligible = np.isin(np.arange(len(failed)), chosen) & (scores.count[:, column] > 0)
-        if (sound := eligible & (failed <= MOST_FAILED)).any():
-            eligible = sound
+        if (reliable := eligible & (failed <= MOST_FAILED)).any():
+            eligible = reliable
 
         def best_of(values: np.ndarray) -> int:
             return int(np.argmin(np.where(eligible, _losses(values, nominal), np.inf)))
 
-        row: _Means | _Medians = _means(result, scenario, column)
+        row: _MeanScores | _MedianScores = _means(result, scenario, column)
         if median:
-            row = _Medians(result.scores(scenario, [criterion])[:, 0])
+            row = _MedianScores(result.scores(scenario, [criterion])[:, 0])
         shown = row
         if reference is not None:
             shown = row.over(best_of(row.values) if reference == BEST else reference)
@@ -162,15 +162,17 @@ def ranking(result: StudyFrames) -> pd.DataFrame:
             typical = np.exp(np.nanmean(np.log(values), 0)) if geometric else np.nanmean(values, 0)
             ratio = np.exp(np.nanmean(np.log(values / best), 0)) if geometric else np.nan * typical
             losses = ratio if geometric else np.nanmean(_losses(values, nominal), 0)
-        unsound = np.sum(known.any(axis=1, keepdims=True) & ~known | (failed > MOST_FAILED), axis=0)
-        order = np.lexsort([np.nan_to_num(losses, nan=np.inf), unsound])
+        failed_in = np.sum(
+            known.any(axis=1, keepdims=True) & ~known | (failed > MOST_FAILED), axis=0
+        )
+        order = np.lexsort([np.nan_to_num(losses, nan=np.inf), failed_in])
         columns = {"typical": typical, "ratio": ratio, "best_in": np.sum(marks > 0, axis=0)}
         frame = pd.DataFrame(
             {"criterion": criterion, "estimator": result.estimators}
             | columns
-            | {"failed_in": unsound}
+            | {"failed_in": failed_in}
         ).iloc[[index for index in order if known[:, index].any() or failed[:, index].any()]]
-        keys = list(zip(unsound[frame.index], np.nan_to_num(losses[frame.index]), strict=True))
+        keys = list(zip(failed_in[frame.index], np.nan_to_num(losses[frame.index]), strict=True))
         frame.insert(2, "place", np.array([keys.index(each) + 1 for each in keys], np.int64))
         frames.append(frame)
     return pd.concat(frames, ignore_index=True)

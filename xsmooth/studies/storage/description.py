@@ -59,12 +59,12 @@ def in_words(part: Any) -> str:
     if isinstance(part, str | Formula):
         return part if isinstance(part, str) else part.canonical
     # Defaults are left out, so that a field added later does not change a saved study.
-    unsaid = {each.name: each.default for each in fields(part) if each.repr}
-    unsaid |= PAPERS_CANDIDATES if isinstance(part, VisualOracle) else {}
-    inner = [in_words(part.method)] if isinstance(part, Modifier) and unsaid.pop("method") else []
-    given = {name: _plain(getattr(part, name)) for name in unsaid}
-    said = [f"{name}={value!r}" for name, value in given.items() if value != unsaid[name]]
-    return f"{type(part).__name__}({', '.join(inner + said)})"
+    defaults = {each.name: each.default for each in fields(part) if each.repr}
+    defaults |= PAPERS_CANDIDATES if isinstance(part, VisualOracle) else {}
+    inner = [in_words(part.method)] if isinstance(part, Modifier) and defaults.pop("method") else []
+    given = {name: _plain(getattr(part, name)) for name in defaults}
+    arguments = [f"{name}={value!r}" for name, value in given.items() if value != defaults[name]]
+    return f"{type(part).__name__}({', '.join(inner + arguments)})"
 
 
 def describe(study: Study) -> dict[str, Any]:

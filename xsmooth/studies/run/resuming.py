@@ -16,14 +16,14 @@ from xsmooth.studies.scoring.chunk import FIT, Key
 from xsmooth.studies.scoring.fits import PerReplication
 from xsmooth.studies.storage.chunk_files import OtherChunks
 from xsmooth.studies.storage.damage import DamagedRecord
+from xsmooth.studies.storage.description import PARTS, SETTINGS, is_built_in
 from xsmooth.studies.storage.folder import RECORD, Folder
 from xsmooth.studies.storage.formats import as_first_record
-from xsmooth.studies.storage.words import PARTS, SETTINGS, is_built_in
 
 Record = dict[str, Any]
 
 
-class Changed(InputError):
+class StudyChanged(InputError):
     """The study contradicts what the folder holds."""
 
 
@@ -36,11 +36,11 @@ def _remedy(part: str, name: str) -> str:
     return f"Undo the change, or {'give it another name' if part else 'choose another folder'}."
 
 
-def _changed(folder: Folder, what: str, part: str = "", name: str = "") -> Changed:
-    return Changed(f"{folder.path} holds a different study: {what}. {_remedy(part, name)}")
+def _changed(folder: Folder, what: str, part: str = "", name: str = "") -> StudyChanged:
+    return StudyChanged(f"{folder.path} holds a different study: {what}. {_remedy(part, name)}")
 
 
-def _grown(folder: Folder, saved: Record, now: Record, rerun: Collection[str]) -> Record:
+def _merged_record(folder: Folder, saved: Record, now: Record, rerun: Collection[str]) -> Record:
     """The record of ``now`` in that folder, in which the estimators to ``rerun`` start afresh."""
     held, study = deepcopy(saved["held"]), now["study"]
     for key in SETTINGS:
@@ -66,20 +66,20 @@ def _grown(folder: Folder, saved: Record, now: Record, rerun: Collection[str]) -
     )
 
 
-def _mended(engine: Engine, folder: Folder, now: Record, damage: DamagedRecord) -> Record:
+def _rebuilt_record(engine: Engine, folder: Folder, now: Record, damage: DamagedRecord) -> Record:
     """The record as the chunks tell it, if this study gives them."""
     problem = f"{folder.path / RECORD} is damaged, or is not xsmooth's: {damage.what}."
     if not folder.files():
         raise InputError(f"{problem} Choose another folder.") from None
-    told = folder.told_by_chunks()
-    saved = as_first_record(now, of_format_1=not told) | told
+    from_chunks = folder.record_from_chunks()
+    saved = as_first_record(now, of_format_1=not from_chunks) | from_chunks
     try:
-        folder.follow(_grown(folder, saved, now, ()))
+        folder.use_record(_merged_record(folder, saved, now, ()))
         shared = (folder.keys(task) for each in engine.scenarios for task in folder.tasks(each))
         compared = any(map(set(engine.keys).intersection, shared))
         if compared and next(changes(engine, folder, engine.estimators), None) is None:
             return saved
-    except (Changed, OtherChunks):
+    except (StudyChanged, OtherChunks):
         pass
     raise InputError(
         f"{problem} This study does not give the saved chunks, which are untouched. "
@@ -87,25 +87,25 @@ def _mended(engine: Engine, folder: Folder, now: Record, damage: DamagedRecord) 
     ) from None
 
 
-def _resumed(engine: Engine, folder: Folder, saved: Record, now: Record, name: str) -> bool:
+def _is_being_rerun(engine: Engine, folder: Folder, saved: Record, now: Record, name: str) -> bool:
     """Whether the estimator is already being run again, in the form that it has now."""
     if name not in saved["rerunning"]:
         return False
     if saved["held"]["estimators"][name][-1] != now["study"]["estimators"][name]:
         return False
-    folder.follow(saved)
+    folder.use_record(saved)
     return next(changes(engine, folder, [name]), None) is None
 
 
-def _refusal(folder: Folder, change: Change) -> Changed:
-    culprit, estimator = change.culprit, change.key.estimator
-    what = f"{culprit.place} now gives other values for {change.scenario}"
-    if not culprit.built_in:
+def _refusal(folder: Folder, change: Change) -> StudyChanged:
+    cause, estimator = change.cause, change.key.estimator
+    what = f"{cause.place} now gives other values for {change.scenario}"
+    if not cause.built_in:
         what += f" and {estimator!r}; if that is what changed, rerun it" * (
-            culprit.part == "criteria"
+            cause.part == "criteria"
         )
-        return _changed(folder, what, culprit.part, culprit.name)
-    return Changed(
+        return _changed(folder, what, cause.part, cause.name)
+    return StudyChanged(
         f"Cannot add to {folder.path}: {what}. It is built in, so this xsmooth computes it "
         "differently from the one that saved the folder, and the means would mix two algorithms. "
         f"Pass rerun=[{estimator!r}], or --rerun with that name, or use a new folder. The saved "
@@ -121,30 +121,30 @@ def _check_saved(engine: Engine, folder: Folder) -> None:
     """
     study = engine.study
     jobs = folder.missing(engine.scenarios, study.replications, engine.keys)
-    growing = {key for _, keys in jobs for key in keys}
-    if not (growing or engine.has_own_code):
+    missing = {key for _, keys in jobs for key in keys}
+    if not (missing or engine.has_own_code):
         return
     # The benchmark's peers are slow, and the record has their libraries' versions.
     peers = {
         n for n, e in study.estimators.items() if isinstance(e, PerReplication) and is_built_in(e)
     }
-    replayed = set(study.estimators) - peers | {key.estimator for key in growing}
+    replayed = set(study.estimators) - peers | {key.estimator for key in missing}
     found = list(changes(engine, folder, replayed))
-    mended = [change for change in found if not change.had_scores]
-    growing |= {change.key for change in mended}
-    added = {("estimators", key.estimator) for key in growing}
-    added |= {("criteria", key.criterion) for key in growing}
-    for change in sorted(found, key=lambda change: change.culprit.built_in):
-        if change.had_scores and (not change.culprit.built_in or change.culprit[:2] in added):
+    corrected = [change for change in found if not change.had_scores]
+    missing |= {change.key for change in corrected}
+    added = {("estimators", key.estimator) for key in missing}
+    added |= {("criteria", key.criterion) for key in missing}
+    for change in sorted(found, key=lambda change: change.cause.built_in):
+        if change.had_scores and (not change.cause.built_in or change.cause[:2] in added):
             raise _refusal(folder, change)
-    for scenario in dict.fromkeys(change.scenario for change in mended):
-        keys = {change.key for change in mended if change.scenario == scenario}
+    for scenario in dict.fromkeys(change.scenario for change in corrected):
+        keys = {change.key for change in corrected if change.scenario == scenario}
         # The first go last, as they show that the rest are outdated.
         for task in reversed(folder.tasks(scenario)):
             folder.forget(task, [k for k in folder.keys(task) if {k, Key(k[0], FIT)} & keys])
 
 
-def adopt(
+def resume(
     engine: Engine, folder: Folder, now: Record, rerun: Collection[str]
 ) -> tuple[Record, list[str]]:
     """Make the study the folder's own, or refuse it. Returns the record, and any remarks."""
@@ -154,16 +154,16 @@ def adopt(
             found = folder.read_record()
             saved = found if has_chunks else saved
         except DamagedRecord as damage:
-            saved = _mended(engine, folder, now, damage)
+            saved = _rebuilt_record(engine, folder, now, damage)
             folder.set_record_aside()
             remarks.append(
                 f"{RECORD} was damaged: {damage.what}. This study gives the saved chunks, so they "
                 "were kept, and it was written anew."
             )
     known = [name for name in rerun if name in saved["held"]["estimators"] and has_chunks]
-    afresh = [name for name in known if not _resumed(engine, folder, saved, now, name)]
-    record = _grown(folder, saved, now, afresh)
-    folder.follow(record)
+    afresh = [name for name in known if not _is_being_rerun(engine, folder, saved, now, name)]
+    record = _merged_record(folder, saved, now, afresh)
+    folder.use_record(record)
     _check_saved(engine, folder)
     folder.write_record(record)
     # A failure may be chance, such as a full memory, so this is no ground for a refusal.

@@ -12,7 +12,7 @@ from xsmooth.studies.summary.tally import Tally
 MOST_WAITING = 64
 
 
-class Arrivals:
+class RunningTallies:
     """For scenarios that are computed whole. Any that ``tallies`` lacks is left to the store."""
 
     def __init__(self, study: Study, scenarios: Iterable[Scenario]) -> None:

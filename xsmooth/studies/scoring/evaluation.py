@@ -12,7 +12,7 @@ from xsmooth.ends import extend_on_grid
 from xsmooth.execution.arrays import compiled, floats, indices
 from xsmooth.inputs.sample import Sample
 from xsmooth.method import Fitted
-from xsmooth.studies.data.source import Source
+from xsmooth.studies.data.source import DataSource
 from xsmooth.studies.scoring.attempts import Attempt
 from xsmooth.studies.scoring.chunk import Outcome
 from xsmooth.studies.scoring.fits import Fits
@@ -23,10 +23,10 @@ _LARGEST_ERROR = 1e70
 
 
 @dataclass
-class Batch:
+class ReplicationBatch:
     """Replications from ``first`` on. Rows after the first ``count`` only fill up a shape."""
 
-    source: Source
+    source: DataSource
     first: int
     count: int
     sample: Sample
@@ -39,7 +39,7 @@ class Batch:
 
     def fit(self, estimator: Any) -> tuple[Fits, Attempt]:
         """An estimator's fits, and their values at the points."""
-        chosen = estimator.best(self) if isinstance(estimator, Search) else estimator
+        chosen = estimator.best(self) if isinstance(estimator, OracleSearch) else estimator
         fits = Fits(chosen, self.sample, self.points, partial(self.generator, "estimator"))
         return fits, fits.curves()
 
@@ -48,21 +48,21 @@ class Batch:
         return self.source.truth.at(self.sample.x, self.source.study.derivative)
 
     @cached_property
-    def wanted(self) -> Array:
+    def count_on_device(self) -> Array:
         return self.source.backend.to_device(np.int64(self.count))
 
     @property
-    def loose_ends(self) -> Array | None:
+    def x_for_extension(self) -> Array | None:
         """The x, if a curve may be unable to reach the ends of the grid from them."""
         source = self.source
         return None if source.scenario.p or source.spans_grid else self.sample.x
 
 
-class Search(ABC):
+class OracleSearch(ABC):
     """An oracle, ready for one true curve."""
 
     @abstractmethod
-    def best(self, batch: Batch) -> Fitted: ...
+    def best(self, batch: ReplicationBatch) -> Fitted: ...
 
 
 @compiled
@@ -70,23 +70,25 @@ def _assess(
     curves: Array, truth: Array, grid: Array, x: Array | None, count: Array
 ) -> tuple[Array, Array, Array]:
     xp = namespace(curves)
-    curves, held = (curves, None) if x is None else extend_on_grid(curves, grid, x)
+    curves, extended = (curves, None) if x is None else extend_on_grid(curves, grid, x)
     small = xp.all(abs(curves - truth) < _LARGEST_ERROR, axis=1)
-    good = small & (indices(curves.shape[0], curves) < count)
-    outcomes = floats(~good) * float(Outcome.FAILED)
-    if held is not None:
-        outcomes = outcomes + floats(good & xp.any(held, axis=1)) * float(Outcome.EXTENDED)
-    return xp.where(good[:, None], curves, truth), outcomes, good
+    succeeded = small & (indices(curves.shape[0], curves) < count)
+    outcomes = floats(~succeeded) * float(Outcome.FAILED)
+    if extended is not None:
+        outcomes = outcomes + floats(succeeded & xp.any(extended, axis=1)) * float(Outcome.EXTENDED)
+    return xp.where(succeeded[:, None], curves, truth), outcomes, succeeded
 
 
-class Trial:
-    def __init__(self, batch: Batch, fits: Fits, fit: Attempt, seconds: float = np.nan) -> None:
+class Evaluation:
+    def __init__(
+        self, batch: ReplicationBatch, fits: Fits, fit: Attempt, seconds: float = np.nan
+    ) -> None:
         """``fit`` is what ``fits`` gave at the batch's points, in ``seconds`` for each row."""
         self.fits, self.batch, self.fit, self.seconds = fits, batch, fit, seconds
         self.target = target = batch.target
         #: The curves to score, with the truth in place of failed ones, and how each came out.
-        self.curves, self.outcomes, self.good = _assess(
-            fit.values, target.truth, target.grid, batch.loose_ends, batch.wanted
+        self.curves, self.outcomes, self.succeeded = _assess(
+            fit.values, target.truth, target.grid, batch.x_for_extension, batch.count_on_device
         )
 
     @cached_property

@@ -1,4 +1,4 @@
-"""A small trial of a study, so that a mistake stops it before anything is run or saved."""
+"""Checks and a small dry run, so that a mistake stops a study before anything is saved."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ import numpy as np
 from xsmooth.errors import InputError, located
 from xsmooth.inputs.sample import Sample
 from xsmooth.method import Method
-from xsmooth.studies.data.source import Source
+from xsmooth.studies.data.source import DataSource
 from xsmooth.studies.oracle import Oracle
 from xsmooth.studies.run import record
 from xsmooth.studies.run.engine import Engine
@@ -15,7 +15,7 @@ from xsmooth.studies.run.replay import compare_chunks
 from xsmooth.studies.scoring.chunk import UNSCORED, Key, Task
 from xsmooth.studies.scoring.criteria import OF_LIMITS, kind_of
 from xsmooth.studies.scoring.fits import Fits, PerReplication
-from xsmooth.studies.storage.words import is_built_in
+from xsmooth.studies.storage.description import is_built_in
 from xsmooth_backends import load_backend
 
 _LARGEST_N = 10_000
@@ -25,7 +25,7 @@ _REPLICATIONS = 3
 def check_data(engine: Engine) -> None:
     with engine.backend.scope():
         for scenario in engine.scenarios:
-            Source(engine.study, scenario, engine.backend).check(engine.grid)
+            DataSource(engine.study, scenario, engine.backend).check(engine.grid)
 
 
 def check_methods(engine: Engine) -> None:
@@ -64,8 +64,8 @@ def check_own_code(engine: Engine, probes: dict[str, Any], saved: bool) -> None:
         first = engine.run(task, keys)
         if saved:
             found = compare_chunks(engine, task, first, engine.run(task, keys), failures=False)
-            for culprit in (each for each in found.values() if not each.built_in):
-                raise _unrepeatable(culprit.place)
+            for cause in (each for each in found.values() if not each.built_in):
+                raise _unrepeatable(cause.place)
 
 
 def check_limits(engine: Engine) -> None:

@@ -40,7 +40,7 @@ class ModelTable:
         return {*self.references, *powers}
 
 
-def design(
+def model_table(
     table: Table,
     y: str,
     x: Sequence[str],
