@@ -38,7 +38,8 @@ def _values(option: str, texts: list[str], x: "pd.Series") -> np.ndarray:
         if kind == "M":
             return pd.to_datetime(texts, format="ISO8601", utc=True).tz_localize(None).to_numpy()
         if kind == "m" and all(":" in each for each in texts):
-            return pd.to_timedelta([t + ":00" * (t.count(":") == 1) for t in texts]).to_numpy()
+            with_seconds = [f"{each}:00" if each.count(":") == 1 else each for each in texts]
+            return pd.to_timedelta(with_seconds).to_numpy()
         if kind == "f":
             return np.array(texts, dtype=float)
     except ValueError:

@@ -136,7 +136,7 @@ def _say_how(
         position = int(doubtful.argmax())
         meaning = _in_words(read[day_of[position]])
         years = dict.fromkeys(map(str, np.unique(read.year)[[0, -1]]))
-        span = f", and two-digit years as {' to '.join(years)}" * bool(short.any())
+        span = f", and two-digit years as {' to '.join(years)}" if short.any() else ""
         reading.note(cells, f"{cells.iloc[position]} is read as {meaning}{span}.")
 
 

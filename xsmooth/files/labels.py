@@ -34,7 +34,7 @@ def labels(cells: pd.Series, reading: Reading) -> pd.Series:
     for found, meaning in (words, "one label"), (codes, "different codes"):
         if found:
             listed = "; ".join(" and ".join(map(repr, each)) for each in found[:_MOST_LISTED])
-            more = "; ..." * (len(found) > _MOST_LISTED)
+            more = "; ..." if len(found) > _MOST_LISTED else ""
             reading.note(cells, f"these are read as {meaning}: {listed}{more}.")
     usual = {text: group[0] for group in words for text in group}
     return texts.map(lambda text: usual.get(text, text)) if usual else texts

@@ -46,8 +46,8 @@ def model_table(
     x: Sequence[str],
     ignore: Sequence[str],
     classify: bool | None,
-    as_text: Sequence[str] = (),
-    group: str | None = None,
+    as_text: Sequence[str],
+    group: str | None,
 ) -> ModelTable:
     """Predict ``y`` from ``x``, or from every other named column that is not in ``ignore``.
 
@@ -65,9 +65,10 @@ def model_table(
     used = tuple(name for name in dict.fromkeys(chosen) if name != y and name not in unwanted)
     if not used:
         raise InputError(f"There is no column to predict {y!r} from.")
+    if classify:
+        as_text = [*as_text, y]
     try:
-        as_text = [*as_text, *grouping, *[y] * bool(classify)]
-        selection = table.select([y, *used, *grouping], as_text=as_text)
+        selection = table.select([y, *used, *grouping], as_text=[*as_text, *grouping])
     except StrayCellError as error:
         raise InputError(f"{error} If it holds categories, name it with --categorical.") from None
     notes = list(selection.notes)
@@ -87,11 +88,12 @@ def model_table(
             column, "Leave it out with --ignore, or if it names subjects, give it as --group."
         )
         # With a column for every level, all pairs of levels are equally far apart for k-NN.
-        coded = levels[1:] + levels[:1] * (len(levels) != 2)
+        coded = levels[1:] if len(levels) == 2 else levels[1:] + levels[:1]
         parts += [
             (column == level).astype(float).rename(f"{column.name}={level}") for level in coded
         ]
-        references += [f"{column.name}={levels[0]}"] * (len(levels) > 2)
+        if len(levels) > 2:
+            references.append(f"{column.name}={levels[0]}")
         notes.append(
             f"{column.name!r} is text: its {len(levels)} value{'s are' if levels[1:] else ' is'} "
             f"coded as 0-1 columns, with {levels[0]!r} as the linear model's reference."

@@ -81,7 +81,9 @@ def _text_rows(path: Path, encoding: str) -> Iterator[Rows]:
             opening = [line.removeprefix("\ufeff") for line in islice(file, OPENING_ROWS)]
             separator = separator_of(opening)
             note = "The columns were told apart by the spaces between them."
-            yield Rows(split(opening, file, separator), separator, (note,) * (separator == " "))
+            yield Rows(
+                split(opening, file, separator), separator, (note,) if separator == " " else ()
+            )
     except UnicodeError as error:
         raise InputError(
             f"{path.name!r} is not {encoding} text. Name its encoding with --encoding: from Excel, "
@@ -127,7 +129,7 @@ def _workbook_rows(path: Path, sheet: str | None) -> Iterator[Rows]:
             title = shown[0] if sheet is None else check_choice("--sheet", sheet, filled)
             note = f"Read the sheet {title!r}, the first of {len(shown)}; --sheet picks another."
             several = sheet is None and len(shown) > 1
-            yield Rows(_values(path, book[title]), None, (note,) * several)
+            yield Rows(_values(path, book[title]), None, (note,) if several else ())
 
 
 @contextmanager
@@ -163,7 +165,8 @@ def _has_table(path: Path, sheet: Any) -> bool:
 def _as_text(value: object) -> str:
     if isinstance(value, datetime.timedelta):
         minutes, seconds = divmod(abs(value.total_seconds()), 60)
-        return f"{'-' * (value.days < 0)}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
+        sign = "-" if value.days < 0 else ""
+        return f"{sign}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
     if isinstance(value, float) and str(value)[-4:-3] == "." and "e" not in str(value):
         return f"{value}0"  # unlike 1.234, 1.2340 cannot be taken for thousands
     return "" if value is None or value is pd.NA else str(value)

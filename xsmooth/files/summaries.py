@@ -58,8 +58,10 @@ def refuse_by_value(cells: np.ndarray, row_numbers: np.ndarray, columns: list[Nu
         # Without a label, only sums in every column are out of the ordinary.
         if label is None and sum(each.statistic == "sum" for each in found) < len(own):
             continue
-        chance *= not _HINT.search(label or "")
-        chance *= 1 if row == last[-1] else _LAST_ROWS  # The others are several tries.
+        if label and _HINT.search(label):
+            chance = 0.0
+        if row != last[-1]:
+            chance *= _LAST_ROWS  # The others are several tries.
         chance *= comb(len(own), len(found)) * prod(each.chance for each in found)
         if chance < _LEAST_LIKELY:
             held = " and ".join(f"the {each.statistic} of {each.column!r}" for each in found)

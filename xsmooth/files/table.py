@@ -63,7 +63,7 @@ class Table:
                     f"{name!r} is in row {number}, but row {len(self._above) + 1} is the last row "
                     "of words above the data. If it holds units or notes, delete it."
                 )
-        listed = ", ".join(map(repr, names[:100])) + ", ..." * (len(names) > 100)
+        listed = ", ".join(map(repr, names[:100])) + (", ..." if len(names) > 100 else "")
         problem = f"There is no column {name!r}. The columns are {listed}.{suggestion(name, names)}"
         raise InputError(" ".join([problem, *self._notes]))
 
@@ -118,13 +118,12 @@ class Table:
             gaps += f"; read as missing: {', '.join(map(repr, marked))}"
         if not complete.any():
             raise InputError(f"Every row has a missing value ({gaps}). Use fewer columns.")
-        left_out = int(np.sum(~complete))
-        note = f"Left out {left_out:,} of {complete.size:,} rows for missing values ({gaps})."
-        return Selection(
-            tuple(column[complete[has]] for column, has in zip(columns, present, strict=True)),
-            left_out,
-            (*self._notes, *dict.fromkeys(reading.notes), *[note] * (left_out > 0)),
-        )
+        left_out, total = int(np.sum(~complete)), complete.size
+        notes = [*self._notes, *dict.fromkeys(reading.notes)]
+        if left_out:
+            notes.append(f"Left out {left_out:,} of {total:,} rows for missing values ({gaps}).")
+        kept = tuple(column[complete[has]] for column, has in zip(columns, present, strict=True))
+        return Selection(kept, left_out, tuple(notes))
 
 
 def read_table(

@@ -28,14 +28,16 @@ def times(cells: pd.Series, reading: Reading) -> pd.Series:
             )
         unit = "minutes" if any(parts[i][4] for i in short) else "hours"
         words = "minutes and seconds" if unit == "minutes" else "hours and minutes"
-        remedy = "; --times minutes reads minutes and seconds" * (unit == "hours")
+        remedy = "; --times minutes reads minutes and seconds" if unit == "hours" else ""
         reading.note(cells, f"{cells.iloc[short[0]]} is read as {words}{remedy}.")
     seconds = pd.Series([_seconds(each, unit) for each in parts], cells.index, name=cells.name)
     return pd.to_timedelta(seconds, unit="s")
 
 
 def hour_of_day(hour: str, half: str) -> int:
-    return int(hour) % 12 + 12 * (half.lower() == "p") if half else int(hour)
+    if not half:
+        return int(hour)
+    return int(hour) % 12 + (12 if half.lower() == "p" else 0)
 
 
 def _seconds(parts: tuple[str, ...], unit: str) -> float:

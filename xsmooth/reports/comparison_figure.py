@@ -48,7 +48,8 @@ def comparison_figure(
 
 def _compared_models(comparison: Comparison) -> list[str]:
     scores = comparison.scores
-    return [LINEAR if LINEAR in scores else BASELINE, TUNED, *[KERNEL] * (KERNEL in scores)]
+    names = [LINEAR if LINEAR in scores else BASELINE, TUNED]
+    return [*names, KERNEL] if KERNEL in scores else names
 
 
 def _label(text: object, most: int = 40) -> str:
@@ -102,7 +103,7 @@ def _confusion(axes: Any, comparison: Comparison, y: pd.Series) -> None:
             axes.text(column, row, f"{count:,}", ha="center", va="center")
     names = [_label(f"{each:g}" if isinstance(each, float) else each, 12) for each in classes]
     size = min(10, 200 / len(classes))
-    axes.set_xticks(range(len(names)), names, rotation=90 * (len(names) > 4), size=size)
+    axes.set_xticks(range(len(names)), names, rotation=90 if len(names) > 4 else 0, size=size)
     axes.set_yticks(range(len(names)), names, size=size)
     axes.set(title="The fit", xlabel="k-NN's class while held out", ylabel=_label(y.name))
 
@@ -118,7 +119,8 @@ def _folds(axes: Any, comparison: Comparison) -> None:
             numbers, each, marker, color=_COLOURS[name], label=name, markersize=size, alpha=0.85
         )
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    title = "The folds" + f" (first of {len(scores.folds)} draws)" * (len(scores.folds) > 1)
+    draws = len(scores.folds)
+    title = f"The folds (first of {draws} draws)" if draws > 1 else "The folds"
     axes.set(title=title, xlabel="fold", ylabel=ERRORS[scores.loss])
     _legend(axes)
 

@@ -45,7 +45,7 @@ def error_table(comparison: Comparison, degree: int) -> TextTable:
     scores, best, rule = comparison.scores, comparison.best_k, comparison.rule_k
     classes = scores.loss in CLASS_LOSSES
     shown = [
-        (LINEAR, "linear" + f", powers up to {degree}" * (degree > 1)),
+        (LINEAR, f"linear, powers up to {degree}" if degree > 1 else "linear"),
         (TUNED, "k-NN, k chosen inside each fold"),
         (KERNEL, "kernel, bandwidths chosen inside each fold"),
         (fixed(best), f"{fixed(best)}, the best k on these folds"),
@@ -74,7 +74,7 @@ def coefficient_table(
     kept = [("intercept", line.intercept, line.intercept_std_error)]
     kept += [(name, value, error) for name, value, error, aliased in terms if not aliased]
     shown = [[printable(name), f"{value:.6g}", f"{error:.3g}"] for name, value, error in kept]
-    notes = ["These standard errors ignore the groups, and may be too small."] * grouped
+    notes = ["These standard errors ignore the groups, and may be too small."] if grouped else []
     if len(shown) > _MOST_COEFFICIENTS:
         notes.append(f"{len(shown) - _MOST_COEFFICIENTS:,} more terms are not shown.")
     if collinear := [repr(name) for name in line.collinear if name not in redundant]:
@@ -106,5 +106,5 @@ def verdict_text(comparison: Comparison) -> str:
 
 
 def _listed(items: list[str]) -> str:
-    more = len(items) - _MOST_LISTED
-    return ", ".join(items[:_MOST_LISTED]) + f" and {more:,} more" * (more > 0)
+    shown, more = ", ".join(items[:_MOST_LISTED]), len(items) - _MOST_LISTED
+    return f"{shown} and {more:,} more" if more > 0 else shown

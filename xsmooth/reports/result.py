@@ -109,7 +109,8 @@ class StudyResult(StudyFrames):
         if relative_to is not None and not np.isfinite(found.values).any():
             raise InputError(f"{relative_to!r} has no {criterion} to divide by. Choose another.")
         found = found._replace(values=times * found.values, std_errors=times * found.std_errors)
-        title += f", times {times:g}" * (times != 1)
+        if times != 1:
+            title += f", times {times:g}"
         return ScoreTable.of(
             text_table(title, rows, names, found, errors=std_errors), rows, names, found
         )

@@ -1,6 +1,6 @@
 """One criterion as a table for a paper: scenarios down, estimators across."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -30,8 +30,10 @@ def text_table(
     """If ``transposed``, the estimators run down."""
 
     def cell(value: float, error: float, failed: float) -> str:
+        if not np.isfinite(value):
+            return "failed†" if failed else ""
         text = with_error(value, error) if errors else f"{value:#.3g}".rstrip(".")
-        return (text if np.isfinite(value) else "failed" * bool(failed)) + "†" * bool(failed)
+        return f"{text}†" if failed else text
 
     cells = np.vectorize(cell, otypes=[object])(found.values, found.std_errors, found.failed)
     axes, marks = varying(scenarios), found.marks
@@ -41,7 +43,7 @@ def text_table(
         header = ["estimator", *(each.in_words(axes) for each in scenarios)]
         labels, cells, marks = [[name] for name in estimators], cells.T, marks.T
     rows, first = [[*left, *row] for left, row in zip(labels, cells, strict=True)], len(labels[0])
-    note = "± is the Monte Carlo standard error." * any("±" in each for each in cells.flat)
+    note = "± is the Monte Carlo standard error." if any("±" in e for e in cells.flat) else ""
     if found.failed.any():
         note += (
             f" † Failed replications are left out; with over {MOST_FAILED:.0%}, it gets no mark."
@@ -74,7 +76,7 @@ class ScoreTable(pd.DataFrame):
         return table
 
     def _caption(self, marks: str) -> str:
-        parts = f"{self._text.title}.", self._text.note, marks * bool(self._text.marks)
+        parts = f"{self._text.title}.", self._text.note, marks if self._text.marks else ""
         return " ".join(filter(None, parts))
 
     @property
@@ -96,23 +98,28 @@ class ScoreTable(pd.DataFrame):
     def to_markdown(self, path: Any = None, **options: Any) -> str | None:
         """The text, or None once it is saved at ``path``. With ``options``, it is pandas' own."""
         if options or not self._intact:
-            return super().to_markdown(*[path] * (path is not None), **options)
+            return _by_pandas(super().to_markdown, path, options)
         caption = markdown_text(self._caption(MARKS_IN_STYLE))
         return _saved(path, f"{self._text.markdown()}\n{caption}\n")
 
     def to_latex(self, path: Any = None, **options: Any) -> str | None:
         """Likewise: a ``tabular`` that needs no package, after a comment that explains it."""
         if options or not self._intact:
-            return super().to_latex(*[path] * (path is not None), **options)
+            return _by_pandas(super().to_latex, path, options)
         return _saved(path, f"% {self._caption(MARKS_IN_STYLE)}\n{self._text.latex()}")
 
     def to_csv(self, path: Any = None, **options: Any) -> str | None:
         """Likewise, with every digit. The standard errors and marks have columns of their own."""
         if options or not self._intact:
-            return super().to_csv(*[path] * (path is not None), **options)
+            return _by_pandas(super().to_csv, path, options)
         extras = {"std_error": self.std_errors, "mark": self.marks, "failed": self.failed}
         parts = [self._shown, *(each.add_suffix(f" {name}") for name, each in extras.items())]
         return _saved(path, csv_text(pd.concat(parts, axis=1).reset_index(allow_duplicates=True)))
+
+
+def _by_pandas(write: Callable[..., str | None], path: Any, options: dict[str, Any]) -> str | None:
+    """The ``options`` may give the path under pandas' own name for it."""
+    return write(**options) if path is None else write(path, **options)
 
 
 def _saved(path: Any, text: str) -> str | None:

@@ -66,7 +66,7 @@ class Plot:
             XAxis.SCENARIOS: [axis for axis in varying(self.scenarios) if axis in _AXES],
             XAxis.SETTING: list(swept_settings(self._names)),
             XAxis.TIME: times,
-            XAxis.GRID: ["x"] * (pointwise and on_grid),
+            XAxis.GRID: ["x"] if pointwise and on_grid else [],
         }
         found: dict[Any, XAxis] = {None: XAxis.SCORES}
         for x_axis, offered in names.items():

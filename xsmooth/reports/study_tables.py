@@ -42,7 +42,7 @@ def ranking_table(result: StudyResult) -> TextTable:
     marks: dict[tuple[int, int], Mark] = {}
     for index, name in enumerate(ranking["estimator"].unique()):
         own = [found.get((name, criterion)) for criterion in result.criteria]
-        cells = [f"{figure(e)} ({e.place}){'†' * bool(e.failed_in)}" if e else "" for e in own]
+        cells = [f"{figure(e)} ({e.place}){'†' if e.failed_in else ''}" if e else "" for e in own]
         rows.append(
             [name, *cells, f"{own[0].best_in} of {len(result.scenarios)}" if own[0] else ""]
         )

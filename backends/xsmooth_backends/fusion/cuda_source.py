@@ -60,10 +60,9 @@ def text_of(program: Program, ending: str, axes: int, integer: str) -> str:
         parameters.append(f"{kind} *__restrict__ {name}")
         if role == TABLE:
             return f"{{{name}, (Offset){steps}[0], {steps}[1]}}"
-        places = [*(f"i{axis}" for axis in range(axes)), *"k" * combines]
-        return (
-            f"{name}[(Offset)({' + '.join(f'{i} * {steps}[{a}]' for a, i in enumerate(places))})]"
-        )
+        places = [f"i{axis}" for axis in range(axes)] + (["k"] if combines else [])
+        offset = " + ".join(f"{place} * {steps}[{axis}]" for axis, place in enumerate(places))
+        return f"{name}[(Offset)({offset})]"
 
     for name, (role, dtype, _) in program.parameters:
         kind = f"const {TYPES[dtype]}"

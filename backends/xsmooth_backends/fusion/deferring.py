@@ -107,7 +107,7 @@ class Deferring(Backend):
     def combined(self, operation: str, terms: Expression, axis: int, keepdims: bool) -> Array:
         """Along one axis, by an ``operation`` whose order matters only to rounding."""
         shape, parts = terms.shape, sharing(terms.shape, axis)[0]
-        left = shape[:axis] + (1,) * keepdims + shape[axis + 1 :]
+        left = shape[:axis] + ((1,) if keepdims else ()) + shape[axis + 1 :]
         results = self._empty((parts, *left) if parts > 1 else left or (1,), terms.dtype)
         program, arguments = self._program([terms])
         self.home.launch(Launch(program, shape, operation, axis), [*arguments, results])

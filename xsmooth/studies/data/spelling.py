@@ -25,13 +25,16 @@ def parse_spelling(text: object, kinds: Mapping[str, Callable[..., Value]], othe
     except ValueError:
         numbers = None
     if numbers is None or len(numbers) != usage.count("(") + usage.count(","):
-        raise InputError(f"write it as {usage!r}{', with numbers' * ('(' in usage)}; got {text!r}.")
+        form = f"{usage!r}, with numbers" if "(" in usage else repr(usage)
+        raise InputError(f"write it as {form}; got {text!r}.")
     return kinds[usage](*numbers)
 
 
 def spelling(value: Any, kinds: Mapping[str, Any]) -> str | None:
     """The one way to write a built-in ``value``, as folders record it; None for any other."""
-    for usage in (usage for usage, kind in kinds.items() if type(value) is kind):
-        numbers = ", ".join(f"{each:.15g}" for each in astuple(value))
-        return usage.partition("(")[0] + f"({numbers})" * bool(numbers)
+    for usage, kind in kinds.items():
+        if type(value) is kind:
+            name = usage.partition("(")[0]
+            numbers = ", ".join(f"{each:.15g}" for each in astuple(value))
+            return f"{name}({numbers})" if numbers else name
     return None

@@ -30,6 +30,9 @@ class Truth:
     function: Callable[..., Array]
     interval: Interval
 
+    def name_of(self, derivative: int) -> str:
+        return f"The derivative of {self.place}" if derivative else self.place
+
     def at(self, x: Array, derivative: int = 0) -> Array:
         """``(rows, n)`` finite values, for x ``(rows, n)`` or ``(rows, n, p)``."""
         backend, shape, function = backend_of(x), tuple(x.shape[:2]), self.function
@@ -57,7 +60,7 @@ class Truth:
         if not is_finite(values):
             where = np.ravel(backend.to_host(x)[~np.isfinite(backend.to_host(values))][0])
             raise InputError(
-                f"{'The derivative of ' * bool(derivative)}{self.place} is not finite at x = "
+                f"{self.name_of(derivative)} is not finite at x = "
                 f"{', '.join(f'{each:g}' for each in where)}. Change it, or the interval."
             )
         return values

@@ -34,7 +34,7 @@ from xsmooth.studies.scoring.chunk import (
     joined,
     keys_of,
 )
-from xsmooth.studies.scoring.criteria import BUILT_IN, CriterionScores, Kind, kind_of
+from xsmooth.studies.scoring.criteria import BUILT_IN, BatchScores, Kind, kind_of
 from xsmooth.studies.scoring.evaluation import Evaluation, OracleSearch, ReplicationBatch
 from xsmooth.studies.scoring.fits import PerReplication
 from xsmooth.studies.scoring.scores import score
@@ -107,8 +107,7 @@ class Engine:
         names = [each for each in [*study.criteria.values(), *oracles] if isinstance(each, str)]
         if any(BUILT_IN[name].needs_height for name in names):
             remedy = 'Study it with criteria such as ["mise"], and without the visual oracle.'
-            place = "The derivative of " * bool(study.derivative) + truth.place
-            check_not_flat(place, values, remedy)
+            check_not_flat(truth.name_of(study.derivative), values, remedy)
         return Target(self.grid, values, skip=study.skip, reused=True)
 
     def truth_size(self, scenario: Scenario) -> float:
@@ -154,14 +153,14 @@ class Engine:
 
     def _scores(
         self, estimator: Any, criteria: list[str], batch: ReplicationBatch
-    ) -> tuple[Attempt, list[CriterionScores]]:
+    ) -> tuple[Attempt, list[BatchScores]]:
         """The fit; its outcomes and sums, followed by the score for each criterion."""
         if any(each in self.times for each in criteria):
             evaluation = self._stopwatch.timed(estimator, batch)
         else:
             evaluation = Evaluation(batch, *batch.fit(estimator))
         scores = [
-            CriterionScores(evaluation.outcomes, _error_sums(evaluation.curves, batch.target.truth))
+            BatchScores(evaluation.outcomes, _error_sums(evaluation.curves, batch.target.truth))
         ]
         for criterion in criteria:
             with located(f"criteria[{criterion!r}]"):
@@ -185,7 +184,7 @@ class Engine:
             usual = min(self.chunk_size(task.scenario), power_of_two(self.study.replications))
             rows = max(rows, usual)
         fits: dict[str, Attempt] = {}
-        scores: dict[Key, CriterionScores] = {}
+        scores: dict[Key, BatchScores] = {}
         with backend.scope():
             prepared = self._prepared_for(task.scenario, {key.estimator for key in keys})
             batch = self._batch(prepared, task, rows)
@@ -199,7 +198,7 @@ class Engine:
         return {key: chunk[key] for key in keys}
 
     def _on_host(
-        self, fits: dict[str, Attempt], scores: dict[Key, CriterionScores], rows: int, count: int
+        self, fits: dict[str, Attempt], scores: dict[Key, BatchScores], rows: int, count: int
     ) -> Chunk:
         """The first ``count`` of the ``rows``. One copy from the device serves them all."""
         tree = [each[:2] for each in scores.values()], [each[1:3] for each in fits.values()]

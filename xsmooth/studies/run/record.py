@@ -115,12 +115,14 @@ def _generator_probes(engine: Engine) -> dict[str, Any]:
         "noise": lambda own: own.draw(stream, x, halves, study.interval),
         "response": lambda own: own.draw(stream, x, halves),
     }
+    setting = ", with several predictors," if study.multivariate else ""
     for part, draw in draws.items():
         for name, each in (getattr(study, part) or {}).items():
             if in_words(each) == OWN_CODE:
                 with suppress(InputError):  # It need work only on the study's own inputs.
-                    place = f"{part}[{name!r}]{', with several predictors,' * study.multivariate}"
-                    found[place] = backend.to_host(draw(each)).ravel().tolist()
+                    found[f"{part}[{name!r}]{setting}"] = (
+                        backend.to_host(draw(each)).ravel().tolist()
+                    )
     return found
 
 

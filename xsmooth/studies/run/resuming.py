@@ -101,9 +101,8 @@ def _refusal(folder: Folder, change: Change) -> StudyChanged:
     cause, estimator = change.cause, change.key.estimator
     what = f"{cause.place} now gives other values for {change.scenario}"
     if not cause.built_in:
-        what += f" and {estimator!r}; if that is what changed, rerun it" * (
-            cause.part == "criteria"
-        )
+        if cause.part == "criteria":
+            what += f" and {estimator!r}; if that is what changed, rerun it"
         return _changed(folder, what, cause.part, cause.name)
     return StudyChanged(
         f"Cannot add to {folder.path}: {what}. It is built in, so this xsmooth computes it "

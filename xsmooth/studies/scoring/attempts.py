@@ -28,9 +28,10 @@ class Attempt(NamedTuple):
     raised: Any = False
 
 
-def _in_words(error: Exception) -> str:
+def _in_words(error: Exception, backend: Backend) -> str:
     text = f"{type(error).__name__}: {error}"[:_LONGEST_MESSAGE]
-    return "".join(each if each.isprintable() else " " for each in text)
+    text = "".join(each if each.isprintable() else " " for each in text)
+    return text + hint(backend) if isinstance(error, TypeError) else text
 
 
 def guarded(
@@ -53,7 +54,7 @@ def guarded(
             raise
         except Exception as error:
             found.append(None)
-            message = message or _in_words(error) + hint(backend) * isinstance(error, TypeError)
+            message = message or _in_words(error, backend)
     answers = [each for each in found if each is not None]
     if answers and all(each.values is None for each in answers):
         return Attempt(None)

@@ -18,7 +18,7 @@ from xsmooth.studies.scoring.evaluation import Evaluation
 from xsmooth_backends import Array, namespace
 
 
-class CriterionScores(NamedTuple):
+class BatchScores(NamedTuple):
     #: ``(rows,)``; None if the estimator lacks what the criterion judges.
     values: Array
     #: ``(k, m)``: sums over the replications at each grid point.
@@ -45,15 +45,13 @@ OF_LIMITS = (Kind.COVERAGE, Kind.LENGTH)
 class BuiltInCriterion(NamedTuple):
     kind: Kind
     meaning: str
-    score: Callable[[Evaluation], CriterionScores]
+    score: Callable[[Evaluation], BatchScores]
     #: Whether y is divided by the truth's range.
     needs_height: bool = False
 
 
-def _of_curves(
-    measure: Callable[[Target, Array], Array], evaluation: Evaluation
-) -> CriterionScores:
-    return CriterionScores(measure(evaluation.target, evaluation.curves))
+def _of_curves(measure: Callable[[Target, Array], Array], evaluation: Evaluation) -> BatchScores:
+    return BatchScores(measure(evaluation.target, evaluation.curves))
 
 
 @compiled
@@ -65,12 +63,12 @@ def _mean_square(fitted: Array, truth: Array, x: Array, ends: Array | None) -> A
     return xp.sum(xp.where(scored, squares, 0.0), axis=1) / xp.sum(floats(scored), axis=1)
 
 
-def _ase(evaluation: Evaluation) -> CriterionScores:
+def _ase(evaluation: Evaluation) -> BatchScores:
     batch, fitted, study = evaluation.batch, evaluation.fitted, evaluation.batch.source.study
     scored = study.even_points(study.grid)[0, [study.skip, -1 - study.skip]]
     ends = constant(scored, fitted.values) if study.skip else None
     errors = _mean_square(fitted.values, batch.truth_at_data, batch.sample.x, ends)
-    return CriterionScores(errors, message=fitted.message)
+    return BatchScores(errors, message=fitted.message)
 
 
 @compiled
@@ -94,19 +92,19 @@ def _judge(
     return xp.where(succeeded, scores, xp.nan), xp.stack(sums)
 
 
-def _of_limits(kind: Kind, simultaneous: bool, evaluation: Evaluation) -> CriterionScores:
+def _of_limits(kind: Kind, simultaneous: bool, evaluation: Evaluation) -> BatchScores:
     limits, target = evaluation.band if simultaneous else evaluation.interval, evaluation.target
     if limits.values is None:
-        return CriterionScores(None)
+        return BatchScores(None)
     succeeded = evaluation.succeeded & constant(np.logical_not(limits.raised), evaluation.succeeded)
     scores, sums = _judge(
         limits.values, target.truth, target.weights, succeeded, kind=kind, simultaneous=simultaneous
     )
-    return CriterionScores(scores, None if simultaneous else sums, limits.message)
+    return BatchScores(scores, None if simultaneous else sums, limits.message)
 
 
-def _seconds(evaluation: Evaluation) -> CriterionScores:
-    return CriterionScores(
+def _seconds(evaluation: Evaluation) -> BatchScores:
+    return BatchScores(
         constant(np.full(evaluation.curves.shape[0], evaluation.seconds), evaluation.curves)
     )
 
@@ -127,9 +125,10 @@ def _visual_errors() -> dict[str, BuiltInCriterion]:
         error = VisualError(
             "segments" if segments else "points", symmetric, norm, "both" if both else "truth"
         )
+        back = ", and back" if symmetric else ""
         meaning = (
             f"expected visual error: the {words} distance from the fitted curve to the nearest "
-            f"{'segment' if segments else 'point'} of the true one{', and back' * symmetric}, with "
+            f"{'segment' if segments else 'point'} of the true one{back}, with "
             f"{'both curves' if both else 'the truth'} scaled to fill a unit square"
         )
         score = partial(_of_curves, error.score)

@@ -11,7 +11,7 @@ from xsmooth.inputs.numpy_code import OnNumpy
 from xsmooth.inputs.placement import Placement
 from xsmooth.studies.own_code import asks_for
 from xsmooth.studies.scoring.attempts import Attempt, guarded
-from xsmooth.studies.scoring.criteria import BUILT_IN, CriterionScores
+from xsmooth.studies.scoring.criteria import BUILT_IN, BatchScores
 from xsmooth.studies.scoring.evaluation import Evaluation
 from xsmooth.studies.scoring.fits import rows_of
 from xsmooth_backends import Array
@@ -60,7 +60,7 @@ class CriterionData:
         return self._limit(1)
 
 
-def score(criterion: str | Callable[..., Any], evaluation: Evaluation) -> CriterionScores:
+def score(criterion: str | Callable[..., Any], evaluation: Evaluation) -> BatchScores:
     if isinstance(criterion, str):
         return BUILT_IN[criterion].score(evaluation)
     batch, backend = evaluation.batch, evaluation.target.backend
@@ -79,4 +79,4 @@ def score(criterion: str | Callable[..., Any], evaluation: Evaluation) -> Criter
         return Attempt(checked_values(Placement(backend), returned, (rows.stop - rows.start,)))
 
     found = guarded(call, backend, evaluation.curves.shape[:1], singly=random)
-    return CriterionScores(found.values, message=found.message)
+    return BatchScores(found.values, message=found.message)

@@ -77,14 +77,11 @@ def read_format_1(path: Path, order: dict[str, Any], grid: int) -> Entries:
         raise OtherChunks
     entries = {}
     for index, name in enumerate(estimators):
-        fit, message = (
-            np.stack([scores[index, -1], outcomes[index], statuses[index]]),
-            messages[index],
-        )
-        fit_failed = np.any(outcomes[index] == Outcome.FAILED)
-        entries[name, 0, FIT] = Entry(fit, sums[index], str(message) * int(fit_failed))
+        fit = np.stack([scores[index, -1], outcomes[index], statuses[index]])
+        # One message served the fit and every criterion.
+        message, failed = str(messages[index]), outcomes[index] == Outcome.FAILED
+        entries[name, 0, FIT] = Entry(fit, sums[index], message if failed.any() else "")
         for criterion, row in zip(criteria, scores[index], strict=False):
-            # One message served them all.
-            own = np.any(np.isnan(row) & (outcomes[index] != Outcome.FAILED))
-            entries[name, 0, criterion] = Entry(row[None], sums[index, :0], str(message) * int(own))
+            reason = message if np.any(np.isnan(row) & ~failed) else ""
+            entries[name, 0, criterion] = Entry(row[None], sums[index, :0], reason)
     return entries

@@ -13,7 +13,9 @@ _COARSE = 1e-3
 def unfinished(result: StudyFrames) -> list[str]:
     done = sum(each.complete for each in result.tallies.values())
     planned = result.record["replications"] * len(result.tallies)
-    return [f"Unfinished: these are {done:,} of {planned:,} replications."] * (done < planned)
+    return (
+        [f"Unfinished: these are {done:,} of {planned:,} replications."] if done < planned else []
+    )
 
 
 def notes_on(result: StudyFrames) -> list[str]:

@@ -105,8 +105,8 @@ class Tally:
                 first = self.replications + int(missing.argmax())
                 self.first_failures.setdefault(index, (first, reason))
         self.replications += size
-        fitted = np.sum(np.all(table[:, -1] != UNSCORED, axis=0))
-        self.complete += int(fitted) * (present == table[..., 0].size)
+        if present == len(self._estimators) * len(self._columns):
+            self.complete += int(np.sum(np.all(table[:, -1] != UNSCORED, axis=0)))
 
     def _add_entry(self, index: int, key: Key, entry: Entry) -> None:
         if entry.sums.size:
