@@ -65,19 +65,13 @@ def simulate(
     return result
 
 
-def write_report(
-    result: StudyResult,
-    out: str | Path,
-    *,
-    title: str = TITLE,
-    opening: Sequence[TextTable | Picture] = (),
-) -> None:
+def write_report(result: StudyResult, out: str | Path, *, title: str = TITLE) -> None:
     """Write ``summary.csv``, ``report.html`` and ``tables/`` into ``out``, over any there."""
     from xsmooth.reports.page_charts import page_charts
 
     out = Path(out)
     tables = write_tables(result, out)
-    write_page(out, result, tables, page_charts(result), title, opening)
+    write_page(out, result, tables, page_charts(result), title)
 
 
 def write_page(
@@ -86,7 +80,7 @@ def write_page(
     tables: dict[str, TextTable],
     charts: PageCharts,
     title: str,
-    opening: Sequence[TextTable | Picture],
+    opening: Sequence[TextTable | Picture] = (),
 ) -> None:
     from xsmooth.reports.page import render_page
 

@@ -13,11 +13,10 @@ from xsmooth.cli.study_output import (
     RerunOption,
     SchedulerOption,
     WorkersOption,
-    progress_bar,
     show_result,
+    simulate_with_bar,
 )
 from xsmooth.reports.study_tables import ranking_table
-from xsmooth.simulation import simulate
 
 
 def benchmark(
@@ -38,14 +37,7 @@ def benchmark(
         console.print(f"{title}: {len(study.scenarios)} scenarios, {replications:,} draws of each.")
         if absent := [name for name in peers.PEERS if name not in study.estimators]:
             console.print(f"For {' and '.join(absent)}: pip install scikit-learn statsmodels")
-        with progress_bar() as progress:
-            result = simulate(
-                study,
-                out,
-                title=title,
-                rerun=rerun or (),
-                workers=workers,
-                scheduler=scheduler,
-                progress=progress,
-            )
+        result = simulate_with_bar(
+            study, out, rerun, title=title, workers=workers, scheduler=scheduler
+        )
     show_result(result, [ranking_table(result)], out)

@@ -24,8 +24,8 @@ def with_own(study: Study, arguments: list[str]) -> Study:
         with located(f"--estimator {argument}"):
             name, found = _load(argument)
             entries = found if isinstance(found, dict) else {name: found}
-            for taken in entries.keys() & estimators.keys():
-                raise InputError(f"the name {taken!r} is taken. Put another in front, as NAME=.")
+            if taken := [each for each in entries if each in estimators]:
+                raise InputError(f"the name {taken[0]!r} is taken. Put another in front, as NAME=.")
         estimators |= {name: _as_written(each, study) for name, each in entries.items()}
     return replace(study, estimators=estimators)
 

@@ -6,7 +6,6 @@ from typing import Annotated
 
 import typer
 
-from xsmooth import simulation
 from xsmooth.cli.common import BackendOption, chosen_backend
 from xsmooth.cli.own_estimators import with_own
 from xsmooth.cli.study_output import (
@@ -14,8 +13,8 @@ from xsmooth.cli.study_output import (
     RerunOption,
     SchedulerOption,
     WorkersOption,
-    progress_bar,
     show_result,
+    simulate_with_bar,
 )
 from xsmooth.files.study_file import read_study
 from xsmooth.reports.study_tables import ranking_table, summary_table
@@ -37,13 +36,5 @@ def simulate(
         study = replace(study, replications=replications)
     with chosen_backend(backend):
         study = with_own(study, estimator or [])
-        with progress_bar() as progress:
-            result = simulation.simulate(
-                study,
-                out,
-                rerun=rerun or (),
-                workers=workers,
-                scheduler=scheduler,
-                progress=progress,
-            )
+        result = simulate_with_bar(study, out, rerun, workers=workers, scheduler=scheduler)
     show_result(result, [summary_table(result), ranking_table(result)], out)

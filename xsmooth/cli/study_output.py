@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from rich import box
@@ -18,7 +18,9 @@ from xsmooth.cli.common import console
 from xsmooth.reports.result import StudyResult
 from xsmooth.reports.study_tables import definitions
 from xsmooth.reports.tables import TextTable
+from xsmooth.simulation import simulate
 from xsmooth.studies.run.runner import Progress
+from xsmooth.studies.study import Study
 
 _SMALL_ERROR = re.compile(r" ± 0\.0*(\d+)$")
 
@@ -60,6 +62,13 @@ def progress_bar() -> Iterator[Progress]:
     except KeyboardInterrupt:
         errors.print("Interrupted. Finished chunks are saved, and the same command resumes.")
         raise typer.Exit(130) from None
+
+
+def simulate_with_bar(
+    study: Study, out: Path, rerun: list[str] | None, **options: Any
+) -> StudyResult:
+    with progress_bar() as progress:
+        return simulate(study, out, rerun=rerun or (), progress=progress, **options)
 
 
 def _narrowed(table: TextTable) -> TextTable:

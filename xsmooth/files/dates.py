@@ -71,7 +71,9 @@ def _check_for_typos(
     cells: pd.Series, day_of: np.ndarray, found: dict[str, pd.DatetimeIndex], order: str
 ) -> None:
     """29/02/23 among dates that have the day first is a typo, and not a day of 2029."""
-    for other in ORDERS[:2] if order == "year-first" else ():
+    if order != "year-first":
+        return
+    for other in ORDERS[:2]:
         valid = found[other].notna()[day_of]
         if valid.mean() >= 0.9:
             require(cells, valid, "is no date, unless all need --dates year-first")

@@ -21,6 +21,10 @@ def style(index: int) -> dict[str, Any]:
     return {"color": COLOURS[index % len(COLOURS)], "dashes": _DASHES[index % len(_DASHES)]}
 
 
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
 class Charts:
     """Draws one chart after another on the same axes, which take longer to make than to fill."""
 
@@ -44,10 +48,8 @@ class Charts:
         shown = np.unique(np.linspace(0, len(grid) - 1, _MOST_POINTS).round().astype(int))
         x, curves, errors = grid[shown], curves[:, shown], np.nan_to_num(errors[:, shown])
         log = base is None and not np.any(curves <= 0)
-        lower, upper = (
-            np.maximum(curves - 2 * errors, curves / 4 if log else -inf),
-            curves + 2 * errors,
-        )
+        lower = np.maximum(curves - 2 * errors, curves / 4 if log else -inf)
+        upper = curves + 2 * errors
         if base is not None:
             self._axes.plot(x, base[shown], color="black", linewidth=1.2)
         for index, (curve, *band) in enumerate(zip(curves, lower, upper, strict=True)):

@@ -12,10 +12,11 @@ from xsmooth.models.kernel.regression import kernel_regression
 from xsmooth.models.knn import knn_regression
 from xsmooth.models.linear_regression import LinearFit
 from xsmooth.printing import printable
+from xsmooth.reports.charts import COLOURS, shortened
 from xsmooth.reports.comparison_text import ERRORS
 from xsmooth.selection.comparison import BASELINE, KERNEL, LINEAR, TUNED, Comparison, fixed
 
-_COLOURS = {LINEAR: "#0072B2", TUNED: "#D55E00", KERNEL: "#009E73", BASELINE: "#555555"}
+_COLOURS = {LINEAR: COLOURS[0], TUNED: COLOURS[1], KERNEL: COLOURS[2], BASELINE: COLOURS[-1]}
 _MOST_DOTS = 5_000
 
 
@@ -53,8 +54,7 @@ def _compared_models(comparison: Comparison) -> list[str]:
 
 
 def _label(text: object, most: int = 40) -> str:
-    text = printable(text)
-    return text if len(text) <= most else f"{text[: most - 1]}…"
+    return shortened(printable(text), most)
 
 
 def _legend(axes: Any) -> None:

@@ -71,7 +71,7 @@ def render_page(
     tables: dict[str, TextTable],
     charts: PageCharts,
     title: str,
-    opening: Sequence[TextTable | Picture] = (),
+    opening: Sequence[TextTable | Picture],
 ) -> str:
     """The page for ``result`` and its ``tables``, after the ``opening`` ones and pictures."""
     templates = Environment(

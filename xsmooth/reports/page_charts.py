@@ -10,7 +10,7 @@ from xsmooth.reports.charts import COLOURS, Charts, as_svg, style
 from xsmooth.reports.page import PageCharts, Panel
 from xsmooth.reports.result import StudyResult
 from xsmooth.reports.study_plots import Plot, XAxis
-from xsmooth.studies.scenario import Scenario
+from xsmooth.studies.scenario import grouped
 from xsmooth.studies.scoring.criteria import Kind
 from xsmooth.studies.sweep import swept
 
@@ -80,13 +80,11 @@ def _curve_panels(result: StudyResult, draw: Charts, shown: list[int]) -> Iterat
 
 
 def _rate_panels(result: StudyResult, draw: Charts, shown: list[int]) -> Iterator[Panel]:
-    groups: dict[str, list[Scenario]] = {}
-    for each in result.scenarios:
-        groups.setdefault(each.in_words([e for e in result.axes if e != "n"]), []).append(each)
-    for title, scenarios in groups.items():
+    other_axes = [axis for axis in result.axes if axis != "n"]
+    for title, scenarios in grouped(result.scenarios, other_axes).items():
         sizes, found = np.array([each.n for each in scenarios]), {}
         means = np.stack([result.tallies[each].scores.mean[shown] for each in scenarios], axis=-1)
-        for index, criterion in enumerate([*result.criteria, "bandwidth"]):
+        for index, criterion in enumerate(result.measures):
             fitted = np.any(np.sum(means[:, index] > 0, axis=1) > 1)
             if fitted and result.kind(criterion) is not Kind.COVERAGE:
                 found[criterion] = draw.rates(sizes, means[:, index])

@@ -58,9 +58,7 @@ class StudyResult(StudyFrames):
         return ranking.ranking(self)
 
     def _chosen(self, criterion: str | None, estimators: Any) -> tuple[str, list[int]]:
-        criterion = check_choice(
-            "criterion", criterion or self.criteria[0], [*self.criteria, "bandwidth"]
-        )
+        criterion = check_choice("criterion", criterion or self.criteria[0], self.measures)
         names = self.estimators if estimators is None else listed("estimators", estimators)
         names = [check_choice("estimators", name, self.estimators) for name in names]
         return criterion, [self.estimators.index(name) for name in dict.fromkeys(names)]

@@ -11,8 +11,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from xsmooth.errors import InputError, check_choice
-from xsmooth.reports.charts import COLOURS, scale, style
-from xsmooth.studies.scenario import Scenario, varying
+from xsmooth.reports.charts import COLOURS, scale, shortened, style
+from xsmooth.studies.scenario import Scenario, grouped, varying
 from xsmooth.studies.scoring.criteria import Kind
 from xsmooth.studies.summary.frames import StudyFrames
 from xsmooth.studies.summary.ranking import Standings, standings
@@ -39,7 +39,7 @@ class XAxis(Enum):
 
 def _text(name: str) -> str:
     """A user's name, in which matplotlib will see no formula."""
-    return (name if len(name) <= 60 else f"{name[:59]}…").replace("$", r"\$")
+    return shortened(name, 60).replace("$", r"\$")
 
 
 @dataclass
@@ -79,13 +79,11 @@ class Plot:
         if x_axis is XAxis.TIME:
             several = f"Geometric means over {len(scenarios)} scenarios"
             return {several if scenarios[1:] else scenarios[0].function: scenarios}
-        along = against if x_axis is XAxis.SCENARIOS else None
-        axes = [axis for axis in varying(scenarios) if axis != along]
-        found: dict[str, list[Scenario]] = {}
-        for each in scenarios:
-            if along is None or getattr(each, along) is not None:
-                found.setdefault(each.in_words(axes), []).append(each)
-        return found
+        axes = varying(scenarios)
+        if x_axis is XAxis.SCENARIOS:
+            axes = [axis for axis in axes if axis != against]
+            scenarios = [each for each in scenarios if getattr(each, str(against)) is not None]
+        return grouped(scenarios, axes)
 
     def figure(self, against: str | None) -> Figure:
         if against is not None:

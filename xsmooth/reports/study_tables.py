@@ -64,18 +64,16 @@ def ranking_table(result: StudyResult) -> TextTable:
     return TextTable("Ranking", header, rows, range(1, len(header)), note, ranking, marks)
 
 
-def by_criterion(
-    title: str, frame: pd.DataFrame, keys: list[str], value: str = "mean", note: str = ""
+def _by_criterion(
+    title: str, frame: pd.DataFrame, keys: list[str], note: str, value: str = "mean"
 ) -> TextTable:
     """A row for each of the ``keys``' values, and a column for each criterion."""
     criteria = list(dict.fromkeys(frame["criterion"]))
     groups: dict[tuple[str, ...], dict[str, tuple[str, int]]] = {}
     columns = frame[[*keys, "criterion", value, "std_error", "failed"]]
     for *key, criterion, figure, error, failed in columns.itertuples(index=False):
-        groups.setdefault(tuple(map(level_text, key)), {})[criterion] = (
-            with_error(figure, error),
-            failed,
-        )
+        cells = groups.setdefault(tuple(map(level_text, key)), {})
+        cells[criterion] = with_error(figure, error), failed
     rows = [
         [
             *key,
@@ -91,7 +89,7 @@ def by_criterion(
 def summary_table(result: StudyResult) -> TextTable:
     keys = [*varying(result.scenarios), "estimator"]
     note = "Mean ± Monte Carlo standard error, over the replications that did not fail."
-    return by_criterion("Mean scores", result.summary, keys, note=note)
+    return _by_criterion("Mean scores", result.summary, keys, note=note)
 
 
 def study_tables(result: StudyResult) -> dict[str, TextTable]:
@@ -111,13 +109,13 @@ def study_tables(result: StudyResult) -> dict[str, TextTable]:
     return {
         "ranking": ranking_table(result),
         "summary": summary_table(result),
-        "differences": by_criterion(
+        "differences": _by_criterion(
             "Paired differences",
             result.differences,
             [*keys, "baseline"],
             note="Estimator minus baseline on the same draws: below zero favours the estimator.",
         ),
-        "rates": by_criterion(
+        "rates": _by_criterion(
             "Fitted rates",
             result.rates,
             [key for key in keys if key != "n"],

@@ -62,8 +62,8 @@ def from_zero(name: str, value: Any, below: float) -> float:
     return abs(float(value))
 
 
-def as_interval(value: Any) -> tuple[float, float]:
-    ends = [check_between("interval", end, -1e50, 1e50) for end in listed("interval", value)]
+def as_interval(name: str, value: Any) -> tuple[float, float]:
+    ends = [check_between(name, end, -1e50, 1e50) for end in listed(name, value)]
     if len(ends) != 2 or not ends[1] - ends[0] > max(1e-9 * abs(ends[0]), 1e-50):
-        raise InputError(f"interval must be a lower and a clearly higher end; got {value!r}.")
+        raise InputError(f"{name} must be a lower and a clearly higher end; got {value!r}.")
     return ends[0], ends[1]

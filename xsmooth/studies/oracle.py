@@ -52,9 +52,9 @@ class Oracle:
         given = {
             name: each for name in PAPERS_CANDIDATES if (each := getattr(self, name)) is not None
         }
-        for name, value in (PAPERS_CANDIDATES | given).items() if given else ():
-            object.__setattr__(self, name, value)
         if given:
+            for name, value in (PAPERS_CANDIDATES | given).items():
+                object.__setattr__(self, name, value)
             smallest = check_between("smallest", self.smallest, 0, 100)
             check_between("largest", self.largest, smallest, 100)
             check_integer("candidates", self.candidates, 2, 200)

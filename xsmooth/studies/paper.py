@@ -92,16 +92,8 @@ def earnings_fits(age: np.ndarray, log_wage: np.ndarray) -> list[EarningsFit]:
 
     def at_bandwidth(origin: str, bandwidth: float) -> EarningsFit:
         found = EarningsFit(f"{origin} h = {bandwidth:.3f}", grid, {}, {"SSE": {}, "SVE": {}})
-        for name, degree in DEGREES.items():
-            fit = smooth(
-                age,
-                log_wage,
-                degree=degree,
-                bandwidth=bandwidth,
-                method="binned",
-                bins=NODES,
-                at=grid,
-            )
+        for name, method in _smoothers(bandwidth).items():
+            fit = smooth(age, log_wage, estimator=method, at=grid)
             found.curves[name] = fit.values
             found.errors["SSE"][name] = float(sse(log_wage, fit.predict(age)))
             found.errors["SVE"][name] = float(sve(age, log_wage, grid, fit.values))

@@ -66,6 +66,18 @@ def axes_of(scenarios: Sequence[Scenario]) -> list[str]:
     ]
 
 
+def levels_of(scenarios: Sequence[Scenario], axis: str) -> list[Any]:
+    return list(dict.fromkeys(getattr(each, axis) for each in scenarios))
+
+
+def grouped(scenarios: Sequence[Scenario], axes: Sequence[str]) -> dict[str, list[Scenario]]:
+    """By their levels of those ``axes``, in words."""
+    groups: dict[str, list[Scenario]] = {}
+    for each in scenarios:
+        groups.setdefault(each.in_words(axes), []).append(each)
+    return groups
+
+
 def varying(scenarios: Sequence[Scenario]) -> list[str]:
     """The function, and the other fields that tell them apart."""
     levels = zip(Scenario._fields, zip(*scenarios, strict=True), strict=True)
@@ -76,9 +88,8 @@ def matching(scenarios: Sequence[Scenario], wanted: Mapping[str, Any]) -> list[S
     """Those that have the ``wanted`` level, or one of a list of them, in each field named."""
     for axis, levels in wanted.items():
         check_choice("A scenario's key", axis, Scenario._fields)
-        present = list(dict.fromkeys(getattr(each, axis) for each in scenarios))
-        levels = listed(axis, levels)
-        for level in (level for level in levels if level not in present):
-            raise InputError(f"{axis} must be one of the study's {present}; got {level!r}.")
+        present, levels = levels_of(scenarios, axis), listed(axis, levels)
+        if absent := [level for level in levels if level not in present]:
+            raise InputError(f"{axis} must be one of the study's {present}; got {absent[0]!r}.")
         scenarios = [each for each in scenarios if getattr(each, axis) in levels]
     return list(scenarios)

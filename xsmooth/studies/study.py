@@ -19,7 +19,7 @@ from xsmooth.studies.data.noises import as_noise, as_sigma
 from xsmooth.studies.data.responses import Gaussian, as_response
 from xsmooth.studies.data.source import DataSource
 from xsmooth.studies.data.truth import HIGHEST_DERIVATIVE, Truth, as_function
-from xsmooth.studies.scenario import Scenario, matching, varying
+from xsmooth.studies.scenario import Scenario, levels_of, matching, varying
 from xsmooth.studies.scoring.criteria import as_criterion
 from xsmooth_backends import Array, current_backend
 
@@ -100,7 +100,7 @@ class Study:
         settle("level", check_between, 0, 1)
         settle("replications", check_integer, 2, 10**9)
         settle("seed", check_integer, 0, 2**64 - 1)
-        settle("interval", lambda _, value: arguments.as_interval(value))
+        settle("interval", arguments.as_interval)
         settle("grid", check_integer, 3, window.MOST_POINTS)
         settle("trim", arguments.from_zero, 0.5)
         check_combination(self)
@@ -142,9 +142,15 @@ class Study:
         """The grid points left out at each end."""
         return round(self.trim * (self.grid - 1))
 
-    def even_points(self, count: int) -> np.ndarray:
-        """``(1, count)`` points from one end of the interval to the other."""
-        return np.linspace(self.interval[0], self.interval[1], count)[None]
+    @property
+    def grid_points(self) -> np.ndarray:
+        """``(1, grid)`` points from one end of the interval to the other."""
+        return np.linspace(self.interval[0], self.interval[1], self.grid)[None]
+
+    @property
+    def scored_points(self) -> np.ndarray:
+        """Those of the grid that ``trim`` leaves."""
+        return self.grid_points[0, self.skip : self.grid - self.skip]
 
     def truth(self, function: str) -> Truth:
         return Truth(f"functions[{function!r}]", self.functions[function], self.interval)
@@ -160,7 +166,7 @@ class Study:
         """Where that replication is scored, ``(grid,)`` or ``(grid, p)``, and the truth there."""
 
         def points(source: DataSource, first: int) -> tuple[Array, Array]:
-            grid = source.backend.to_device(self.even_points(self.grid))
+            grid = source.backend.to_device(self.grid_points)
             at = source.test_points(first, 1) if self.multivariate else grid
             return at, source.truth.at(at, self.derivative)
 
@@ -175,7 +181,7 @@ class Study:
         first = check_integer("replication", replication, 0, 10**9)
         chosen, backend = matching(self.scenarios, wanted), current_backend()
         for axis in varying(chosen):
-            if len(present := list(dict.fromkeys(getattr(each, axis) for each in chosen))) > 1:
+            if len(present := levels_of(chosen, axis)) > 1:
                 raise InputError(f"{axis} must be one of the study's {present}. Name it.")
         with backend.scope():
             drawn = draw(DataSource(self, chosen[0], backend), first)

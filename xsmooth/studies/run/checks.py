@@ -31,7 +31,7 @@ def check_data(engine: Engine) -> None:
 def check_methods(engine: Engine) -> None:
     """Check each method at every size, and fit xsmooth's smoothers once at the smallest."""
     study, sizes = engine.study, {(each.n, each.p or 1) for each in engine.scenarios}
-    x = study.even_points(min(min(sizes)[0], _LARGEST_N))
+    x = np.linspace(study.interval[0], study.interval[1], min(min(sizes)[0], _LARGEST_N))[None]
     sample = Sample(x, (np.sin(np.arange(x.size) ** 2.0)[None] > 0) * 1.0)
     for name, method in engine.estimators.items():
         if isinstance(method, Oracle):
@@ -43,14 +43,15 @@ def check_methods(engine: Engine) -> None:
                 method.check(n, p)
         if is_built_in(method) and not method.several_predictors:
             with located(f"estimators[{name!r}] at n = {x.size}"), load_backend("numpy").scope():
-                Fits(method, sample, study.even_points(study.grid)).curves()
+                Fits(method, sample, study.grid_points).curves()
 
 
 def check_own_code(engine: Engine, probes: dict[str, Any], saved: bool) -> None:
     """Run it at every size. If results are ``saved``, it must also be able to repeat them."""
-    for place, values in record.probes(engine).items() if saved and probes else ():
-        if record.differ(probes[place], values):
-            raise _unrepeatable(place)
+    if saved and probes:
+        for place, values in record.probes(engine).items():
+            if record.differ(probes[place], values):
+                raise _unrepeatable(place)
     study, largest = engine.study, max(min(each.n for each in engine.scenarios), _LARGEST_N)
     own_criteria = not all(map(is_built_in, study.criteria.values()))
     keys = [
@@ -64,8 +65,8 @@ def check_own_code(engine: Engine, probes: dict[str, Any], saved: bool) -> None:
         first = engine.run(task, keys)
         if saved:
             found = compare_chunks(engine, task, first, engine.run(task, keys), failures=False)
-            for cause in (each for each in found.values() if not each.built_in):
-                raise _unrepeatable(cause.place)
+            if own := [cause for cause in found.values() if not cause.built_in]:
+                raise _unrepeatable(own[0].place)
 
 
 def check_limits(engine: Engine) -> None:

@@ -7,7 +7,7 @@ import pickle
 import platform
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import cache
 from importlib import import_module
 from itertools import islice
@@ -144,10 +144,7 @@ def _load(pickled: bytes) -> Engine:
 def _run(engine: Engine, job: bytes) -> bytes:
     """Both are pickled, as Dask would turn their named tuples into plain ones."""
     _keep_freed_memory()
-    with ExitStack() as stack:
-        stack.enter_context(use_backend(engine.backend.name))
-        if engine.runs_alone:
-            stack.enter_context(_one_at_a_time)
+    with use_backend(engine.backend.name), _one_at_a_time if engine.runs_alone else nullcontext():
         return pickle.dumps(engine.run(*pickle.loads(job)))
 
 

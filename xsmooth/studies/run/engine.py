@@ -20,7 +20,7 @@ from xsmooth.studies.data.designs import Fixed
 from xsmooth.studies.data.source import DataSource
 from xsmooth.studies.oracle import Oracle
 from xsmooth.studies.run import timing
-from xsmooth.studies.run.oracle_search import MOST_FOR_MATRICES, Matrices, matrices, search
+from xsmooth.studies.run.oracle_search import Matrices, matrices, search
 from xsmooth.studies.scenario import Scenario
 from xsmooth.studies.scoring.attempts import Attempt
 from xsmooth.studies.scoring.chunk import (
@@ -41,6 +41,9 @@ from xsmooth.studies.scoring.scores import score
 from xsmooth.studies.storage.description import is_built_in
 from xsmooth.studies.study import Study
 from xsmooth_backends import Array, load_backend
+
+#: Above this n, an oracle's dense matrices cost more than the fits that they replace.
+_MOST_FOR_MATRICES = 512
 
 
 @dataclass
@@ -80,7 +83,7 @@ class Engine:
         self._matrices = lru_cache(4)(self._candidate_matrices)
         self.target = lru_cache(1)(self._target)
         with self.backend.scope():
-            self.grid = self.backend.to_device(study.even_points(study.grid))
+            self.grid = self.backend.to_device(study.grid_points)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Engine, (self.study, self.backend.name, self._chunk_size)
@@ -118,7 +121,7 @@ class Engine:
     def _by_matrices(self, oracle: Oracle, scenario: Scenario) -> bool:
         """Whether one matrix product may score all its candidates."""
         fixed = isinstance(self.study.design[scenario.design], Fixed)
-        small = fixed and scenario.n <= MOST_FOR_MATRICES
+        small = fixed and scenario.n <= _MOST_FOR_MATRICES
         return small and oracle.criterion == "eve" and not self.study.derivative
 
     def _candidate_matrices(self, name: str, design: str, n: int) -> Matrices | None:

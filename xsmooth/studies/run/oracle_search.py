@@ -20,9 +20,8 @@ from xsmooth.studies.scoring.fits import Fits
 from xsmooth.studies.scoring.scores import score
 from xsmooth_backends import Array, backend_of, namespace
 
-# Above these entries or observations, a dense matrix costs more than the fits that it replaces.
+# Above this many entries, a dense matrix costs more than the fits that it replaces.
 _LARGEST_MATRIX = 2**24
-MOST_FOR_MATRICES = 512
 _LEAST_ROWS = 256
 
 
@@ -37,8 +36,7 @@ def matrices(oracle: Oracle, x: Array, grid: Array) -> Matrices | None:
     """Every candidate's weights, for a small fixed design."""
     n, size = x.shape[1], grid.shape[1]
     bandwidths = oracle.bandwidths(np.ptp(to_host(grid)), n)
-    large = n > MOST_FOR_MATRICES or size > envelope.MOST_POINTS
-    if large or n * size * len(bandwidths) > _LARGEST_MATRIX:
+    if size > envelope.MOST_POINTS or n * size * len(bandwidths) > _LARGEST_MATRIX:
         return None
     # A smoother is linear in y, so its fits to the unit vectors are its weights.
     units = Sample(x, backend_of(x).to_device(np.eye(n)))

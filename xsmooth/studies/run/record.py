@@ -54,8 +54,7 @@ def _environment(backend: Backend) -> dict[str, str]:
 
 def _unresolved(engine: Engine, functions: list[str]) -> dict[str, float]:
     """The share of each function's variance that lines between its grid points miss."""
-    study, backend = engine.study, engine.backend
-    scored = study.even_points(study.grid)[0, study.skip : study.grid - study.skip]
+    study, backend, scored = engine.study, engine.backend, engine.study.scored_points
     between = _quasi_random((scored[0], scored[-1]), _POINTS_BETWEEN)
     points, shares = backend.to_device(np.hstack([scored, between])[None]), {}
     # Below this share of a function's square, its variance is rounding. Differences have more.
@@ -87,7 +86,7 @@ def probes(engine: Engine) -> dict[str, Any]:
         return " or ".join(f"{part}[{names[part]!r}]" for part in own)
 
     with backend.scope():
-        points = np.hstack([study.even_points(study.grid), _quasi_random(study.interval, 64)[None]])
+        points = np.hstack([study.grid_points, _quasi_random(study.interval, 64)[None]])
         for name, text in words["functions"].items():
             if text == OWN_CODE and not study.multivariate:
                 truth = study.truth(name)

@@ -94,11 +94,14 @@ def _dropped_scenarios(engine: Engine, store: Store, keys: list[Key]) -> list[Sc
     study, found = engine.study, []
     unseen = set(keys).difference(*map(saved_in, engine.scenarios))
     for each in store.scenarios():
-        named = each.function in study.functions and each.design in study.design
-        named = (
-            named and each.response in study.response and each.noise in [None, *(study.noise or ())]
+        can_draw = (
+            each.function in study.functions
+            and each.design in study.design
+            and each.response in study.response
+            and each.noise in [None, *(study.noise or ())]
+            and bool(each.p) == study.multivariate
         )
-        if named and bool(each.p) == study.multivariate and unseen & (held := saved_in(each)):
+        if can_draw and unseen & (held := saved_in(each)):
             found.append(each)
             unseen -= held
     return found

@@ -65,8 +65,7 @@ def _mean_square(fitted: Array, truth: Array, x: Array, ends: Array | None) -> A
 
 def _ase(evaluation: Evaluation) -> BatchScores:
     batch, fitted, study = evaluation.batch, evaluation.fitted, evaluation.batch.source.study
-    scored = study.even_points(study.grid)[0, [study.skip, -1 - study.skip]]
-    ends = constant(scored, fitted.values) if study.skip else None
+    ends = constant(study.scored_points[[0, -1]], fitted.values) if study.skip else None
     errors = _mean_square(fitted.values, batch.truth_at_data, batch.sample.x, ends)
     return BatchScores(errors, message=fitted.message)
 
@@ -104,9 +103,8 @@ def _of_limits(kind: Kind, simultaneous: bool, evaluation: Evaluation) -> BatchS
 
 
 def _seconds(evaluation: Evaluation) -> BatchScores:
-    return BatchScores(
-        constant(np.full(evaluation.curves.shape[0], evaluation.seconds), evaluation.curves)
-    )
+    curves = evaluation.curves
+    return BatchScores(constant(np.full(curves.shape[0], evaluation.seconds), curves))
 
 
 def _on_limits(kind: Kind, meaning: str, simultaneous: bool = False) -> BuiltInCriterion:
@@ -132,9 +130,8 @@ def _visual_errors() -> dict[str, BuiltInCriterion]:
             f"{'both curves' if both else 'the truth'} scaled to fill a unit square"
         )
         score = partial(_of_curves, error.score)
-        found["".join(["eve", name, *flags])] = BuiltInCriterion(
-            Kind.VISUAL, meaning, score, not both
-        )
+        spelling = "".join(["eve", name, *flags])
+        found[spelling] = BuiltInCriterion(Kind.VISUAL, meaning, score, needs_height=not both)
     return found
 
 
@@ -156,9 +153,8 @@ BUILT_IN = _PLAIN | _visual_errors()
 
 def kind_of(criterion: Any) -> Kind | None:
     """None for a user's own, be it a function or the words that a record has for it."""
-    return (
-        BUILT_IN[criterion].kind if isinstance(criterion, str) and criterion in BUILT_IN else None
-    )
+    built_in = isinstance(criterion, str) and criterion in BUILT_IN
+    return BUILT_IN[criterion].kind if built_in else None
 
 
 def as_criterion(value: Any) -> Any:

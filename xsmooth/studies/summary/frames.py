@@ -38,6 +38,8 @@ class StudyFrames:
         self.record = record
         self._store, study = store, record["study"]
         self.estimators, self.criteria = list(study["estimators"]), list(study["criteria"])
+        #: What has a mean: the criteria, and the bandwidth.
+        self.measures = [*self.criteria, "bandwidth"]
         self.scenarios = [Scenario(*levels) for levels in record["scenarios"]]
         #: The columns that name a scenario.
         self.axes = axes_of(self.scenarios)
@@ -88,16 +90,15 @@ class StudyFrames:
 
     def _scored(self, tally: Tally) -> Iterator[tuple[tuple[int, int], str, str]]:
         """The place and names of each score; a bandwidth only for estimators that have one."""
-        names, scores = [*self.criteria, "bandwidth"], tally.scores
+        scores = tally.scores
         for row, column in np.ndindex(scores.count.shape):
             if (scores.tried if column < len(self.criteria) else scores.count)[row, column]:
-                yield (row, column), self.estimators[row], names[column]
+                yield (row, column), self.estimators[row], self.measures[column]
 
     def _figures(self, means: RunningMean) -> tuple[np.ndarray, ...]:
         errors = means.std_error
-        errors[:, [i for i, each in enumerate(self.criteria) if self.kind(each) is Kind.TIME]] = (
-            np.nan
-        )
+        times = [index for index, each in enumerate(self.criteria) if self.kind(each) is Kind.TIME]
+        errors[:, times] = np.nan
         return means.mean, errors, means.tried, means.tried - means.count
 
     @cached_property
@@ -160,14 +161,9 @@ class StudyFrames:
 
         def rows(tally: Tally) -> Iterator[Any]:
             for index, column in np.argwhere(tally.flagged):
-                flag, counts = FLAGS[column], tally.flagged[index, column]
-                yield (
-                    self.estimators[index],
-                    counts,
-                    tally.scores.tried[index, -1],
-                    flag.name,
-                    meanings[flag],
-                )
+                flag, flagged = FLAGS[column], tally.flagged[index, column]
+                tried = tally.scores.tried[index, -1]
+                yield self.estimators[index], flagged, tried, flag.name, meanings[flag]
 
         return self._table(["estimator", "flagged", "replications", "status", "meaning"], rows)
 
@@ -225,7 +221,7 @@ class StudyFrames:
 
         frames = []
         for scenario, tally in self.tallies.items():
-            scores = self.scores(scenario, [*self.criteria, "bandwidth"])
+            scores = self.scores(scenario, self.measures)
             for place, estimator, criterion in self._scored(tally):
                 names = self.levels(scenario) | {"estimator": estimator, "criterion": criterion}
                 scored = np.flatnonzero(scores[place] != UNSCORED)

@@ -116,7 +116,7 @@ def standings(
     reference: int | None = None,
 ) -> Standings:
     """Among the ``estimators`` with those indices. The ``reference`` may be another, or `BEST`."""
-    column, chosen = [*result.criteria, "bandwidth"].index(criterion), list(estimators)
+    column, chosen = result.measures.index(criterion), list(estimators)
     nominal, judged = result.built_in(criterion)[1], criterion != "bandwidth"
     timed = np.bool_(result.kind(criterion) is Kind.TIME)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from xsmooth.criteria.pointwise import PointwiseError, from_power_sums
 from xsmooth.status import Status
-from xsmooth.studies.scoring.chunk import FIT, UNSCORED, Chunk, Entry, Key, Outcome
+from xsmooth.studies.scoring.chunk import FIT, UNSCORED, Chunk, Entry, Key, Outcome, keys_of
 
 #: Bandwidths are kept, for their quantiles, from this many replications.
 KEPT_BANDWIDTHS = 10_000
@@ -93,9 +93,8 @@ class Tally:
             self.bandwidths = np.hstack([self.bandwidths, chosen])
         present = 0
         for index, name in enumerate(self._estimators):
-            entries = {
-                k: chunk[k] for c in (FIT, *self._columns[:-1]) if (k := Key(name, c)) in chunk
-            }
+            keys = keys_of([name], self._columns[:-1])
+            entries = {key: chunk[key] for key in keys if key in chunk}
             present += len(entries)
             for key, entry in entries.items():
                 self._add_entry(index, key, entry)
