@@ -36,16 +36,36 @@ def simulate(
     progress: Progress | None = None,
     title: str = TITLE,
 ) -> StudyResult:
-    """Run ``study`` on the chosen backend, in chunks of bounded memory.
+    """Run a study on the chosen backend, in chunks of bounded memory.
 
-    With ``out``, each chunk is saved in that folder, and the tables and ``report.html`` at the
-    end. Calling again computes only what is missing: replications, estimators, scenarios or
-    criteria. A changed part is refused. ``rerun`` names estimators to run again, changed or not;
-    their old scores stay in the folder.
-    ``workers`` starts a local Dask cluster, and ``scheduler`` joins one by its address.
-    ``chunk_size`` sets the replications per chunk, which changes results only by rounding.
-    ``progress`` is called with the replications finished and planned. ``title`` heads the report.
+    Parameters
+    ----------
+    study : Study
+        What to run.
+    out : str or Path, optional
+        A folder in which each chunk is saved, and the tables and `report.html` at the end. Calling
+        again computes only the replications, estimators, scenarios or criteria that it lacks. A
+        changed part is refused.
+    rerun : str or list of str, optional
+        Estimators to run again, changed or not. Their old scores stay in the folder.
+    workers : int, optional
+        Start a local Dask cluster of this many processes.
+    scheduler : str, optional
+        Or join the Dask scheduler at this address.
+    chunk_size : int, optional
+        Replications in a chunk. It changes results only by rounding.
+    progress : callable, optional
+        Called with the numbers of replications finished and planned.
+    title : str, default "Monte Carlo study"
+        The report's heading.
 
+    Returns
+    -------
+    StudyResult
+        The scores, with their tables and figures.
+
+    Examples
+    --------
     >>> import xsmooth as xs
     >>> study = xs.Study(functions=["m1"], estimators={"LL": xs.LocalPolynomial()}, replications=20)
     >>> xs.simulate(study).summary["criterion"].tolist()
@@ -66,7 +86,27 @@ def simulate(
 
 
 def write_report(result: StudyResult, out: str | Path, *, title: str = TITLE) -> None:
-    """Write ``summary.csv``, ``report.html`` and ``tables/`` into ``out``, over any there."""
+    """Write a result's `report.html`, `summary.csv` and `tables/`, over any that are there.
+
+    Parameters
+    ----------
+    result : StudyResult
+        It may be unfinished.
+    out : str or Path
+        The folder, which is made if need be.
+    title : str, default "Monte Carlo study"
+        The report's heading.
+
+    Examples
+    --------
+    >>> import os, tempfile
+    >>> import xsmooth as xs
+    >>> study = xs.Study(functions=["x1"], estimators={"line": xs.Linear()}, p=2, replications=5)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     xs.write_report(xs.simulate(study), folder)
+    ...     sorted(os.listdir(folder))
+    ['report.html', 'summary.csv', 'tables']
+    """
     from xsmooth.reports.page_charts import page_charts
 
     out = Path(out)

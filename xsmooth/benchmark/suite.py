@@ -31,9 +31,22 @@ _SCENARIOS = [
 
 
 def benchmark_study(replications: int = REPLICATIONS) -> Study:
-    """What ``xsmooth benchmark`` runs: xsmooth's smoothers, and the peers that are installed.
+    """The fixed suite that `xsmooth benchmark` runs.
 
-    >>> len(benchmark_study().scenarios)
+    Parameters
+    ----------
+    replications : int, default 50
+        For each scenario.
+
+    Returns
+    -------
+    Study
+        Of xsmooth's smoothers, and those of SciPy, statsmodels and scikit-learn where installed.
+
+    Examples
+    --------
+    >>> import xsmooth as xs
+    >>> len(xs.benchmark_study().scenarios)
     10
     """
     ours = {

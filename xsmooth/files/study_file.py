@@ -37,10 +37,37 @@ TYPES: dict[str, Any] = {
 
 
 def read_study(path: str | Path) -> Study:
-    """The study in a TOML file of up to 64 KB. Its keys are the arguments of `Study`.
+    """Read a study from a TOML file. Nothing in the file can run as code.
 
-    Each ``[estimators.NAME]`` table has a ``type``, by default "local-polynomial", and that
-    method's arguments. A list of values is a `sweep`. ``robust`` and ``period`` are as in `smooth`.
+    Its keys are the arguments of `Study`. Each `[estimators.NAME]` table has a `type`, by default
+    "local-polynomial", and that method's arguments. A list of values is a `sweep`. `robust` and
+    `period` are as in `smooth`.
+
+    Parameters
+    ----------
+    path : str or Path
+        A UTF-8 file of up to 64 KB.
+
+    Returns
+    -------
+    Study
+        Ready for `simulate`.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> import xsmooth as xs
+    >>> text = '''
+    ... functions = ["m1"]
+    ... [estimators.near]
+    ... type = "neighbors"
+    ... k = [5, 10]
+    ... '''
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "study.toml")
+    ...     _ = path.write_text(text)
+    ...     list(xs.read_study(path).estimators)
+    ['near(k=5)', 'near(k=10)']
     """
     with Path(path).open("rb") as file:
         content = file.read(MOST_BYTES + 1)

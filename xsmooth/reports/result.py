@@ -27,7 +27,43 @@ if TYPE_CHECKING:
 
 
 class StudyResult(StudyFrames):
-    """What `simulate` and `open_result` return. Its frames' first columns name the scenario."""
+    """A study's scores, as `simulate` and `open_result` return them.
+
+    The first columns of each frame but the ranking name the scenario. A mean leaves out the
+    replications that failed, and `std_error` is its Monte Carlo standard error.
+
+    Attributes
+    ----------
+    summary : DataFrame
+        Each estimator's mean scores and bandwidth, with counts of failures.
+    differences : DataFrame
+        The mean difference between each pair of estimators, on the same draws.
+    ranking : DataFrame
+        For each criterion, the estimators in order over all scenarios.
+    curves : DataFrame
+        At each grid point: the truth, the mean curve, its bias, variance and mean squared error,
+        and any coverage and length.
+    rates : DataFrame
+        Slopes of log mean on log n.
+    bandwidths : DataFrame
+        Quantiles of the bandwidths chosen in the first 10,000 replications.
+    failures : DataFrame
+        Each estimator that failed: how often, the first such replication, and why.
+    statuses : DataFrame
+        In how many replications each fit departed from the method as asked.
+    machines : DataFrame
+        Where each estimator was timed.
+    notes : list of str
+        What a reader of the means must know.
+
+    Examples
+    --------
+    >>> import xsmooth as xs
+    >>> methods = xs.sweep(xs.Neighbors, k=[1, 9])
+    >>> result = xs.simulate(xs.Study(functions=["m1"], estimators=methods, replications=50))
+    >>> result.ranking.query("criterion == 'mise'")["estimator"].tolist()
+    ['Neighbors(k=9)', 'Neighbors(k=1)']
+    """
 
     def __init__(
         self,
@@ -48,11 +84,11 @@ class StudyResult(StudyFrames):
 
     @cached_property
     def ranking(self) -> pd.DataFrame:
-        """For each criterion, the estimators in the order of their ``place`` over all scenarios.
+        """For each criterion, the estimators in the order of their `place` over all scenarios.
 
-        ``ratio`` is to each scenario's best, and ``typical`` is the score itself. Both are
-        geometric means, except for a coverage or scores that are not positive. ``best_in`` counts
-        the scenarios in which it is best or tied. ``failed_in`` counts those in which over 5% of
+        `ratio` is to each scenario's best, and `typical` is the score itself. Both are
+        geometric means, except for a coverage or scores that are not positive. `best_in` counts
+        the scenarios in which it is best or tied. `failed_in` counts those in which over 5% of
         its replications failed or none were run, which puts it last.
         """
         return ranking.ranking(self)
@@ -74,13 +110,34 @@ class StudyResult(StudyFrames):
         estimators: Sequence[str] | None = None,
         **scenarios: Any,
     ) -> ScoreTable:
-        """A data frame with a row for each scenario and a column for each estimator.
+        """One criterion, with a row for each scenario and a column for each estimator.
 
-        It prints with standard errors and marks, as do its ``to_latex``, ``to_markdown`` and
-        ``to_csv``. The ``statistic`` is "mean" or "median". ``relative_to`` names an estimator, or
-        else is "best" for each row's: it gives ratios of means, or medians of each replication's
-        ratio. ``times`` multiplies the figures. Other keywords choose scenarios, as n=100 does.
+        Parameters
+        ----------
+        criterion : str, optional
+            One of the study's, or "bandwidth". By default the first.
+        statistic : {"mean", "median"}, default "mean"
+            Over the replications.
+        relative_to : str, optional
+            An estimator, or "best" for each row's. It gives ratios of means, or medians of each
+            replication's ratio.
+        std_errors : bool, default True
+            Whether to print them.
+        times : float, default 1
+            Multiplies the figures.
+        estimators : list of str, optional
+            Those to show. By default all.
+        **scenarios
+            The levels to show, as in `n=100` or `function=["m1", "m2"]`.
 
+        Returns
+        -------
+        DataFrame
+            It prints with standard errors and marks, as do its `to_latex`, `to_markdown` and
+            `to_csv`. Its `std_errors`, `marks` and `failed` are frames of the same shape.
+
+        Examples
+        --------
         >>> import xsmooth as xs
         >>> methods = xs.sweep(xs.Neighbors, k=[1, 9])
         >>> result = xs.simulate(xs.Study(functions=["m1"], estimators=methods, replications=50))
@@ -121,12 +178,36 @@ class StudyResult(StudyFrames):
         estimators: Sequence[str] | None = None,
         **scenarios: Any,
     ) -> Figure:
-        """A matplotlib figure, whose ``savefig`` writes PDF, SVG or PNG.
+        """Draw one criterion, with a panel for each scenario or group of scenarios.
 
-        By default it has box plots: the median, the quartiles, and whiskers to 5% and 95%.
-        ``against`` is "n", "p", "sigma", "snr", a setting of a `sweep`, "seconds", or "x" for the
-        MSE, coverage or length at each point. Bars span two standard errors on each side. Other
-        keywords choose scenarios, as n=100 does.
+        Parameters
+        ----------
+        criterion : str, optional
+            One of the study's, or "bandwidth". By default the first.
+        against : str, optional
+            "n", "p", "sigma", "snr", a setting of a `sweep`, "seconds", or "x" for the MSE,
+            coverage or length at each point. Bars span two standard errors on each side. Without it
+            there are box plots, with whiskers to 5% and 95%.
+        estimators : list of str, optional
+            Those to show. By default all.
+        **scenarios
+            The levels to show, as in `n=100` or `function=["m1", "m2"]`.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            Its `savefig` writes PDF, SVG or PNG.
+
+        Examples
+        --------
+        >>> from matplotlib import pyplot
+        >>> import xsmooth as xs
+        >>> methods = xs.sweep(xs.Neighbors, k=[1, 9])
+        >>> result = xs.simulate(xs.Study(functions=["m1"], estimators=methods, replications=50))
+        >>> figure = result.plot("mise", against="k")
+        >>> figure.axes[0].get_xlabel()
+        'k'
+        >>> pyplot.close(figure)
         """
         # pyplot picks a window system, so only this imports it.
         from matplotlib import pyplot
@@ -142,10 +223,30 @@ class StudyResult(StudyFrames):
 
 
 def open_result(folder: str | Path, *, hidden: bool = False) -> StudyResult:
-    """The results in a study folder, as far as they are finished. Nothing is run or written.
+    """Read the results in a study folder, as far as they are finished. Nothing is run or written.
 
-    ``hidden`` adds what its last study left out: other estimators, criteria, scenarios and
-    replications, and an estimator's earlier runs, named as in "mine (run 1)".
+    Parameters
+    ----------
+    folder : str or Path
+        The `out` of `simulate` or of a command. A study may still be running in it.
+    hidden : bool, default False
+        Also show what its last study left out: other estimators, criteria, scenarios and
+        replications, and an estimator's earlier runs, named as in "mine (run 1)".
+
+    Returns
+    -------
+    StudyResult
+        The saved scores, with their tables and figures.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import xsmooth as xs
+    >>> study = xs.Study(functions=["x1"], estimators={"line": xs.Linear()}, p=2, replications=5)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = xs.simulate(study, out=folder)
+    ...     xs.open_result(folder).summary["replications"].tolist()
+    [5]
     """
     store = Folder(Path(folder))
     store.use_record(record := store.read_record())

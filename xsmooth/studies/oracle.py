@@ -21,16 +21,35 @@ _INTERPOLATING, _GLOBAL, _STEP = 0.3, 2.0, 1.15
 
 @dataclass(frozen=True)
 class Oracle:
-    """The local polynomial with the least ``criterion``, among log-spaced bandwidths.
+    """The local polynomial whose bandwidth gives each sample its least error.
 
-    The criterion is the name of an error, or a function as a study takes it. An oracle needs the
-    true curve, so it exists only in studies. ``smallest`` and ``largest`` are fractions of the
-    study's interval. By default the candidates follow n, from interpolation to a global fit. If
-    any of the three is given, the others are those of Chung's VE estimator: 0.01, 0.5 and 40.
+    It needs the true curve, so it exists only in studies, as a yardstick. By default its log-spaced
+    candidates run from interpolation to a global fit. If any of `smallest`, `largest` and
+    `candidates` is given, the others are those of Chung's VE estimator: 0.01, 0.5 and 40.
 
-    >>> Oracle("ase").bandwidths(1.0, n=100)[[0, -1]]
+    Parameters
+    ----------
+    criterion : str or callable, default "mise"
+        The error to minimise: a built-in name, or a function as `Study` takes it.
+    degree : int, default 1
+        Of the local polynomial.
+    kernel : str, default "gaussian"
+        As in `LocalPolynomial`.
+    method : str, default "auto"
+        As in `LocalPolynomial`.
+    bins : int, optional
+        As in `LocalPolynomial`.
+    smallest, largest : float, optional
+        The first and last candidate bandwidths, as fractions of the study's interval.
+    candidates : int, optional
+        How many there are, from 2 to 200.
+
+    Examples
+    --------
+    >>> import xsmooth as xs
+    >>> xs.Oracle("ase").bandwidths(1.0, n=100)[[0, -1]]
     array([0.003, 2.   ])
-    >>> Oracle("ase", candidates=40).bandwidths(1.0, n=100)[[0, -1]]
+    >>> xs.Oracle("ase", candidates=40).bandwidths(1.0, n=100)[[0, -1]]
     array([0.01, 0.5 ])
     """
 
@@ -77,9 +96,34 @@ class Oracle:
 
 @dataclass(frozen=True)
 class VisualOracle(Oracle):
-    """``Oracle("eve")``. With ``candidates=40`` it is Chung's VE estimator.
+    """The `Oracle` of least visual error. With `candidates=40` it is Chung's VE estimator.
 
-    >>> VisualOracle(degree=3).criterion
+    Parameters
+    ----------
+    degree : int, default 1
+        Of the local polynomial.
+    kernel : str, default "gaussian"
+        As in `LocalPolynomial`.
+    method : str, default "auto"
+        As in `LocalPolynomial`.
+    bins : int, optional
+        As in `LocalPolynomial`.
+    smallest, largest : float, optional
+        The first and last candidate bandwidths, as fractions of the study's interval.
+    candidates : int, optional
+        How many there are, from 2 to 200.
+
+    References
+    ----------
+    Marron, J. S. and Tsybakov, A. B. (1995). Visual error criteria for qualitative smoothing.
+    Journal of the American Statistical Association, 90, 499-507.
+
+    Chung, S. S. A comparison study on the error criteria in nonparametric regression estimators.
+
+    Examples
+    --------
+    >>> import xsmooth as xs
+    >>> xs.VisualOracle(degree=3).criterion
     'eve'
     """
 

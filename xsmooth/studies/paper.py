@@ -52,7 +52,27 @@ def _smoothers(bandwidth: str | float) -> dict[str, Any]:
 def paper_study(replications: int = 500, *, seed: int = 1) -> Study:
     """Chung's simulation as the paper describes it: m1 to m4, n = 100 and sigma = 0.2.
 
-    >>> list(paper_study(2000).estimators)
+    Parameters
+    ----------
+    replications : int, default 500
+        For each of the four functions.
+    seed : int, default 1
+        Fixes every draw.
+
+    Returns
+    -------
+    Study
+        Of the local constant, linear and cubic fits with the plug-in bandwidth, and the visual
+        oracle. `xsmooth reproduce` runs it.
+
+    References
+    ----------
+    Chung, S. S. A comparison study on the error criteria in nonparametric regression estimators.
+
+    Examples
+    --------
+    >>> import xsmooth as xs
+    >>> list(xs.paper_study(2000).estimators)
     ['NW', 'LL', 'LC', 'VE']
     """
     return Study(

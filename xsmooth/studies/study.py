@@ -30,25 +30,67 @@ _AXES = ("n", "response", "sigma", "snr", "design", "noise")
 
 @dataclass(frozen=True, kw_only=True)
 class Study:
-    """The cross of functions, sample sizes, noise levels, designs, noises, responses and p.
+    """A Monte Carlo study: the data to draw, the estimators to fit, and how to score them.
 
-    ``functions`` maps names to functions of x or to formulas; a list of formulas names itself.
-    ``estimators`` maps names to methods, or to functions of ``x (rows, n)``, ``y (rows, n)`` and
-    ``grid (m,)`` that return ``(rows, m)``. ``criteria`` lists built-in names, or maps names to
-    those or to functions of ``grid (m,)``, ``estimates (rows, m)`` and ``truth (m,)`` that return
-    ``(rows,)``. Curves are scored at ``grid`` points on ``interval``, less the fraction ``trim``
-    at each end; with several predictors, at ``grid`` fresh test points. ``only`` lists the
-    scenarios to keep, each as a table of levels. Up to 1,000 scenarios, 100 estimators and
-    n = 10 million.
+    `functions` and the arguments from `n` to `p` take one value or several, and are crossed into
+    at most 1,000 scenarios. In each replication, every estimator fits the same draw.
 
-    By default n is 100, sigma 0.2, the noise normal, the design equispaced and the criteria MISE
-    and EVE. With several predictors the design is uniform and the criterion MISE.
+    Parameters
+    ----------
+    functions : list of str, or dict
+        The true curves: formulas such as "sin(2*pi*x)" or "m1", or a dict from names to formulas
+        or functions of x.
+    estimators : dict
+        From up to 100 names to methods, oracles, or functions of `x (rows, n)`, `y (rows, n)` and
+        `grid (m,)` that return `(rows, m)` or an `Estimate`.
+    n : int or list of int, default 100
+        Observations in a data set, up to 10 million.
+    sigma : float, str or list, default 0.2
+        The noise's standard deviation, as a number or a formula in x.
+    snr : float or list of float, optional
+        In place of `sigma`: the standard deviation of f(x) over that of the noise.
+    design : str, array_like, callable, list or dict, optional
+        Where x lies: "equispaced", "uniform", "normal", "beta(a, b)", the points themselves, or a
+        function of `(n, rng)`. By default "equispaced", or "uniform" with several predictors.
+    noise : str, callable, list or dict, default "normal"
+        Or "heavy-tailed", "unequal", "t(degrees)", "ar1(rho)", "contaminated(share, factor)", or a
+        function of `(x, rng)`.
+    response : str, callable, list or dict, default "gaussian"
+        Or "bernoulli", "poisson", or a function of `(mean, rng)`. These take no noise.
+    p : int or list of int, default 1
+        Predictors, up to 100.
+    only : list of dict, optional
+        The scenarios to keep, as in `[{"function": "m1", "n": 400}]`.
+    derivative : int, default 0
+        The order of the derivative to estimate, up to 3.
+    criteria : list of str, or dict, optional
+        Built-in names such as "mise" and "coverage", or a dict from names to those or to functions
+        of `grid (m,)`, `estimates (rows, m)` and `truth (m,)` that return `(rows,)`. By default
+        "mise" and "eve", or "mise" alone with several predictors.
+    level : float, default 0.95
+        Of intervals and bands.
+    replications : int, default 500
+        Data sets for each scenario.
+    seed : int, default 0
+        With the scenario and the replication's number, it fixes each draw on every backend.
+    interval : pair of float, default (0, 1)
+        Where x lies and curves are scored.
+    grid : int, default 401
+        How many points are scored: equally spaced, or with several predictors drawn afresh.
+    trim : float, default 0
+        The fraction of the interval left unscored at each end.
 
-    >>> from xsmooth import LocalPolynomial
-    >>> study = Study(functions=["m1", "x**2"], estimators={"LL": LocalPolynomial()}, n=[50, 200])
+    Attributes
+    ----------
+    scenarios : list
+        The combinations that the study runs, as named tuples of their levels.
+
+    Examples
+    --------
+    >>> import xsmooth as xs
+    >>> study = xs.Study(functions=["m1", "x^2"], estimators={"line": xs.Linear()}, n=[50, 200])
     >>> len(study.scenarios)
     4
-    >>> x, y = study.draw(7, function="m1", n=50)
     """
 
     functions: Any
@@ -156,14 +198,55 @@ class Study:
         return Truth(f"functions[{function!r}]", self.functions[function], self.interval)
 
     def draw(self, replication: int, **scenario: Any) -> tuple[np.ndarray, np.ndarray]:
-        """The x, ``(n,)`` or ``(n, p)``, and y of one replication, counted from 0.
+        """Draw one replication's data again.
 
-        Name the ``function``, ``n``, ``design`` or other level wherever there are several.
+        Parameters
+        ----------
+        replication : int
+            Its number, counted from 0.
+        **scenario
+            The `function`, `n`, `design` or other level, wherever the study has several.
+
+        Returns
+        -------
+        x : ndarray
+            `(n,)`, or `(n, p)` with several predictors.
+        y : ndarray
+            `(n,)`.
+
+        Examples
+        --------
+        >>> import xsmooth as xs
+        >>> x, y = xs.paper_study().draw(7, function="m1")
+        >>> y.shape
+        (100,)
         """
         return self._one(replication, scenario, lambda source, first: source.draw(first, 1))
 
     def test_points(self, replication: int, **scenario: Any) -> tuple[np.ndarray, np.ndarray]:
-        """Where that replication is scored, ``(grid,)`` or ``(grid, p)``, and the truth there."""
+        """The points at which one replication is scored, and the truth there.
+
+        Parameters
+        ----------
+        replication : int
+            Its number, counted from 0.
+        **scenario
+            The `function`, `n`, `design` or other level, wherever the study has several.
+
+        Returns
+        -------
+        points : ndarray
+            `(grid,)`, or `(grid, p)` with several predictors.
+        truth : ndarray
+            `(grid,)`: the true function, or the study's derivative of it.
+
+        Examples
+        --------
+        >>> import xsmooth as xs
+        >>> points, truth = xs.paper_study().test_points(0, function="m3")
+        >>> float(points[200]), float(truth[200])
+        (0.5, 0.25)
+        """
 
         def points(source: DataSource, first: int) -> tuple[Array, Array]:
             grid = source.backend.to_device(self.grid_points)

@@ -17,13 +17,28 @@ from xsmooth.studies.scoring.fits import PerReplication
 
 
 def sweep(estimator: Any, name: str | None = None, /, **settings: Any) -> dict[str, Any]:
-    """An estimator for each combination of the ``settings``, named as in ``Neighbors(k=5)``.
+    """One estimator for each combination of some settings.
 
-    ``estimator`` is a method, its class, or a function that takes the settings as keywords.
-    `StudyResult.plot` draws errors against a setting that varies.
+    `StudyResult.plot` can then draw errors against a setting that varies.
 
-    >>> from xsmooth import LocalPolynomial
-    >>> list(sweep(LocalPolynomial, "LP", degree=[1, 3], bandwidth=0.1))
+    Parameters
+    ----------
+    estimator : Method, type or callable
+        A method, its class, or a function that takes the settings as keywords.
+    name : str, optional
+        The start of each name, given by position. By default it is the estimator's own.
+    **settings
+        A value or a list for each, with up to 100 combinations in all.
+
+    Returns
+    -------
+    dict
+        From names such as "Neighbors(k=5)" to estimators, as `Study` takes them.
+
+    Examples
+    --------
+    >>> import xsmooth as xs
+    >>> list(xs.sweep(xs.LocalPolynomial, "LP", degree=[1, 3], bandwidth=0.1))
     ['LP(degree=1, bandwidth=0.1)', 'LP(degree=3, bandwidth=0.1)']
     """
     values = {key: listed(key, each) for key, each in settings.items()}

@@ -31,14 +31,28 @@ Generators = Callable[[int], np.random.Generator]
 
 @dataclass(frozen=True)
 class Estimate:
-    """What a study's estimator returns when it has confidence limits, each shaped as ``values``.
+    """What a study's estimator returns when it has confidence limits.
 
-    ``band`` is a lower and an upper limit that should hold at all points at once. Without one,
-    the pointwise limits are judged as a band.
+    Parameters
+    ----------
+    values : array_like
+        The curve on the grid: `(rows, m)`, or `(m,)` under `per_replication`.
+    lower, upper : array_like, optional
+        Pointwise limits at the study's level, shaped as `values`. Give both or neither.
+    band : pair of array_like, optional
+        Lower and upper limits that should hold at all points at once. Without it, the pointwise
+        limits are judged as a band.
+    bandwidth : float or array_like, optional
+        The bandwidth chosen for each data set, which the study reports.
 
-    >>> def level(x, y, grid):
+    Examples
+    --------
+    >>> import xsmooth as xs
+    >>> @xs.per_replication
+    ... def constant(x, y, grid):
     ...     mean, error = y.mean() + 0 * grid, y.std(ddof=1) / len(y) ** 0.5
-    ...     return Estimate(mean, mean - 1.96 * error, mean + 1.96 * error)
+    ...     return xs.Estimate(mean, mean - 1.96 * error, mean + 1.96 * error)
+    >>> study = xs.Study(functions=["1"], estimators={"mean": constant}, criteria=["coverage"])
     """
 
     values: Any
@@ -69,11 +83,26 @@ class PerReplication(Method):
 def per_replication(fit: Callable[..., Any]) -> Method:
     """Enter a NumPy function that fits one data set in a study, on any backend.
 
-    ``fit(x, y, grid)`` gets arrays ``(n,)``, ``(n,)`` and ``(m,)``, and a generator if it has a
-    parameter ``rng``. It returns the curve ``(m,)``, the pair of that and a bandwidth, or an
-    `Estimate`. A replication in which it raises is counted as failed.
+    Parameters
+    ----------
+    fit : callable
+        A function of `x (n,)`, `y (n,)` and `grid (m,)`, which also gets a NumPy generator if it
+        has a parameter `rng`. It returns the curve `(m,)`, the pair of that and a bandwidth, or an
+        `Estimate`. A replication in which it raises is counted as failed.
 
-    >>> cubic = per_replication(lambda x, y, grid: np.polyval(np.polyfit(x, y, 3), grid))
+    Returns
+    -------
+    Method
+        An estimator for a `Study`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import xsmooth as xs
+    >>> @xs.per_replication
+    ... def cubic(x, y, grid):
+    ...     return np.polyval(np.polyfit(x, y, 3), grid)
+    >>> study = xs.Study(functions=["m1"], estimators={"cubic": cubic})
     """
     if not callable(fit):
         raise InputError(

@@ -216,7 +216,21 @@ class StudyFrames:
         return pd.DataFrame(rows, columns=[*keys, "slope", "std_error", "failed"])
 
     def to_pandas(self) -> pd.DataFrame:
-        """One row for each replication, estimator and criterion; a failed ``score`` is NaN."""
+        """Every replication's scores.
+
+        Returns
+        -------
+        DataFrame
+            The scenario's levels, `estimator`, `criterion`, `replication` and `score`, which is NaN
+            where the replication failed.
+
+        Examples
+        --------
+        >>> import xsmooth as xs
+        >>> study = xs.Study(functions=["m1"], estimators={"line": xs.Linear()}, replications=3)
+        >>> xs.simulate(study).to_pandas()["criterion"].tolist()
+        ['mise', 'mise', 'mise', 'eve', 'eve', 'eve']
+        """
         import pandas as pd
 
         frames = []
