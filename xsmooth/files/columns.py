@@ -28,12 +28,12 @@ def typed(cells: pd.Series, reading: Reading, as_text: bool) -> pd.Series | Numb
     if present.empty:  # Several signs alone, as + and -, are labels.
         return labels(cells, reading) if cells.nunique() > 1 else present
     present = without_sign(present, reading).map(plain)
-    spread = present.iloc[:: max(len(present) // _CELLS_JUDGED, 1)].tolist()
-    if (found := dates_as_numbers(present, spread, reading)) is not None:
+    sample = present.iloc[:: max(len(present) // _CELLS_JUDGED, 1)].tolist()
+    if (found := dates_as_numbers(present, sample, reading)) is not None:
         return found
 
     def mostly(test: Callable[[str], object]) -> bool:
-        return 2 * sum(map(bool, map(test, spread))) >= len(spread)
+        return 2 * sum(map(bool, map(test, sample))) >= len(sample)
 
     if mostly(lambda cell: any(each.fullmatch(cell) for each in NUMBER.values())):
         return numbers(present, reading)

@@ -85,12 +85,12 @@ def _settled(
     """The one order that the column allows."""
     possible = {order: each for order, each in found.items() if each.notna().all()}
     order, usual = next(iter(possible.items()))
-    if (rival := possible.get("year-first")) is not None and order != "year-first":
+    if (year_first := possible.get("year-first")) is not None and order != "year-first":
         # 31/01/24 seldom has its year first, so it takes a sign of that. 24-01-31 often has.
-        closer = rival.max() - rival.min() < usual.max() - usual.min()
-        in_order = _is_sorted(rival) and not _is_sorted(usual)
+        closer = year_first.max() - year_first.min() < usual.max() - usual.min()
+        in_order = _is_sorted(year_first) and not _is_sorted(usual)
         sign = closer or in_order or re.fullmatch(r"\d+-\d+-\d+", days[0])
-        if not sign or (_is_regular(usual) and not _is_regular(rival)):
+        if not sign or (_is_regular(usual) and not _is_regular(year_first)):
             del possible["year-first"]
     differ = np.any([each != usual for each in possible.values()], axis=0)[day_of]
     if differ.any():
@@ -133,9 +133,9 @@ def _say_how(
     reading: Reading,
 ) -> None:
     short = np.array([len(each[order].year) == 2 for each in readings])
-    doubtful = (short | [len(set(each.values())) > 1 for each in readings])[day_of]
-    if doubtful.any():
-        position = int(doubtful.argmax())
+    ambiguous = (short | [len(set(each.values())) > 1 for each in readings])[day_of]
+    if ambiguous.any():
+        position = int(ambiguous.argmax())
         meaning = _in_words(read[day_of[position]])
         years = dict.fromkeys(map(str, np.unique(read.year)[[0, -1]]))
         span = f", and two-digit years as {' to '.join(years)}" if short.any() else ""

@@ -50,7 +50,7 @@ def numbers(cells: pd.Series, reading: Reading) -> Numbers:
     if presumed := matters and len(fitting) == 2:
         marked = next(i for i, text in enumerate(texts) if "." in text or "," in text)
         if "," in joined or not reading.point_is_decimal:
-            raise _doubtful(about(cells, marked))
+            raise _ambiguous(about(cells, marked))
         reading.note(cells, f"{texts[marked]} is a fraction; --decimal comma reads thousands.")
     written = _ordinary(joined, mark).split("\n")
     values = np.array(written, dtype=np.float64)
@@ -64,10 +64,10 @@ def check_marks_agree(columns: list[Numbers]) -> None:
     """A column in use never settles another's decimal mark, but it can put it in doubt."""
     for each in columns:
         if each.presumed and any(other.mark == "," for other in columns):
-            raise _doubtful(f"Column {each.values.name!r}, beside one with decimal commas,")
+            raise _ambiguous(f"Column {each.values.name!r}, beside one with decimal commas,")
 
 
-def _doubtful(what: str) -> InputError:
+def _ambiguous(what: str) -> InputError:
     return InputError(
         f"{what} may have a decimal mark or a thousands separator. "
         "Give --decimal point or --decimal comma."

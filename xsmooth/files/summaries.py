@@ -109,6 +109,6 @@ def _label(cells: np.ndarray, position: int) -> tuple[str | None, float]:
     for column, cell in enumerate(cells[position].tolist()):
         if cell and not is_figure(cell) and np.sum(cells[:, column] == cell) == 1:
             counts = Counter(cells[:, column].tolist())
-            lone = sum(count == 1 and not is_figure(text) for text, count in counts.items())
-            return cell, lone / len(cells)
+            singletons = sum(count == 1 and not is_figure(text) for text, count in counts.items())
+            return cell, singletons / len(cells)
     return None, 1.0

@@ -204,8 +204,9 @@ class Engine:
         self, fits: dict[str, Attempt], scores: dict[Key, BatchScores], rows: int, count: int
     ) -> Chunk:
         """The first ``count`` of the ``rows``. One copy from the device serves them all."""
-        tree = [each[:2] for each in scores.values()], [each[1:3] for each in fits.values()]
-        arrays, choices = to_host_together(tree, self.backend)
+        arrays = [(each.values, each.sums) for each in scores.values()]
+        choices = [(each.bandwidth, each.status) for each in fits.values()]
+        arrays, choices = to_host_together((arrays, choices), self.backend)
         chosen, chunk = dict(zip(fits, choices, strict=True)), {}
         for (key, found), (values, sums) in zip(scores.items(), arrays, strict=True):
             values = np.full(rows, UNSCORED) if values is None else values

@@ -141,7 +141,8 @@ def standings(
         ranked = shown if median and np.isfinite(shown.values[eligible]).all() else row
         best, losses = best_of(ranked.values), _losses(ranked.values, nominal)
         marks = np.where(losses == losses[best], Mark.BEST, ranked.tied(best, nominal) & ~timed)
-        found = shown.values, np.where(timed, np.nan, shown.std_errors), marks * eligible * judged
+        marks = np.where(eligible & judged, marks, Mark.NONE)
+        found = shown.values, np.where(timed, np.nan, shown.std_errors), marks
         return tuple(each[chosen] for each in (*found, failed))
 
     with np.errstate(all="ignore"):
