@@ -35,7 +35,8 @@ def text_table(
         text = with_error(value, error) if errors else f"{value:#.3g}".rstrip(".")
         return f"{text}†" if failed else text
 
-    cells = np.vectorize(cell, otypes=[object])(found.values, found.std_errors, found.failed)
+    figures = zip(found.values, found.std_errors, found.failed, strict=True)
+    cells = np.array([list(map(cell, *row)) for row in figures], dtype=object)
     axes, marks = varying(scenarios), found.marks
     header = [*axes, *estimators]
     labels = [[level_text(getattr(each, axis)) for axis in axes] for each in scenarios]
