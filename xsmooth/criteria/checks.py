@@ -19,14 +19,16 @@ def aligned(place: Placement, least: int, **named: Any) -> list[Array]:
         for name, values in zip(named, paired(**named), strict=True)
     }
     if len({array.shape[-1:] for array in arrays.values()}) > 1:
+        shapes = ", ".join(f"{name} {tuple(array.shape)}" for name, array in arrays.items())
         raise InputError(
             f"{' and '.join(arrays)} must have the same number of points on their last axis; "
-            f"got {_shapes(arrays)}."
+            f"got {shapes}."
         )
     for name, array in arrays.items():
         if array.ndim == 0 or array.shape[-1] < least or 0 in array.shape:
+            points = "1 point" if least == 1 else f"{least} points"
             raise InputError(
-                f"{name} must have at least {least} point{'s' * (least > 1)} on its last axis, "
+                f"{name} must have at least {points} on its last axis, "
                 f"and no empty axis; got the shape {tuple(array.shape)}."
             )
         check_finite(name, array)
@@ -53,7 +55,3 @@ def check_grid(grid: Array, most: int | None = None) -> None:
             f"grid may have at most {most:,} points for a visual distance; "
             f"got {grid.shape[-1]:,}. Use a coarser grid."
         )
-
-
-def _shapes(arrays: dict[str, Array]) -> str:
-    return ", ".join(f"{name} {tuple(array.shape)}" for name, array in arrays.items())

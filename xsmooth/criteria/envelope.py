@@ -70,27 +70,29 @@ class Envelope:
         used = np.arange(size) < count[:, None]
         inner = np.nonzero(used[:, 1:])
         slots = _bucket(np.clip(starts[:, 1:][inner], -1e300, 1e300)).astype(np.int64)
-        crowd = np.bincount(inner[0] * _BUCKETS + slots, minlength=size * _BUCKETS)
-        crowd = crowd.reshape(size, _BUCKETS)
+        per_bucket = np.bincount(inner[0] * _BUCKETS + slots, minlength=size * _BUCKETS)
+        per_bucket = per_bucket.reshape(size, _BUCKETS)
 
         # Infinite ends pad each column, so that no search runs into the next one.
         width = 2 * size
         ends, rise, across = np.full((size, width), np.inf), *np.zeros((2, size, width))
         ends[inner] = starts[:, 1:][inner]
         rise[:, :size], across[:, :size] = y[points] - y[:, None], x[points] - x[:, None]
-        first = np.cumsum(crowd, axis=1) - crowd + width * np.arange(size)[:, None]
+        first = np.cumsum(per_bucket, axis=1) - per_bucket + width * np.arange(size)[:, None]
         self.tables = Tables(
             *(backend.to_device(each.ravel()) for each in (first, ends, rise, across**2))
         )
         self._compiles = backend.compiles
         self.columns = backend.to_device(np.arange(size))
-        outward = np.maximum(crowd[:, _BUCKETS // 2 :], crowd[:, _BUCKETS // 2 - 1 :: -1])
-        self._fullest = np.maximum.accumulate(outward, axis=1).astype(np.int16)
+        outward = np.maximum(per_bucket[:, _BUCKETS // 2 :], per_bucket[:, _BUCKETS // 2 - 1 :: -1])
+        self._most_per_bucket = np.maximum.accumulate(outward, axis=1).astype(np.int16)
 
     def steps(self, reach: float = 1e300) -> np.ndarray:
         """For each column, the search steps that gaps of at most ``reach`` can need."""
         bucket = min(int(_bucket(min(reach, 1e300))) + 1, _BUCKETS - 1)
-        steps = np.ceil(np.log2(self._fullest[:, bucket - _BUCKETS // 2] + 1.0)).astype(np.int64)
+        steps = np.ceil(np.log2(self._most_per_bucket[:, bucket - _BUCKETS // 2] + 1.0)).astype(
+            np.int64
+        )
         # Spare steps change nothing, and let one compilation serve most true curves.
         return np.where(steps > 1, -(-steps // 4) * 4, 1) if self._compiles else steps
 

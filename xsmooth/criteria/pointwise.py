@@ -31,8 +31,9 @@ def from_power_sums(sums: Array, count: Array, centre: Array = 0.0) -> Pointwise
     xp = namespace(sums)
     mean, second, third, fourth = (sums[..., power, :] / count for power in range(4))
     variance = xp.maximum(second - mean**2, 0.0)
-    skew = third - 3 * mean * second + 2 * mean**3
-    spread = fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4 - variance**2
+    central_third = third - 3 * mean * second + 2 * mean**3
+    central_fourth = fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4
+    variance_of_squares = central_fourth - variance**2
     bias = mean + centre
 
     def std_error(of_variance: Array) -> Array:
@@ -43,6 +44,6 @@ def from_power_sums(sums: Array, count: Array, centre: Array = 0.0) -> Pointwise
         variance,
         bias**2 + variance,
         std_error(variance),
-        std_error(spread),
-        std_error(spread + 4 * bias * skew + 4 * bias**2 * variance),
+        std_error(variance_of_squares),
+        std_error(variance_of_squares + 4 * bias * central_third + 4 * bias**2 * variance),
     )

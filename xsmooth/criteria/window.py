@@ -21,7 +21,7 @@ def _start(points: tuple[Array, Array], grid: Array) -> tuple[Array, Array]:
 @compiled
 def _widen(
     best: Array,
-    home: Array,
+    origin: Array,
     done: Array,
     points: tuple[Array, Array],
     curve: tuple[Array, Array],
@@ -29,12 +29,12 @@ def _widen(
     reach: int,
     segments: bool,
 ) -> tuple[Array, Array, Array]:
-    """Try ``reach`` more nodes on each side, after the ``done`` nearest to ``home``."""
+    """Try ``reach`` more nodes on each side, after the ``done`` nearest to ``origin``."""
     xp = namespace(best)
     (x, y), (grid, values) = points, curve
     last = grid.shape[1] - 1
     offsets = indices(reach, best) + done
-    node = clamp(home[:, None, :] + xp.concat([offsets, -1 - offsets])[:, None], 0, last)
+    node = clamp(origin[:, None, :] + xp.concat([offsets, -1 - offsets])[:, None], 0, last)
     node_x, node_y = take_in_rows(grid, node), take_in_rows(values, node)
     across, up = x[:, None, :] - node_x, y[:, None, :] - node_y
     if segments:
@@ -45,7 +45,7 @@ def _widen(
         across, up = across - along * run, up - along * rise
     best = xp.minimum(best, xp.min(across**2 + up**2, axis=1))
 
-    left, right = home - done - reach, home + done + reach
+    left, right = origin - done - reach, origin + done + reach
     room = xp.minimum(
         xp.where(left > 0, x - take_in_rows(grid, xp.maximum(left, 0)), xp.inf),
         xp.where(right <= last, take_in_rows(grid, xp.minimum(right, last)) - x, xp.inf),
@@ -72,11 +72,11 @@ def squared_distances(points: tuple[Array, Array], curve: tuple[Array, Array], g
 
         some = own_rows(x)[:, block[1]], y[block]
         line = own_rows(curve[0]), own_rows(curve[1])
-        best, home = _start(some, line[0])
+        best, origin = _start(some, line[0])
         done, unfinished = backend.to_device(0), True
         while unfinished:
             best, done, more = _widen(
-                best, home, done, some, line, reach=reach, segments=graph == "segments"
+                best, origin, done, some, line, reach=reach, segments=graph == "segments"
             )
             unfinished = bool(to_host(more))
         return best

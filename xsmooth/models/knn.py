@@ -26,12 +26,14 @@ class NeighborsFit(Model):
         data = self._data
         task = f"classification into {data.classes} classes" if data.classes else "regression"
         k = self.k if isinstance(self.k, int) else "k"
-        return (
-            f"{k}-NN {task} on {data.n:,} rows"
-            + f", for a batch of shape {data.batch}" * bool(data.batch)
-            + ", standardised" * bool(self._method.standardize)
-            + "; k chosen by leave-one-out" * (self._method.k == "auto")
-        )
+        text = f"{k}-NN {task} on {data.n:,} rows"
+        if data.batch:
+            text += f", for a batch of shape {data.batch}"
+        if self._method.standardize:
+            text += ", standardised"
+        if self._method.k == "auto":
+            text += "; k chosen by leave-one-out"
+        return text
 
 
 class NeighborsVote(NeighborsFit):

@@ -19,7 +19,7 @@ COLLINEAR = 1e-7
 FULL_LEVERAGE = 1e-6
 
 
-class Basis(NamedTuple):
+class TermScaling(NamedTuple):
     """Takes predictors to terms of mean 0 and length 1. Each is ``(sets, 1, p or terms)``."""
 
     center: Array
@@ -29,7 +29,7 @@ class Basis(NamedTuple):
 
 
 class Line(NamedTuple):
-    basis: Basis
+    scaling: TermScaling
     #: ``(sets, terms)``: False for a term that is left out as collinear.
     kept: Array
     #: ``(sets, terms, terms)``: takes terms to orthonormal ones.
@@ -41,8 +41,8 @@ class Line(NamedTuple):
 
 
 def fit_line(predictors: Array, responses: Array, degree: int) -> Line:
-    basis, terms, tolerance = _terms(predictors, degree=degree)
-    line, triangle, suspect = _solve(terms, basis, responses, None, tolerance)
+    scaling, terms, tolerance = _terms(predictors, degree=degree)
+    line, triangle, suspect = _solve(terms, scaling, responses, None, tolerance)
     suspects = np.flatnonzero(to_host(suspect))
     if not suspects.size:
         return line
@@ -53,20 +53,20 @@ def fit_line(predictors: Array, responses: Array, degree: int) -> Line:
     )
     for each in suspects:
         kept[each] = _independent(triangles[each], tolerances[each])
-    return _solve(terms, basis, responses, constant(kept, terms), tolerance)[0]
+    return _solve(terms, scaling, responses, constant(kept, terms), tolerance)[0]
 
 
 @compiled
 def predict_line(line: Line, at: Array) -> Array:
     """``(sets, c, m)`` for ``at (sets, m, p)``."""
     slopes = line.effects @ line.whitening.mT
-    return line.mean + slopes @ _terms_at(line.basis, at).mT
+    return line.mean + slopes @ _terms_at(line.scaling, at).mT
 
 
 @compiled
 def squared_weights(line: Line, at: Array, *, n: int) -> Array:
     """‖h(x)‖² as ``(sets, m)``: a prediction's variance over σ², and an observation's leverage."""
-    orthonormal = _terms_at(line.basis, at) @ line.whitening
+    orthonormal = _terms_at(line.scaling, at) @ line.whitening
     return 1 / n + namespace(at).sum(orthonormal**2, axis=-1)
 
 
@@ -74,9 +74,9 @@ def squared_weights(line: Line, at: Array, *, n: int) -> Array:
 def leave_one_out(line: Line, predictors: Array, responses: Array) -> Array:
     """Each observation's prediction from the others; NaN where only a new fit can tell."""
     xp = namespace(responses)
-    slack = 1 - squared_weights(line, predictors, n=predictors.shape[1])[:, None, :]
+    residual_share = 1 - squared_weights(line, predictors, n=predictors.shape[1])[:, None, :]
     residuals = responses - predict_line(line, predictors)
-    return xp.where(slack > FULL_LEVERAGE, responses - residuals / slack, xp.nan)
+    return xp.where(residual_share > FULL_LEVERAGE, responses - residuals / residual_share, xp.nan)
 
 
 def _powers(values: Array, degree: int) -> Array:
@@ -85,14 +85,14 @@ def _powers(values: Array, degree: int) -> Array:
     return namespace(values).concat([values**power for power in range(1, degree + 1)], axis=-1)
 
 
-def _terms_at(basis: Basis, at: Array) -> Array:
-    degree = basis.term_scale.shape[-1] // at.shape[-1]
-    powers = _powers((at - basis.center) * basis.scale, degree)
-    return (powers - basis.term_center) * basis.term_scale
+def _terms_at(scaling: TermScaling, at: Array) -> Array:
+    degree = scaling.term_scale.shape[-1] // at.shape[-1]
+    powers = _powers((at - scaling.center) * scaling.scale, degree)
+    return (powers - scaling.term_center) * scaling.term_scale
 
 
 @compiled
-def _terms(predictors: Array, *, degree: int) -> tuple[Basis, Array, Array]:
+def _terms(predictors: Array, *, degree: int) -> tuple[TermScaling, Array, Array]:
     xp = namespace(predictors)
     center, scale = center_and_scale(predictors)
     powers = _powers((predictors - center) * scale, degree)
@@ -102,13 +102,13 @@ def _terms(predictors: Array, *, degree: int) -> tuple[Basis, Array, Array]:
     # A column far from zero was stored with fewer digits of its variation.
     rounding = xp.concat([2 * EPSILON * xp.abs(center * scale)[:, 0, :]] * degree, axis=-1)
     tolerance = xp.minimum(xp.maximum(rounding, COLLINEAR), 1e-3)
-    basis = Basis(center, scale, term_center, term_scale)
-    return basis, (powers - term_center) * term_scale, tolerance
+    scaling = TermScaling(center, scale, term_center, term_scale)
+    return scaling, (powers - term_center) * term_scale, tolerance
 
 
 @compiled
 def _solve(
-    terms: Array, basis: Basis, responses: Array, kept: Array | None, tolerance: Array
+    terms: Array, scaling: TermScaling, responses: Array, kept: Array | None, tolerance: Array
 ) -> tuple[Line, Array, Array]:
     """The fit on the ``kept`` terms, their triangular factor, and whether any looks collinear."""
     xp = namespace(terms)
@@ -124,7 +124,7 @@ def _solve(
     first = responses[..., :1]
     mean = first + xp.mean(responses - first, axis=-1, keepdims=True)
     effects = (responses - mean) @ orthonormal[:, :n, :]
-    return Line(basis, kept, whitening, mean, effects), triangle, suspect
+    return Line(scaling, kept, whitening, mean, effects), triangle, suspect
 
 
 def _independent(triangle: np.ndarray, tolerance: np.ndarray) -> np.ndarray:

@@ -62,8 +62,8 @@ class LinearFit(Model):
         """``(..., n)``: True where the studentised residual fails Bonferroni's test at 5%."""
         from scipy.special import stdtrit
 
-        freedom = np.maximum(to_host(self._summary.degrees_of_freedom) - 1, 1)
-        limit = -stdtrit(freedom, OUTLIER_LEVEL / (2 * self._data.n))
+        dof = np.maximum(to_host(self._summary.degrees_of_freedom) - 1, 1)
+        limit = -stdtrit(dof, OUTLIER_LEVEL / (2 * self._data.n))
         with self._data.place.backend.scope():
             return self._data.result(np.abs(to_host(self._summary.studentized)) > limit)
 
@@ -80,9 +80,9 @@ class LinearFit(Model):
             for name, value, error in zip(names, values, errors, strict=True):
                 lines.append(f"{name:{width}} {value:12.6g} {error:12.6g}")
             if rows := np.flatnonzero(to_host(self.outliers)).tolist():
-                lines.append(
-                    f"Outliers at index {str(rows[:10])[1:-1]}{', ...' * (len(rows) > 10)}"
-                )
+                lines.append(f"Outliers at index {', '.join(map(str, rows[:10]))}")
+                if len(rows) > 10:
+                    lines[-1] += ", ..."
         if self.collinear:
             lines.append(f"Left out as collinear with earlier terms: {', '.join(self.collinear)}")
         return "\n".join(lines)

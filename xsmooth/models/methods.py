@@ -48,6 +48,10 @@ def most_searches(n: int) -> int:
     return max(500**2 // n, 100)
 
 
+def _count_rows(n: int) -> str:
+    return f"{n:,} rows" if n > 1 else f"{n} row"
+
+
 def _as_rows(values: Array) -> Array:
     return namespace(values).reshape(values, (-1, *values.shape[2:]))
 
@@ -74,13 +78,15 @@ class Linear(Method):
                 "Use fewer predictors or a lower degree."
             )
         if terms >= n:
-            most = (n - 1) // p
-            remedy = f"The largest degree that would do is {most}."
-            if not most:
-                remedy = f"Use more rows{f', or at most {n - 1:,} predictors' * (n > 1)}."
+            if most := (n - 1) // p:
+                remedy = f"The largest degree that would do is {most}."
+            elif n > 1:
+                remedy = f"Use more rows, or at most {n - 1:,} predictors."
+            else:
+                remedy = "Use more rows."
             raise InputError(
-                f"The linear model has {terms + 1:,} coefficients, more than the {n:,} "
-                f"row{'s' * (n > 1)} of {rows}. {remedy}"
+                f"The linear model has {terms + 1:,} coefficients, "
+                f"more than the {_count_rows(n)} of {rows}. {remedy}"
             )
 
     def fit(self, sample: Sample) -> "FittedLine":
@@ -137,7 +143,7 @@ class Neighbors(Method):
         name, k = ("max_k", self.max_k or 1) if self.k == "auto" else ("k", self.k)
         if k > n:
             raise InputError(
-                f"{name} is {k:,}, more than the {n:,} row{'s' * (n > 1)} of {rows}. "
+                f"{name} is {k:,}, more than the {_count_rows(n)} of {rows}. "
                 f"The largest {name} that would do is {n:,}."
             )
 

@@ -132,8 +132,8 @@ def _farther(distances: Array) -> Array:
 def _past_kth(reached: Array, ks: Array) -> Array:
     """How many candidates it takes to reach each k, or all of them if they do not."""
     xp, before = namespace(reached), reached[:, :-1]
-    lingering = add_in_rows(xp.astype(before, xp.int64), xp.ones_like(before), before.shape[1])
-    return xp.astype(xp.take(xp.cumulative_sum(lingering, axis=-1), ks - 1, axis=1), xp.int64)
+    frequencies = add_in_rows(xp.astype(before, xp.int64), xp.ones_like(before), before.shape[1])
+    return xp.astype(xp.take(xp.cumulative_sum(frequencies, axis=-1), ks - 1, axis=1), xp.int64)
 
 
 def _tied_with_kth(distances: Array, reached: Array, ks: Array) -> tuple[Array, Array]:

@@ -33,6 +33,12 @@ def candidate_ks(n: int, most: int | None = None) -> list[int]:
     return sorted({*range(1, min(most, 50) + 1), *steps, max(most, 1)})
 
 
+def least_error_k(ks: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    """``(...)`` for ``errors (..., ks)``. Of equally good k, the largest has the least variance."""
+    good = errors <= errors.min(axis=-1, keepdims=True) * (1 + 1e-9)
+    return ks[::-1][np.argmax(good[..., ::-1], axis=-1)]
+
+
 class _FoldsLieApart(Exception):
     """Too many rows are surrounded by their own fold for one search to serve all folds."""
 
@@ -112,9 +118,7 @@ class Neighborhood:
             own = folds if rows is None else np.take_along_axis(folds, rows, axis=1)
             values = self._from_other_folds(queries.at, own, folds, ks.tolist())
         errors = to_host(_mean_losses(values, queries.own, loss=self._loss, classes=self._classes))
-        # Of equally good k, the largest has the least variance.
-        good = errors <= errors.min(axis=-1, keepdims=True) * (1 + 1e-9)
-        return ks[::-1][np.argmax(good[..., ::-1], axis=-1)]
+        return least_error_k(ks, errors)
 
     def _from_other_folds(
         self, at: Array, own: np.ndarray, folds: np.ndarray, ks: Sequence[int]

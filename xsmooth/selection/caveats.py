@@ -4,6 +4,7 @@ import numpy as np
 
 from xsmooth.execution.arrays import to_host
 from xsmooth.inputs.predictors import Dataset
+from xsmooth.selection.folds import class_codes
 
 #: In widths of the middle 80% of the values. A normal sample reaches 2 at a million rows.
 _LONG_TAIL = 2.5
@@ -21,17 +22,18 @@ def long_tails(data: Dataset) -> list[str]:
         reach = max(most - middle, middle - least)
         if len(values) >= _LEAST_VALUES and reach > _LONG_TAIL * (high - low):
             names.append(repr(data.columns[position]) if data.columns else f"X[:, {position}]")
-    listed = ", ".join(names[:5]) + ", ..." * (len(names) > 5)
-    note = (
+    if not names:
+        return []
+    listed = ", ".join(names if len(names) <= 5 else [*names[:5], "..."])
+    return [
         "This holds within the data's range only. Predictors with a long tail often go beyond it, "
         f"where the other model may be better: {listed}. Their logs would be safer."
-    )
-    return [note] if names else []
+    ]
 
 
 def rare_class(data: Dataset, rare: float) -> list[str]:
     """Why the balanced loss is needed, if a class has under ``rare`` times the commonest's rows."""
-    sizes = np.bincount(to_host(data.responses).ravel().astype(np.int64))
+    sizes = np.bincount(class_codes(data))
     few = np.flatnonzero((sizes >= _LEAST_MEMBERS) & (sizes < rare * sizes.max()))
     if data.labels is None or not few.size:
         return []

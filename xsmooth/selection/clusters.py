@@ -11,7 +11,7 @@ _LEAST_CLUSTERS = 15
 _LARGEST_CLUSTER, _MOST_SHARE = 64, 0.2
 #: This share of the rows must lie in clusters; 5% seem to by chance.
 _LEAST_SHARE, _BY_CHANCE = 0.3, 0.05
-_ROWS_JUDGED, _LINKS = 1_000, 8
+_ROWS_SAMPLED, _LINKS = 1_000, 8
 
 
 def tight_clusters(predictors: np.ndarray) -> np.ndarray | None:
@@ -21,26 +21,26 @@ def tight_clusters(predictors: np.ndarray) -> np.ndarray | None:
     """
     if (clusters := _tied(predictors)) is not None:
         return clusters
-    steady = [_tied(column[:, None]) is not None for column in predictors.T]
-    if any(steady) and (clusters := _tied(predictors[:, steady])) is not None:
+    recurring = [_tied(column[:, None]) is not None for column in predictors.T]
+    if any(recurring) and (clusters := _tied(predictors[:, recurring])) is not None:
         return clusters
     levels = np.array([len(np.unique(column)) for column in predictors.T])
     if levels.max() < 2 * _LEAST_CLUSTERS:
         return None
     for chosen in dict.fromkeys(tuple(levels > least) for least in (1, FEW_LEVELS)):
-        points, _, kinds = distinct_rows(predictors[:, list(chosen)])
+        points, _, inverse = distinct_rows(predictors[:, list(chosen)])
         if (clusters := _linked(points)) is not None:
-            sizes = np.bincount(clusters[kinds])
-            if len(sizes) >= _LEAST_CLUSTERS and sizes.max() <= _MOST_SHARE * len(kinds):
-                return clusters[kinds]
+            sizes = np.bincount(clusters[inverse])
+            if len(sizes) >= _LEAST_CLUSTERS and sizes.max() <= _MOST_SHARE * len(inverse):
+                return clusters[inverse]
     return None
 
 
 def _tied(predictors: np.ndarray) -> np.ndarray | None:
-    points, counts, kinds = distinct_rows(predictors)
+    points, counts, inverse = distinct_rows(predictors)
     tied = beyond_chance(points, np.ones_like(counts), counts > 1)
-    enough = len(points) >= _LEAST_CLUSTERS and counts[tied].sum() >= _LEAST_SHARE * len(kinds)
-    return kinds if enough and counts.max() <= _MOST_SHARE * len(kinds) else None
+    enough = len(points) >= _LEAST_CLUSTERS and counts[tied].sum() >= _LEAST_SHARE * len(inverse)
+    return inverse if enough and counts.max() <= _MOST_SHARE * len(inverse) else None
 
 
 def _linked(points: np.ndarray) -> np.ndarray | None:
@@ -54,8 +54,8 @@ def _linked(points: np.ndarray) -> np.ndarray | None:
     center, scale = center_and_scale(points[None])
     points = (points - center[0]) * scale[0]
     (n, p), tree = points.shape, KDTree(points)
-    judged = points[np.lexsort(points.T)[:: -(-n // _ROWS_JUDGED)]]
-    distances = tree.query(judged, min(_LARGEST_CLUSTER + 1, n // 2))[0][:, 1:]
+    sampled = points[np.lexsort(points.T)[:: -(-n // _ROWS_SAMPLED)]]
+    distances = tree.query(sampled, min(_LARGEST_CLUSTER + 1, n // 2))[0][:, 1:]
     j = np.arange(1, distances.shape[1])
     jumps = j * np.diff(np.log(np.maximum(distances, 1e-150)))
     dimension = np.log(2) / max(np.median(jumps), np.log(2) / p)

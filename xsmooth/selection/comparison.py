@@ -15,11 +15,11 @@ from xsmooth.method import Fitted, Method
 from xsmooth.models.kernel.method import Kernel
 from xsmooth.models.losses import CLASS_LOSSES, LOSSES
 from xsmooth.models.methods import Baseline, Linear, Neighbors
-from xsmooth.models.neighbors import candidate_ks
+from xsmooth.models.neighbors import candidate_ks, least_error_k
 from xsmooth.selection.caveats import long_tails, rare_class
 from xsmooth.selection.clusters import tight_clusters
 from xsmooth.selection.cross_validation import score_methods
-from xsmooth.selection.folds import Units, assign_folds, check_row_labels, fold_sizes
+from xsmooth.selection.folds import Units, assign_folds, check_row_labels, class_codes, fold_sizes
 from xsmooth.selection.scores import Scores
 from xsmooth.selection.verdict import Verdict
 
@@ -39,7 +39,7 @@ def fixed(k: int) -> str:
 
 
 @dataclass(frozen=True)
-class _Always(Baseline):
+class _FixedClass(Baseline):
     """One class, chosen from all rows.
 
     Chosen inside each fold, it would be too easy to beat: of evenly matched classes, the most
@@ -171,13 +171,17 @@ def _contest(
     largest, rule_k = min(ks[-1], trained_on), round(n**0.5)
     ks = sorted(k for k in {*ks, rule_k} if k <= largest)
     methods: dict[str, Method] = {} if data.classes else {LINEAR: Linear(degree)}
-    methods |= {TUNED: replace(tuned, max_k=ks[-1]), **({KERNEL: Kernel()} if kernel else {})}
-    methods |= {BASELINE: _baseline(data)}
+    methods[TUNED] = replace(tuned, max_k=ks[-1])
+    rivals = [BASELINE if data.classes else LINEAR, TUNED]
+    if kernel:
+        methods[KERNEL] = Kernel()
+        rivals.append(KERNEL)
+    methods[BASELINE] = _baseline(data)
     methods |= {fixed(k): Neighbors(k, standardize=True) for k in ks}
     scores = score_methods(units, methods, assigned, loss)
     errors = np.array([to_host(scores[fixed(k)].mean) for k in ks])
-    best_k = ks[np.flatnonzero(errors <= errors.min() * (1 + 1e-9))[-1]]
-    verdict = scores.verdict(BASELINE if data.classes else LINEAR, TUNED, *[KERNEL] * bool(kernel))
+    best_k = int(least_error_k(np.array(ks), errors))
+    verdict = scores.verdict(*rivals)
     rows = np.unique(units.places, return_index=True)[1]
     return Comparison(scores, verdict, tuple(ks), best_k, rule_k, ks[-1] < trained_on, rows)
 
@@ -221,7 +225,7 @@ def _check_response(data: Dataset) -> None:
 def _baseline(data: Dataset) -> Baseline:
     if not data.classes:
         return Baseline()
-    return _Always(float(np.bincount(to_host(data.responses).ravel().astype(np.int64)).argmax()))
+    return _FixedClass(float(np.bincount(class_codes(data)).argmax()))
 
 
 def _ranks(units: Units) -> np.ndarray:

@@ -13,7 +13,7 @@ FEW_LEVELS, _LEAST_ROWS = 12, 8
 #: balanced experiment on a few levels, so it takes more of those.
 _UNEQUAL_COUNTS, _EQUAL_COUNTS = 10, 30
 #: One row that makes up more of the table than this is a level of it, as all zeros often is.
-_PILE = 0.1
+_MODAL_SHARE = 0.1
 
 
 class Distinct(NamedTuple):
@@ -23,45 +23,45 @@ class Distinct(NamedTuple):
     rows: np.ndarray
     counts: np.ndarray
     #: ``(n,)``: which of them each row of the table is.
-    kinds: np.ndarray
+    inverse: np.ndarray
 
 
 def distinct_rows(table: np.ndarray) -> Distinct:
-    kinds = np.zeros(len(table), np.int64)
+    inverse = np.zeros(len(table), np.int64)
     for column in table.T:
         values, codes = np.unique(column, return_inverse=True)
-        kinds = np.unique(kinds * len(values) + codes, return_inverse=True)[1]
-        if kinds.max() + 1 == len(table):
+        inverse = np.unique(inverse * len(values) + codes, return_inverse=True)[1]
+        if inverse.max() + 1 == len(table):
             break
-    _, first, counts = np.unique(kinds, return_index=True, return_counts=True)
-    return Distinct(table[first], counts, kinds)
+    _, first, counts = np.unique(inverse, return_index=True, return_counts=True)
+    return Distinct(table[first], counts, inverse)
 
 
 def originals(table: np.ndarray) -> np.ndarray:
     """For each row of ``table (n, columns)``, the row that it is a copy of, or else itself."""
     n = len(table)
-    rows, counts, kinds = distinct_rows(table)
+    rows, counts, inverse = distinct_rows(table)
     if len(rows) == n:
         return np.arange(n)
     # A table that was pasted several times over has counts with a common factor.
     needed = _UNEQUAL_COUNTS if np.ptp(counts) else _EQUAL_COUNTS
     kept = counts // np.gcd.reduce(counts) if len(rows) >= needed else counts
-    pile = kept > max(_PILE * kept.sum(), 3 * np.median(kept))
-    kept = np.where(beyond_chance(rows, kept, kept > 1) & ~pile, 1, kept)
-    order = np.argsort(kinds, kind="stable")
-    start = (np.cumsum(counts) - counts)[kinds]
-    return order[start + (np.argsort(order) - start) % kept[kinds]]
+    modal = kept > max(_MODAL_SHARE * kept.sum(), 3 * np.median(kept))
+    kept = np.where(beyond_chance(rows, kept, kept > 1) & ~modal, 1, kept)
+    order = np.argsort(inverse, kind="stable")
+    start = (np.cumsum(counts) - counts)[inverse]
+    return order[start + (np.argsort(order) - start) % kept[inverse]]
 
 
 def groups_with_copies_joined(table: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """A subject that was pasted in again under a new name is still the same subject."""
     # Within a group, equal rows are no sign of anything.
     once = distinct_rows(np.column_stack([table, groups])).rows
-    rows, counts, kinds = distinct_rows(once[:, :-1])
-    shared = (counts > 1) & (counts <= max(_PILE * groups.max(), 3))
-    copied = beyond_chance(rows, counts, shared)[kinds]
+    rows, counts, inverse = distinct_rows(once[:, :-1])
+    shared = (counts > 1) & (counts <= max(_MODAL_SHARE * groups.max(), 3))
+    copied = beyond_chance(rows, counts, shared)[inverse]
     own, count = once[copied, -1].astype(np.int64), groups.max() + 1
-    parts = components(own, count + kinds[copied], count + len(rows))
+    parts = components(own, count + inverse[copied], count + len(rows))
     return np.unique(parts[groups], return_inverse=True)[1]
 
 
@@ -96,7 +96,7 @@ def _variables(rows: np.ndarray) -> list[np.ndarray]:
         elif free := [each for each in categories if not each[marked].any()]:
             free[0][marked] = free[0].max() + 1
         else:
-            categories.append(marked * 1.0)
+            categories.append(marked.astype(float))
     return variables + categories
 
 

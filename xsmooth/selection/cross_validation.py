@@ -17,7 +17,7 @@ from xsmooth.models.methods import EveryK, Neighbors
 from xsmooth.models.scaling import EPSILON
 from xsmooth.selection.folds import Units, assign_folds, check_row_labels, fold_sizes
 from xsmooth.selection.held_out import Contestant, training_and_held_out
-from xsmooth.selection.scores import Score, Scores, evened
+from xsmooth.selection.scores import MethodScore, Scores, linearized
 
 
 def cross_validate(
@@ -115,7 +115,9 @@ def _contestants(methods: Mapping[str, Method]) -> list[Contestant]:
     return found
 
 
-def _scores(contestant: Contestant, units: Units, loss: str, folds: np.ndarray) -> dict[str, Score]:
+def _scores(
+    contestant: Contestant, units: Units, loss: str, folds: np.ndarray
+) -> dict[str, MethodScore]:
     data, sizes = units.data, fold_sizes(folds)
     whole = data.sample(loss)
     if units.grouped:
@@ -133,9 +135,9 @@ def _scores(contestant: Contestant, units: Units, loss: str, folds: np.ndarray) 
             each = each.reshape(*observed.shape[:2], -1)[..., by_fold]
             totals = np.add.reduceat(each, np.cumsum(sizes) - sizes.ravel(), axis=-1)
             fold_errors = totals.reshape(*each.shape[:2], *sizes.shape) / sizes
-            even = evened(fold_errors, sizes) if units.grouped else fold_errors
-            variance = even.var(axis=-1, ddof=1).mean(axis=-1) / sizes.shape[1]
-        scores[name] = Score(
+            comparable = linearized(fold_errors, sizes) if units.grouped else fold_errors
+            variance = comparable.var(axis=-1, ddof=1).mean(axis=-1) / sizes.shape[1]
+        scores[name] = MethodScore(
             mean=data.result(each.mean(axis=2)),
             std_error=data.result(np.sqrt(variance)),
             training_error=data.result(training[:, column], axes=1),

@@ -58,27 +58,30 @@ class Units:
 
     @property
     def effective_count(self) -> float:
-        """Kish's: how many units of equal size would give a mean that is as steady."""
+        """Kish's effective sample size: so many equal units give a mean of the same variance."""
         return float(1 / np.sum((np.bincount(self.numbers) / self.data.n) ** 2))
 
     def weight_in_balance(self) -> float:
         """What one unit of the rarest class counts for in the balanced error."""
-        codes = to_host(self.data.responses[0, 0, :]).astype(np.int64)
+        codes = class_codes(self.data)
         units = np.bincount(np.unique(codes * self.count + self.numbers) // self.count)
         # A class of one row is missed by every method alike.
         return 1 / (len(units) * units[np.bincount(codes) > 1].min(initial=self.count))
 
     @property
     def noun(self) -> str:
-        copied = self.data.n < len(self.places)
-        return "groups" if self.grouped else "rows" + " that are not copies" * copied
+        if self.grouped:
+            return "groups"
+        return "rows that are not copies" if self.data.n < len(self.places) else "rows"
 
     @property
     def assumption(self) -> str:
         if self.grouped:
-            return f"The {self.count:,} groups were held out whole, and taken as independent." + (
-                f" {self.joined:,} more were joined to these, as they hold copies of their rows."
-            ) * bool(self.joined)
+            text = f"The {self.count:,} groups were held out whole, and taken as independent."
+            if self.joined:
+                text += f" {self.joined:,} more were joined to these, "
+                text += "as they hold copies of their rows."
+            return text
         if copies := len(self.places) - self.count:
             return (
                 f"{copies:,} of {len(self.places):,} rows repeat another more often than chance "
@@ -110,15 +113,19 @@ def assign_folds(units: Units, folds: Any, repeats: int, seed: int, loss: str) -
         fixed = units.numbers
     else:
         generator = np.random.default_rng(seed)
-        turns = np.stack([generator.permutation(count)[units.numbers] for _ in range(repeats)])
+        ranks = np.stack([generator.permutation(count)[units.numbers] for _ in range(repeats)])
         if loss == "balanced" and not (units.grouped or units.data.batch):
-            # Dealt class by class, as a fold's error would otherwise follow its rare rows' number.
-            classes = to_host(units.data.responses)[0, 0].astype(np.int64)
-            turns = np.argsort(np.argsort(classes * count + turns))
-        return turns % folds
+            # Stratified, as a fold's error would otherwise follow its number of rare rows.
+            ranks = np.argsort(np.argsort(class_codes(units.data) * count + ranks))
+        return ranks % folds
     if repeats > 1:
         raise InputError(f"These folds are not random, so repeats must be 1; got {repeats}.")
     return fixed[None]
+
+
+def class_codes(data: Dataset) -> np.ndarray:
+    """``(n,)``: the number of each row's class, in the first data set."""
+    return to_host(data.responses[0, 0, :]).astype(np.int64)
 
 
 def fold_sizes(folds: np.ndarray) -> np.ndarray:

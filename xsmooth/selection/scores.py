@@ -12,12 +12,12 @@ from xsmooth.errors import InputError, check_between, suggestion
 from xsmooth.execution.arrays import to_host
 from xsmooth.models.losses import CLASS_LOSSES
 from xsmooth.selection.folds import Units, fold_sizes
-from xsmooth.selection.verdict import Verdict, among, corrected_test
+from xsmooth.selection.verdict import Verdict, combine_pairs, corrected_test
 from xsmooth_backends import Array
 
 
 @dataclass(frozen=True, eq=False)
-class Score:
+class MethodScore:
     """One method's errors. Each starts with the batch axes of the data."""
 
     #: The mean loss over all held-out predictions.
@@ -34,7 +34,7 @@ class Score:
     predictions: Array = field(repr=False)
 
 
-def evened(fold_errors: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+def linearized(fold_errors: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """Errors ``(..., repeats, folds)`` of folds of unequal ``sizes``, as those of equal ones.
 
     The mean over rows is a ratio of sums over folds, and this is its linear approximation.
@@ -44,28 +44,36 @@ def evened(fold_errors: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return mean + shares * (fold_errors - mean)
 
 
-class Scores(Mapping[str, Score]):
-    """Each method's `Score` by name.
+class Scores(Mapping[str, MethodScore]):
+    """Each method's `MethodScore` by name.
 
     ``folds (repeats, n)`` gives each row's fold, ``scheme`` says it in words, and ``assumption``
     says what was taken as independent.
     """
 
     def __init__(
-        self, scores: dict[str, Score], units: Units, folds: np.ndarray, loss: str, rounding: float
+        self,
+        scores: dict[str, MethodScore],
+        units: Units,
+        folds: np.ndarray,
+        loss: str,
+        resolution: float,
     ) -> None:
-        self._scores, self.loss, self._resolution = scores, loss, rounding
+        self._scores, self.loss, self._resolution = scores, loss, resolution
         self.folds, self.assumption = folds[:, units.places], units.assumption
         self._sizes = fold_sizes(folds)
-        self._groups = units.effective_count if units.grouped else None
+        self._effective_groups = units.effective_count if units.grouped else None
         # By the rule of three, no sample rules out a difference of three of its members.
-        self._least_error = 1.5 * units.weight_in_balance() if loss == "balanced" else 0.0
+        self._least_std_error = 1.5 * units.weight_in_balance() if loss == "balanced" else 0.0
         repeats, count = self._sizes.shape
         kind = "leave-one-out" if count == units.count else f"{count}-fold"
-        self.scheme = f"{kind} cross-validation" + " of groups" * units.grouped
-        self.scheme += f", repeated {repeats} times" * (repeats > 1)
+        self.scheme = f"{kind} cross-validation"
+        if units.grouped:
+            self.scheme += " of groups"
+        if repeats > 1:
+            self.scheme += f", repeated {repeats} times"
 
-    def __getitem__(self, name: str) -> Score:
+    def __getitem__(self, name: str) -> MethodScore:
         return self._scores[name]
 
     def __iter__(self) -> Iterator[str]:
@@ -92,7 +100,7 @@ class Scores(Mapping[str, Score]):
         if len(set(names)) < len(names):
             raise InputError(f"Name each method once; got {', '.join(map(repr, names))}.")
         pairs = [self._paired(*pair, level, comb(len(names), 2)) for pair in combinations(names, 2)]
-        return among(min(names, key=lambda name: float(self[name].mean)), pairs)
+        return combine_pairs(min(names, key=lambda name: float(self[name].mean)), pairs)
 
     def _paired(self, first: str, second: str, level: float, tests: int) -> Verdict:
         one, other = self[first], self[second]
@@ -103,24 +111,24 @@ class Scores(Mapping[str, Score]):
         by_fold = np.stack([to_host(one.fold_errors), to_host(other.fold_errors)])
         if not np.isfinite(by_fold).all():
             raise InputError(f"{first!r} or {second!r} has an error that is not finite.")
-        means, freedom = np.stack([to_host(one.mean), to_host(other.mean)]), self._sizes.size - 1.0
-        if self._groups:
-            by_fold = evened(by_fold, self._sizes)
-            freedom = min(freedom, max(self._groups - 1, 0.1))
-        least_error = 0.0
+        means, dof = np.stack([to_host(one.mean), to_host(other.mean)]), self._sizes.size - 1.0
+        if self._effective_groups:
+            by_fold = linearized(by_fold, self._sizes)
+            dof = min(dof, max(self._effective_groups - 1, 0.1))
+        least_std_error = 0.0
         if self.loss == "balanced":
             # Two rare rows that are neighbours are each other's hit, which doubles the variance.
             doubled = 2 * np.var(by_fold[0] - by_fold[1], ddof=1) / by_fold.shape[2]
-            least_error = max(self._least_error, float(doubled**0.5))
+            least_std_error = max(self._least_std_error, float(doubled**0.5))
         return corrected_test(
             (first, second),
             means,
             by_fold,
-            freedom,
+            dof,
             level,
             self._resolution,
             counts=self.loss in CLASS_LOSSES,
-            least_error=least_error,
+            least_std_error=least_std_error,
             tests=tests,
         )
 
@@ -139,16 +147,14 @@ class Scores(Mapping[str, Score]):
     def __repr__(self) -> str:
         batch = tuple(next(iter(self.values())).mean.shape)
         width = max(len(str(name)) for name in self)
-        lines = [
-            f"{self.scheme}, {self.loss} loss"
-            + f", averaged over a batch of {batch}" * bool(batch),
-            f"{'':{width}} {'training':>12} {'CV':>12} {'std error':>12}",
-        ]
+        title = f"{self.scheme}, {self.loss} loss"
+        if batch:
+            title += f", averaged over a batch of {batch}"
+        lines = [title, f"{'':{width}} {'training':>12} {'CV':>12} {'std error':>12}"]
         for name, score in self.items():
             figures = (score.training_error, score.mean, score.std_error)
-            beyond = int(to_host(score.beyond_reach).sum())
-            lines.append(
-                f"{name!s:{width}} {' '.join(f'{to_host(each).mean():12.6g}' for each in figures)}"
-                + f"  ({beyond:,} beyond its reach took the nearest end)" * (beyond > 0)
-            )
+            cells = " ".join(f"{to_host(each).mean():12.6g}" for each in figures)
+            lines.append(f"{name!s:{width}} {cells}")
+            if beyond := int(to_host(score.beyond_reach).sum()):
+                lines[-1] += f"  ({beyond:,} beyond its reach took the nearest end)"
         return "\n".join([*lines, self.assumption])

@@ -46,10 +46,11 @@ class Verdict:
         return "\n".join([finding, *self.notes])
 
     def _finding(self) -> str:
-        ahead, behind = (self.first, self.second)[:: 1 if self.difference <= 0 else -1]
+        ahead, behind = self.second, self.first
+        lead, low, high = map(self._lead, (self.ratio or self.difference, *self.interval))
+        if self.difference <= 0:
+            ahead, behind, low, high = behind, ahead, high, low
         p = "p < 0.001" if self.p_value < 0.001 else f"p = {self.p_value:.2g}"
-        lead, *ends = map(self._lead, (self.ratio or self.difference, *self.interval))
-        low, high = ends[:: -1 if self.difference <= 0 else 1]
         evidence = f"by {lead} ({self.level * 100:g}% interval {low} to {high}, {p})"
         if self.p_value < 1 - self.level:
             return f"{ahead} predicts better than {behind}: its error is lower {evidence}."
@@ -65,7 +66,7 @@ class Verdict:
         return f"{100 * (1 - value**-sign):.3g}%"
 
 
-def among(best: str, pairs: list[Verdict]) -> Verdict:
+def combine_pairs(best: str, pairs: list[Verdict]) -> Verdict:
     """One verdict from the tests of all pairs; ``best`` has the least error."""
     own = [each for each in pairs if best in (each.first, each.second)]
     closest = max(own, key=lambda each: (each.p_value, -abs(each.difference)))
@@ -77,12 +78,12 @@ def corrected_test(
     names: tuple[str, str],
     means: np.ndarray,
     by_fold: np.ndarray,
-    freedom: float,
+    dof: float,
     level: float,
     resolution: float,
     *,
     counts: bool,
-    least_error: float,
+    least_std_error: float,
     tests: int = 1,
 ) -> Verdict:
     """Nadeau and Bengio's corrected t-test of ``means (2,)``, from ``by_fold (2, repeats, folds)``.
@@ -93,26 +94,31 @@ def corrected_test(
     A few huge errors of one method swamp the difference of the means, and an outlier that both
     share swamps their ratio. Near equal means the two tests coincide, so the clearer one is used.
     Errors that are ``counts`` are bounded and often 0, and need no ratio. The standard error of
-    the difference is at least ``least_error``. The ``level`` holds for that many ``tests`` at once.
+    the difference is at least ``least_std_error``. The ``level`` holds for all ``tests`` at once.
     """
     from scipy.special import stdtr, stdtrit
 
     effect = difference = float(means[0] - means[1])
-    std_error, relative = max(_std_error(by_fold), least_error), False
+    std_error, relative = max(_std_error(by_fold), least_std_error), False
     resolution = max(resolution, 1e-10 * means.max())  # as when both fit the means of two levels
     if not counts and min(means.min(), abs(difference)) > resolution:
         # The delta method: a log mean varies as the fold errors do, over that mean.
-        log_ratio, spread = np.log(means[0] / means[1]), _std_error(by_fold / means[:, None, None])
-        if relative := abs(log_ratio) * std_error > abs(difference) * spread:
-            effect, std_error = log_ratio, spread
+        log_ratio, log_std_error = (
+            np.log(means[0] / means[1]),
+            _std_error(by_fold / means[:, None, None]),
+        )
+        if relative := abs(log_ratio) * std_error > abs(difference) * log_std_error:
+            effect, std_error = log_ratio, log_std_error
     if abs(difference) <= resolution:
         effect, difference, p_value = 0.0, 0.0, 1.0
     else:
-        p_value = float(2 * stdtr(freedom, -abs(effect) / std_error)) if std_error else 0.0
-    p_value, quantile = min(tests * p_value, 1.0), stdtrit(freedom, 1 - (1 - level) / (2 * tests))
+        p_value = float(2 * stdtr(dof, -abs(effect) / std_error)) if std_error else 0.0
+    p_value, quantile = min(tests * p_value, 1.0), stdtrit(dof, 1 - (1 - level) / (2 * tests))
     figures = effect + quantile * std_error * np.array([0, -1, 1])
     centre, low, high = (np.exp(figures.clip(-700, 700)) if relative else figures).tolist()
-    winner = names[difference > 0] if p_value < 1 - level else None
+    winner = None
+    if p_value < 1 - level:
+        winner = names[1] if difference > 0 else names[0]
     ratio = centre if relative else None
     return Verdict(*names, winner, difference, ratio, (low, high), level, p_value)
 

@@ -14,7 +14,7 @@ from xsmooth_backends.trees import map_leaves
 
 #: The error is scored at this many rows at most, so that the time grows as n.
 MOST_SCORED = 2_000
-#: In standard deviations of the bulk. At the wide end a predictor enters linearly, or not at all.
+#: In robust standard deviations. At the wide end a predictor enters linearly, or not at all.
 NARROWEST, WIDEST = 1e-3, 100.0
 #: The search starts from the best of these multiples of n^(-1 / (p + 4)), common to all predictors.
 _STARTS = np.array([0.25, 0.7, 2.0])
@@ -30,16 +30,16 @@ def choose(x: Array, y: Array, unit: np.ndarray | None, degree: int) -> np.ndarr
     backend, (sets, n, p) = backend_of(x), x.shape
     units = constant(np.broadcast_to(np.arange(n) if unit is None else unit, (sets, n)), x)
     data = x, y, units[..., None]
-    scored = data if n <= MOST_SCORED else _some(data, count=MOST_SCORED)
+    scored = data if n <= MOST_SCORED else _subsample(data, count=MOST_SCORED)
     m = scored[0].shape[1]
 
     def of_block(rows: np.ndarray, precision: np.ndarray) -> Array:
         (own_x, own_y, own_units), targets = take_rows((data, scored), rows)
-        design, precise = design_of(own_x, degree=degree), constant(precision[:, None, :], x)
+        design, on_device = design_of(own_x, degree=degree), constant(precision[:, None, :], x)
 
         def of_targets(span: slice) -> Array:
             some = map_leaves(lambda each: each[:, span, :], targets)
-            return held_out_error(design, own_y, own_units, some, precise)
+            return held_out_error(design, own_y, own_units, some, on_device)
 
         step = max(backend.block_size // (len(rows) * n), 8)
         return reduce(add_trees, backend.map(of_targets, spans(m, step)))
@@ -59,7 +59,7 @@ def choose(x: Array, y: Array, unit: np.ndarray | None, degree: int) -> np.ndarr
 
 
 @compiled
-def _some(data: tuple[Array, Array, Array], *, count: int) -> tuple[Array, ...]:
+def _subsample(data: tuple[Array, Array, Array], *, count: int) -> tuple[Array, ...]:
     """Rows that are spread over the data, whatever their order."""
     xp, (x, y, _) = namespace(data[0]), data
     order = xp.argsort(total(x)[..., 0] + 1e-6 * y[..., 0], axis=1)

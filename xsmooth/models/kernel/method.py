@@ -76,8 +76,8 @@ class Kernel(Method):
 class FittedKernel(FittedTable):
     def __init__(self, method: Kernel, sample: Sample, chosen: np.ndarray | None = None) -> None:
         super().__init__(method, sample)
-        self._x, self._scaling = _about_the_bulk(*_standardised(self.predictors))
-        self._y, self._of_y = _standardised(self.responses.mT)
+        self._x, self._scaling = _robustly_scaled(*_standardised(self.predictors))
+        self._y, self._y_scaling = _standardised(self.responses.mT)
         # A constant predictor has the scale 0: it adds no distance, whatever its bandwidth.
         scale, searching = to_host(self._scaling[1])[:, 0, :], method.bandwidth == "cv"
         if searching and chosen is None:
@@ -114,7 +114,7 @@ class FittedKernel(FittedTable):
             step = max(backend.block_size // (len(rows) * n), 8)
             return join_columns(backend.map(of_targets, spans(m, step)))
 
-        return _in_units(in_row_blocks(backend, np.full(sets, m * n), of_block), self._of_y)
+        return _in_units(in_row_blocks(backend, np.full(sets, m * n), of_block), self._y_scaling)
 
 
 @compiled
@@ -124,7 +124,7 @@ def _standardised(columns: Array) -> tuple[Array, tuple[Array, Array]]:
 
 
 @compiled
-def _about_the_bulk(x: Array, scaling: tuple[Array, Array]) -> tuple[Array, tuple[Array, Array]]:
+def _robustly_scaled(x: Array, scaling: tuple[Array, Array]) -> tuple[Array, tuple[Array, Array]]:
     """By the median and the deciles, so that a stray value does not set where the search looks."""
     xp, (sets, n, p), (centre, scale) = namespace(x), x.shape, scaling
     columns = xp.reshape(x.mT, (-1, n))

@@ -18,13 +18,13 @@ from xsmooth.numerics.rows import total
 from xsmooth_backends import Array, backend_of, namespace
 
 #: A direction in which a window has less than this share of its second moment is only rounding.
-_FLAT = 1e-12
+_SINGULAR = 1e-12
 #: Where a bandwidth is chosen, a plane is followed for √(this² + p) of its window's standard
 #: deviations: beside a few stray points it would otherwise run far outside y's range.
 FURTHEST = 4.0
 
 
-class Design(NamedTuple):
+class DesignMatrices(NamedTuple):
     """``(sets, n, ...)``: 1 and x; and for planes, those followed by each product of two x."""
 
     linear: Array
@@ -32,22 +32,22 @@ class Design(NamedTuple):
 
 
 @compiled
-def design_of(x: Array, *, degree: int) -> Design:
+def design_of(x: Array, *, degree: int) -> DesignMatrices:
     xp = namespace(x)
     linear = xp.concat([xp.ones_like(x[..., :1]), x], axis=2)
     if not degree:
-        return Design(linear, linear[..., :1])
+        return DesignMatrices(linear, linear[..., :1])
     products = xp.reshape(x[..., :, None] * x[..., None, :], (*x.shape[:2], -1))
-    return Design(linear, xp.concat([linear, products], axis=2))
+    return DesignMatrices(linear, xp.concat([linear, products], axis=2))
 
 
-def _weights(x: Array, at: Array, precision: Array, barred: Array | None = None) -> Array:
+def _weights(x: Array, at: Array, precision: Array, excluded: Array | None = None) -> Array:
     """Those of (1), ``(sets, m, n)``. The largest in each window is 1, so that none is empty."""
     xp, scaled = namespace(x), x * precision
     left = xp.concat([at, xp.ones_like(at[..., :1])], axis=2)
     right = xp.concat([scaled, total(scaled * x) / -2], axis=2)
     exponent = backend_of(x).matmul(left, right.mT)
-    exponent = exponent if barred is None else xp.where(barred, -1e300, exponent)
+    exponent = exponent if excluded is None else xp.where(excluded, -1e300, exponent)
     # The floor is far below rounding, and keeps slow subnormal numbers out of products.
     return xp.exp(xp.maximum(exponent - xp.max(exponent, axis=2, keepdims=True), -300.0))
 
@@ -66,9 +66,9 @@ def _solved(matrix: Array, sides: Array, floor: Array) -> Array:
 
 class _Windows(NamedTuple):
     #: ``(sets, m, 1)``: ΣW. Then ``(sets, m, p)``: μ, C⁻¹ (t - μ), and C⁻¹ cov(x, y) if asked for.
-    mass: Array
+    total_weight: Array
     mean: Array
-    lean: Array
+    scaled_offset: Array
     slope: Array
 
     def linear(self, level: Array | float, gradient: Array) -> Array:
@@ -78,41 +78,48 @@ class _Windows(NamedTuple):
 
 def _windows(sums: Array, at: Array, furthest: float | None, of_y: Array | None = None) -> _Windows:
     """From the weighted ``sums`` of the design's terms, and those ``of_y`` times 1 and x."""
-    xp, p, mass = namespace(at), at.shape[2], sums[..., :1]
+    xp, p, total_weight = namespace(at), at.shape[2], sums[..., :1]
     if sums.shape[2] == 1:
-        return _Windows(mass, 0 * at, 0 * at, 0 * at)
-    mean, second = sums[..., 1 : p + 1] / mass, sums[..., p + 1 :] / mass
+        return _Windows(total_weight, 0 * at, 0 * at, 0 * at)
+    mean, second = sums[..., 1 : p + 1] / total_weight, sums[..., p + 1 :] / total_weight
     matrix = xp.reshape(second, (*mean.shape, p)) - mean[..., :, None] * mean[..., None, :]
-    sides = [at - mean] + ([] if of_y is None else [(of_y[..., 1:] - of_y[..., :1] * mean) / mass])
-    solved = _solved(matrix, xp.stack(sides, axis=3), _FLAT * (1 + second[..., :: p + 1]))
-    lean = solved[..., 0]
+    sides = [at - mean]
+    if of_y is not None:
+        sides.append((of_y[..., 1:] - of_y[..., :1] * mean) / total_weight)
+    solved = _solved(matrix, xp.stack(sides, axis=3), _SINGULAR * (1 + second[..., :: p + 1]))
+    scaled_offset = solved[..., 0]
     if furthest is not None:
-        squared_distance = total(lean * sides[0])
-        lean = lean / xp.sqrt(xp.maximum(squared_distance / (furthest**2 + p), 1.0))
-    return _Windows(mass, mean, lean, solved[..., -1])
+        squared_distance = total(scaled_offset * sides[0])
+        excess = xp.sqrt(xp.maximum(squared_distance / (furthest**2 + p), 1.0))
+        scaled_offset = scaled_offset / excess
+    return _Windows(total_weight, mean, scaled_offset, solved[..., -1])
 
 
-def _shares(weights: Array, design: Design, windows: _Windows) -> Array:
+def _smoother_weights(weights: Array, design: DesignMatrices, windows: _Windows) -> Array:
     """The l of (2)."""
     if design.terms.shape[2] == 1:
-        return weights / windows.mass
-    row = windows.linear(1.0, windows.lean) / windows.mass
+        return weights / windows.total_weight
+    row = windows.linear(1.0, windows.scaled_offset) / windows.total_weight
     return weights * backend_of(weights).matmul(row, design.linear.mT)
 
 
 @compiled
 def values_at(
-    design: Design, y: Array, at: Array, precision: Array, *, furthest: float | None
+    design: DesignMatrices, y: Array, at: Array, precision: Array, *, furthest: float | None
 ) -> Array:
     """``(sets, m, c)`` for ``y (sets, n, c)``. ``precision (sets, 1, p)`` is 1 / h²."""
     matmul, weights = backend_of(y).matmul, _weights(design.linear[..., 1:], at, precision)
     windows = _windows(matmul(weights, design.terms), at, furthest)
-    return matmul(_shares(weights, design, windows), y)
+    return matmul(_smoother_weights(weights, design, windows), y)
 
 
 @compiled
 def held_out_error(
-    design: Design, y: Array, unit: Array, targets: tuple[Array, Array, Array], precision: Array
+    design: DesignMatrices,
+    y: Array,
+    unit: Array,
+    targets: tuple[Array, Array, Array],
+    precision: Array,
 ) -> Array:
     """``(sets, 1 + p)``: the sum of squared errors, and its gradient in the log bandwidths.
 
@@ -126,12 +133,12 @@ def held_out_error(
     weights = _weights(x, at, precision, own == unit.mT)
     sums = matmul(weights, xp.concat([design.terms, y * design.linear], axis=2))
     windows = _windows(sums[..., :count], at, FURTHEST, sums[..., count:])
-    level = sums[..., count : count + 1] / windows.mass
-    covariance = sums[..., count + 1 :] / windows.mass - level * windows.mean
-    errors = level + total(windows.lean * covariance) - observed
+    level = sums[..., count : count + 1] / windows.total_weight
+    covariance = sums[..., count + 1 :] / windows.total_weight - level * windows.mean
+    errors = level + total(windows.scaled_offset * covariance) - observed
     plane = xp.concat([-windows.linear(level, windows.slope), xp.ones_like(level)], axis=2)
     residuals = matmul(plane, xp.concat([design.linear, y], axis=2).mT)
-    terms = _shares(weights, design, windows) * residuals
+    terms = _smoother_weights(weights, design, windows) * residuals
     moments = matmul(terms, xp.concat([design.linear, x * x], axis=2))
     moves = moments[..., p + 1 :] - at * (2 * moments[..., 1 : p + 1] - at * moments[..., :1])
     return xp.sum(xp.concat([errors * errors, 2 * errors * moves * precision], axis=2), axis=1)
