@@ -9,7 +9,19 @@ from typing import Any
 
 
 class InputError(ValueError):
-    """An argument or file cannot be used. The message names it, and the remedy."""
+    """An argument or file cannot be used. The message names it, and the remedy.
+
+    It is a `ValueError`.
+
+    Examples
+    --------
+    >>> import xsmooth as xs
+    >>> try:
+    ...     xs.Neighbors(k=0)
+    ... except xs.InputError as error:
+    ...     print(error)
+    k must be a whole number of at least 1; got 0.
+    """
 
 
 @contextmanager

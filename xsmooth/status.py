@@ -4,9 +4,39 @@ from enum import IntFlag
 
 
 class Status(IntFlag):
-    """Flags that add up. Read an element with ``Status(int(code))``, or mask with ``&``.
+    """Flags for what happened at a point or to a data set that could not be fitted as asked.
 
-    >>> Status(3)
+    They add up. Read an element of `fit.status` with `Status(int(code))`, or mask them with `&`.
+
+    Attributes
+    ----------
+    OK : 0
+        All went as asked.
+    DEGREE_LOWERED : 1
+        The data are thin, so a lower degree was fitted.
+    GAP_BRIDGED : 2
+        The curve bridges a gap in the data, with no interval.
+    OUT_OF_REACH : 4
+        The data are too far away, so the value and its interval are NaN.
+    COARSE_BINS : 8
+        The bins are wider than the bandwidth.
+    EDGE_BIAS : 16
+        Part of the kernel lies outside the data, which pulls the value toward 0.
+    TOO_FEW_POINTS : 32
+        There are too few distinct points.
+    PLUG_IN_FAILED : 64
+        The plug-in rule failed, so AICc or cross-validation replaced it.
+    PLUG_IN_REJECTED : 128
+        The plug-in bandwidth fitted poorly, so AICc or cross-validation replaced it.
+    NOISE_FREE : 256
+        y shows no noise, so AICc or cross-validation chose the bandwidth.
+    SEARCH_EDGE : 512
+        The bandwidth is at the edge of the range searched.
+
+    Examples
+    --------
+    >>> import xsmooth as xs
+    >>> xs.Status(3)
     <Status.DEGREE_LOWERED|GAP_BRIDGED: 3>
     """
 

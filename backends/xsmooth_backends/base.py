@@ -42,7 +42,20 @@ _MISSING_LIBRARY = re.compile(
 
 
 class BackendError(RuntimeError):
-    """A backend is unknown, cannot run, or is out of memory. The message gives the remedy."""
+    """A backend is unknown, cannot run, or is out of memory. The message gives the remedy.
+
+    It is a `RuntimeError`.
+
+    Examples
+    --------
+    >>> import xsmooth as xs
+    >>> try:
+    ...     with xs.use_backend("abacus"):
+    ...         pass
+    ... except xs.BackendError as error:
+    ...     print(str(error).partition(".")[0])
+    Unknown backend 'abacus'
+    """
 
 
 class Summation(NamedTuple):

@@ -51,9 +51,22 @@ def current_backend() -> Backend:
 
 @contextmanager
 def use_backend(name: str) -> Iterator[Backend]:
-    """Compute host data on the backend ``name`` inside a ``with`` block.
+    """Compute host data on another backend inside a `with` block.
 
-    >>> with use_backend("numpy") as backend:
+    Parameters
+    ----------
+    name : "numpy", "numba", "jax", "cupy" or "torch"
+        Inside the block it overrides `XSMOOTH_BACKEND`.
+
+    Returns
+    -------
+    context manager
+        It gives the backend, or raises a `BackendError` if that cannot run here.
+
+    Examples
+    --------
+    >>> import xsmooth as xs
+    >>> with xs.use_backend("numpy") as backend:
     ...     backend.name
     'numpy'
     """

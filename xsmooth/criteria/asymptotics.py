@@ -21,7 +21,15 @@ _KERNEL_ROUGHNESS = 1 / (2 * sqrt(pi))
 
 @dataclass(frozen=True)
 class ErrorExpansion:
-    """``error(h) = squared_bias * h**4 + variance / h``, with host coefficients ``(...)``."""
+    """An error as a function of the bandwidth: `squared_bias * h**4 + variance / h`.
+
+    Call it with a bandwidth h to get that error.
+
+    Attributes
+    ----------
+    squared_bias, variance : (...) array
+        The two coefficients, as NumPy arrays.
+    """
 
     squared_bias: np.ndarray
     variance: np.ndarray
@@ -40,11 +48,20 @@ class ErrorExpansion:
 
     @property
     def minimum(self) -> np.ndarray:
+        """The error at `best_bandwidth`."""
         return 1.25 * self.variance / self.best_bandwidth
 
 
 @dataclass(frozen=True)
 class AsymptoticError:
+    """The leading terms of two criteria.
+
+    Attributes
+    ----------
+    mise, eve : ErrorExpansion
+        The mean integrated squared error, and the expected visual error.
+    """
+
     mise: ErrorExpansion
     eve: ErrorExpansion
 
@@ -54,13 +71,35 @@ def asymptotic_error(
 ) -> AsymptoticError:
     """The leading terms of MISE and EVE for a local linear fit with the Gaussian kernel.
 
-    ``grid``, ``truth`` and the design's ``density`` (uniform by default) are ``(..., m)``. The
-    truth's derivatives are taken by differences, so the grid should be fine. EVE is in the
-    rescaled frame of `visual_error`, with ``graph="segments"``. The extra variance within about
-    two bandwidths of the ends is of smaller order, and is left out.
+    EVE is in the rescaled frame of `visual_error`, with `graph="segments"`. The extra variance
+    within about two bandwidths of the ends is of smaller order, and is left out.
 
+    Parameters
+    ----------
+    grid, truth : (..., m) array
+        The true curve. Its derivatives are taken by differences, so the grid should be fine.
+    n : int
+        The sample size.
+    sigma : float
+        The noise's standard deviation.
+    density : (..., m) array, optional
+        The density of x on the grid; uniform by default.
+
+    Returns
+    -------
+    AsymptoticError
+        Each criterion as a function of the bandwidth, with its minimum.
+
+    References
+    ----------
+    Chung, S. S. *A Comparison Study on the Error Criteria in Nonparametric Regression Estimators*.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import xsmooth as xs
     >>> grid = np.linspace(0, 1, 401)
-    >>> error = asymptotic_error(grid, np.sin(2 * np.pi * grid), n=100, sigma=0.2)
+    >>> error = xs.asymptotic_error(grid, np.sin(2 * np.pi * grid), n=100, sigma=0.2)
     >>> print(f"{error.mise.best_bandwidth:.4f} {error.eve.best_bandwidth:.4f}")
     0.0429 0.0394
     >>> print(f"{error.mise(0.05):.5f}")

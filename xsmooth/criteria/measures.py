@@ -54,37 +54,96 @@ def _check_replicated(estimates: Array) -> None:
 def ise(grid: Any, estimate: Any, truth: Any) -> Array:
     """The integrated squared error: the grid's step times the sum of squared errors.
 
-    All three are ``(..., m)``, their leading axes broadcast, and the result is ``(...)``. The
-    grid increases; where it is uneven, each point weighs its local spacing.
+    Parameters
+    ----------
+    grid : (..., m) array
+        Increasing. Where it is uneven, each point weighs its local spacing.
+    estimate, truth : (..., m) array
+        The curves on the grid. Leading axes broadcast.
 
-    >>> float(ise([0, 0.5, 1], [1, 1, 1], [0, 1, 2]))
+    Returns
+    -------
+    (...) array
+        One error for each curve.
+
+    Examples
+    --------
+    >>> import xsmooth as xs
+    >>> float(xs.ise([0, 0.5, 1], [1, 1, 1], [0, 1, 2]))
     1.0
     """
     return _score((grid, estimate, truth), Target.ise)
 
 
 def l1_error(grid: Any, estimate: Any, truth: Any) -> Array:
-    """The integrated absolute error. Shapes are as in `ise`.
+    """The integrated absolute error.
 
-    >>> float(l1_error([0, 0.5, 1], [3, 1, 1], [0, 1, 2]))
+    Parameters
+    ----------
+    grid : (..., m) array
+        Increasing. Where it is uneven, each point weighs its local spacing.
+    estimate, truth : (..., m) array
+        The curves on the grid. Leading axes broadcast.
+
+    Returns
+    -------
+    (...) array
+        One error for each curve.
+
+    Examples
+    --------
+    >>> import xsmooth as xs
+    >>> float(xs.l1_error([0, 0.5, 1], [3, 1, 1], [0, 1, 2]))
     2.0
     """
     return _score((grid, estimate, truth), Target.l1)
 
 
 def sup_error(grid: Any, estimate: Any, truth: Any) -> Array:
-    """The largest absolute error on the grid. Shapes are as in `ise`.
+    """The largest absolute error on the grid.
 
-    >>> float(sup_error([0, 0.5, 1], [3, 1, 1], [0, 1, 2]))
+    Parameters
+    ----------
+    grid : (..., m) array
+        Increasing.
+    estimate, truth : (..., m) array
+        The curves on the grid. Leading axes broadcast.
+
+    Returns
+    -------
+    (...) array
+        One error for each curve.
+
+    Examples
+    --------
+    >>> import xsmooth as xs
+    >>> float(xs.sup_error([0, 0.5, 1], [3, 1, 1], [0, 1, 2]))
     3.0
     """
     return _score((grid, estimate, truth), Target.sup)
 
 
 def mise(grid: Any, estimates: Any, truth: Any) -> Array:
-    """The mean of `ise` over the replications in ``estimates (..., replications, m)``.
+    """The mean integrated squared error: the mean of `ise` over replications.
 
-    >>> float(mise([0, 0.5, 1], [[1, 1, 1], [0, 1, 2]], [0, 1, 2]))
+    Parameters
+    ----------
+    grid : (..., m) array
+        Increasing. Where it is uneven, each point weighs its local spacing.
+    estimates : (..., replications, m) array
+        At least two curves on the grid.
+    truth : (..., m) array
+        The true curve. It broadcasts against `estimates`.
+
+    Returns
+    -------
+    (...) array
+        The mean over the replications.
+
+    Examples
+    --------
+    >>> import xsmooth as xs
+    >>> float(xs.mise([0, 0.5, 1], [[1, 1, 1], [0, 1, 2]], [0, 1, 2]))
     0.5
     """
     return _score((grid, estimates, truth), Target.ise, averaged=True)
@@ -100,18 +159,44 @@ def visual_error(
     norm: float = 2,
     scale: str = "truth",
 ) -> Array:
-    """The visual error (Marron and Tsybakov, 1995) from ``estimate`` to ``truth``, not squared.
+    """The visual error: how far the graph of an estimate lies from that of the truth.
 
-    x and y are rescaled so that the graph of the ``"truth"``, or of ``"both"`` curves, fills the
-    unit square. The result is the ``norm`` (1, 2 or inf) of the distance from the estimate to the
-    nearest of the truth's grid ``"points"``, or to the ``"segments"`` that join them.
-    ``symmetric`` adds the way back: norm 2 is the root of the two summed squares, norm 1 their
-    sum, and inf the larger. Shapes are as in `ise`. The grid may have 100,001 points; time grows
-    with m times the number of grid steps in the largest distance.
+    x and y are first rescaled to the unit square. Time grows with m times the number of grid steps
+    in the largest distance.
 
-    >>> round(float(visual_error([0, 0.5, 1], [0, 1, 1], [0, 0.5, 1], graph="segments")), 6)
+    Parameters
+    ----------
+    grid : (..., m) array
+        Increasing, with up to 100,001 points.
+    estimate, truth : (..., m) array
+        The curves on the grid. Leading axes broadcast.
+    graph : "points" or "segments"
+        Measure to the nearest grid point of the other curve, or to the lines that join them.
+    symmetric : bool
+        Add the way back, from the truth to the estimate. Norm 1 gives the sum of the two ways,
+        norm 2 the root of their summed squares, and inf the larger.
+    norm : 1, 2 or inf
+        The norm of the distances.
+    scale : "truth" or "both"
+        Whose graph fills the unit square.
+
+    Returns
+    -------
+    (...) array
+        One error for each curve, not squared.
+
+    References
+    ----------
+    Marron, J. S. and Tsybakov, A. B. (1995). Visual error criteria for qualitative smoothing.
+    *Journal of the American Statistical Association* 90, 499–507.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import xsmooth as xs
+    >>> round(float(xs.visual_error([0, 0.5, 1], [0, 1, 1], [0, 0.5, 1], graph="segments")), 6)
     0.25
-    >>> float(visual_error([0, 0.5, 1], [0, 0, 0], [0, 1, 0], symmetric=True, norm=math.inf))
+    >>> float(xs.visual_error([0, 0.5, 1], [0, 0, 0], [0, 1, 0], symmetric=True, norm=np.inf))
     1.0
     """
     error = VisualError(graph, symmetric, norm, scale)
@@ -133,9 +218,39 @@ def eve(
     norm: float = 2,
     scale: str = "truth",
 ) -> Array:
-    """The mean of `visual_error`, squared for norm 2, over ``estimates (..., replications, m)``.
+    """The expected visual error: the mean of `visual_error`, squared for norm 2.
 
-    >>> float(eve([0, 0.5, 1], [[0, 1, 1], [0, 0.5, 1]], [0, 0.5, 1]))
+    Parameters
+    ----------
+    grid : (..., m) array
+        Increasing. Where it is uneven, each point weighs its local spacing.
+    estimates : (..., replications, m) array
+        At least two curves on the grid.
+    truth : (..., m) array
+        The true curve. It broadcasts against `estimates`.
+    graph : "points" or "segments"
+        Measure to the nearest grid point of the other curve, or to the lines that join them.
+    symmetric : bool
+        Add the way back, from the truth to the estimate.
+    norm : 1, 2 or inf
+        The norm of the distances.
+    scale : "truth" or "both"
+        Whose graph fills the unit square.
+
+    Returns
+    -------
+    (...) array
+        The mean over the replications.
+
+    References
+    ----------
+    Marron, J. S. and Tsybakov, A. B. (1995). Visual error criteria for qualitative smoothing.
+    *Journal of the American Statistical Association* 90, 499–507.
+
+    Examples
+    --------
+    >>> import xsmooth as xs
+    >>> float(xs.eve([0, 0.5, 1], [[0, 1, 1], [0, 0.5, 1]], [0, 0.5, 1]))
     0.0625
     """
     error = VisualError(graph, symmetric, norm, scale)
@@ -143,11 +258,26 @@ def eve(
 
 
 def pointwise_error(estimates: Any, truth: Any) -> PointwiseError:
-    """Bias, variance and MSE of ``estimates (..., replications, m)`` against ``truth (..., m)``.
+    """Bias, variance and mean squared error at each point.
 
-    The variance divides by the number of replications, so that ``mse = bias**2 + variance``.
+    The variance divides by the number of replications, so that `mse = bias**2 + variance`.
 
-    >>> error = pointwise_error([[1, 2], [3, 2]], [1, 2])
+    Parameters
+    ----------
+    estimates : (..., replications, m) array
+        At least two curves.
+    truth : (..., m) array
+        The true curve at the same points.
+
+    Returns
+    -------
+    PointwiseError
+        The three curves, and their Monte Carlo standard errors.
+
+    Examples
+    --------
+    >>> import xsmooth as xs
+    >>> error = xs.pointwise_error([[1, 2], [3, 2]], [1, 2])
     >>> error.bias, error.variance, error.mse
     (array([1., 0.]), array([1., 0.]), array([2., 0.]))
     """
@@ -162,9 +292,22 @@ def pointwise_error(estimates: Any, truth: Any) -> PointwiseError:
 
 
 def sse(y: Any, fitted: Any) -> Array:
-    """The sum of squared residuals over the last axis of ``y`` and ``fitted``, both ``(..., n)``.
+    """The sum of squared residuals.
 
-    >>> float(sse([1, 2, 3], [1, 1, 1]))
+    Parameters
+    ----------
+    y, fitted : (..., n) array
+        The observations and their fitted values. Leading axes broadcast.
+
+    Returns
+    -------
+    (...) array
+        One sum for each data set.
+
+    Examples
+    --------
+    >>> import xsmooth as xs
+    >>> float(xs.sse([1, 2, 3], [1, 1, 1]))
     5.0
     """
     with placed(y, fitted) as place:
@@ -174,11 +317,30 @@ def sse(y: Any, fitted: Any) -> Array:
 
 
 def sve(x: Any, y: Any, grid: Any, estimate: Any, *, graph: str = "points") -> Array:
-    """The sum of squared distances from the data ``(..., n)`` to a fitted curve ``(..., m)``.
+    """The sum of squared distances from the data to a fitted curve, in the data's own units.
 
-    Distances are in the data's own units, to the curve's grid ``"points"`` or its ``"segments"``.
+    Parameters
+    ----------
+    x, y : (..., n) array
+        The observations.
+    grid, estimate : (..., m) array
+        The curve, on an increasing grid.
+    graph : "points" or "segments"
+        Measure to the curve's nearest grid point, or to the lines that join them.
 
-    >>> float(sve([0], [1], [0, 1], [0, 1], graph="segments"))
+    Returns
+    -------
+    (...) array
+        One sum for each data set.
+
+    References
+    ----------
+    Chung, S. S. *A Comparison Study on the Error Criteria in Nonparametric Regression Estimators*.
+
+    Examples
+    --------
+    >>> import xsmooth as xs
+    >>> float(xs.sve([0], [1], [0, 1], [0, 1], graph="segments"))
     0.5
     """
     check_choice("graph", graph, window.GRAPHS)

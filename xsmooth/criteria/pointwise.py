@@ -7,7 +7,15 @@ from xsmooth_backends import Array, namespace
 
 
 class PointwiseError(NamedTuple):
-    """Curves ``(..., m)`` and their Monte Carlo standard errors. ``mse = bias**2 + variance``."""
+    """The error of an estimator at each point.
+
+    Attributes
+    ----------
+    bias, variance, mse : (..., m) array
+        `mse = bias**2 + variance`.
+    bias_std_error, variance_std_error, mse_std_error : (..., m) array
+        Their Monte Carlo standard errors.
+    """
 
     bias: Array
     variance: Array

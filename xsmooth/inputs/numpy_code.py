@@ -29,9 +29,20 @@ class OnNumpy:
 def on_numpy(function: Callable[..., Any]) -> Callable[..., Any]:
     """Give a study's function, estimator or criterion NumPy arrays, whatever the backend.
 
-    Its arguments are copied from the device, and its result is copied back.
+    Parameters
+    ----------
+    function : callable
+        Plain NumPy code.
 
-    >>> @on_numpy
+    Returns
+    -------
+    callable
+        The same function. Its arguments are copied from the device, and its result is copied back.
+
+    Examples
+    --------
+    >>> import xsmooth as xs
+    >>> @xs.on_numpy
     ... def step(x):
     ...     out = x * 0
     ...     out[x > 0.5] = 1

@@ -15,10 +15,19 @@ from xsmooth_backends import Array
 
 @dataclass(frozen=True)
 class Decomposition:
-    """The expected squared error of a new observation at each point, and its three parts."""
+    """The expected squared error of a new observation at each point, and its three parts.
+
+    Attributes
+    ----------
+    noise : float
+        σ², which no method can remove.
+    squared_bias, variance : (..., m) array
+        Those of the prediction.
+    total : (..., m) array
+        The sum of the three.
+    """
 
     noise: float
-    #: Each is ``(..., m)``.
     squared_bias: Array
     variance: Array
     total: Array
@@ -32,16 +41,40 @@ def bias_variance(
     sigma: float,
     at: Any = None,
 ) -> Decomposition:
-    """Split the test error of ``method`` for y = truth(X) + noise, with X held fixed.
+    """Split a method's test error for y = truth(X) + noise, with X held fixed.
 
     Both models predict by a weighted sum l·y, so the bias is l·truth(X) - truth(at) and the
     variance σ²‖l‖². For k-NN without ties that is σ²/k; for a linear model with q coefficients
     it averages σ²q/n over the rows of X.
 
-    ``X`` is ``(..., n, p)`` or 1-D, and ``at``, by default X, is ``(..., m, p)`` or 1-D.
-    ``truth`` gets each as the backend's array, and returns a value for each row.
+    Parameters
+    ----------
+    X : (..., n, p) array or data frame
+        The predictors; a 1-D X is one predictor.
+    truth : callable
+        Gets `X` or `at` as the backend's array, and returns a value for each row.
+    method : Linear or Neighbors
+        With a fixed k.
+    sigma : float
+        The noise's standard deviation.
+    at : (..., m, p) array, optional
+        Where to predict; X by default.
 
-    >>> parts = bias_variance([0, 1, 2, 3], lambda x: x**2, Neighbors(k=2), sigma=1.0, at=[0.5])
+    Returns
+    -------
+    Decomposition
+        The noise, squared bias, variance and their sum at each point.
+
+    References
+    ----------
+    Geman, S., Bienenstock, E. and Doursat, R. (1992). Neural networks and the bias/variance
+    dilemma. *Neural Computation* 4, 1–58.
+
+    Examples
+    --------
+    >>> import xsmooth as xs
+    >>> method = xs.Neighbors(k=2)
+    >>> parts = xs.bias_variance([0, 1, 2, 3], lambda x: x**2, method, sigma=1.0, at=[0.5])
     >>> parts.noise, parts.squared_bias, parts.variance, parts.total
     (1.0, array([0.0625]), array([0.5]), array([1.5625]))
     """

@@ -12,7 +12,13 @@ from xsmooth_backends import Array
 
 
 class NeighborsFit(Model):
-    """A k-NN model. ``k`` is the one in use: after ``k="auto"``, one for each data set."""
+    """A k-NN model.
+
+    Attributes
+    ----------
+    k : int or (...) array
+        The k in use. After `k="auto"`, a batch has one for each data set.
+    """
 
     def _describe(self) -> None:
         k, batch = self._fitted.k, self._data.batch
@@ -37,14 +43,21 @@ class NeighborsFit(Model):
 
 
 class NeighborsVote(NeighborsFit):
-    """A k-NN classifier. A tied vote goes to the first of the sorted `classes`."""
+    """A k-NN classifier. A tied vote goes to the first of the sorted `classes`.
+
+    Attributes
+    ----------
+    k : int or (...) array
+        The k in use. After `k="auto"`, a batch has one for each data set.
+    """
 
     @property
     def classes(self) -> Any:
+        """The labels, sorted."""
         return np.array(self._data.labels)
 
     def probabilities(self, X: Any) -> Array:
-        """Each class's share of the vote, as ``(..., m, classes)``."""
+        """Each class's share of the vote, as `(..., m, classes)` for `X (..., m, p)`."""
         backend = self._data.place.backend
         with backend.scope():
             data, fitted, at = self._facing(X)
@@ -55,13 +68,36 @@ class NeighborsVote(NeighborsFit):
 def knn_regression(
     X: Any, y: Any, *, k: int | Literal["auto"] = 5, standardize: bool = False
 ) -> NeighborsFit:
-    """Predict ``y (..., n)`` by its mean over the k rows of ``X (..., n, p)`` nearest to a point.
+    """Predict y by its mean over the k rows nearest to a point.
 
-    Distances are Euclidean, in X as given unless ``standardize``. Rows tied at the k-th distance
-    share the remaining weight, so their order never matters. ``k="auto"`` chooses k by
-    leave-one-out. Memory grows as n, never as n².
+    Distances are Euclidean. Rows tied at the k-th distance share the remaining weight, so their
+    order never matters. Memory grows as n, never as n².
 
-    >>> near = knn_regression([0, 1, 3, 3], [10, 20, 30, 50], k=2)
+    Parameters
+    ----------
+    X : (..., n, p) array or data frame
+        The predictors; a 1-D X is one predictor.
+    y : (..., n) array
+        The response.
+    k : int or "auto"
+        How many neighbours; `"auto"` chooses by leave-one-out.
+    standardize : bool
+        Divide each predictor by its standard deviation before measuring distances.
+
+    Returns
+    -------
+    NeighborsFit
+        The model, with `predict` and `k`.
+
+    References
+    ----------
+    Stone, C. J. (1977). Consistent nonparametric regression.
+    *The Annals of Statistics* 5, 595–620.
+
+    Examples
+    --------
+    >>> import xsmooth as xs
+    >>> near = xs.knn_regression([0, 1, 3, 3], [10, 20, 30, 50], k=2)
     >>> near.predict([0, 2.1, 3])
     array([15., 40., 40.])
     """
@@ -73,9 +109,35 @@ def knn_regression(
 def knn_classification(
     X: Any, y: Any, *, k: int | Literal["auto"] = 5, standardize: bool = False
 ) -> NeighborsVote:
-    """Like `knn_regression`, but ``y`` holds labels of up to 1,000 classes, and neighbours vote.
+    """Predict a class by the vote of the k rows nearest to a point.
 
-    >>> near = knn_classification([0, 1, 2, 8, 9], ["low", "low", "high", "high", "high"], k=3)
+    Distances and ties are as in `knn_regression`.
+
+    Parameters
+    ----------
+    X : (..., n, p) array or data frame
+        The predictors; a 1-D X is one predictor.
+    y : (..., n) array
+        Labels of up to 1,000 classes.
+    k : int or "auto"
+        How many neighbours; `"auto"` chooses by leave-one-out.
+    standardize : bool
+        Divide each predictor by its standard deviation before measuring distances.
+
+    Returns
+    -------
+    NeighborsVote
+        The model, with `predict`, `probabilities` and `classes`.
+
+    References
+    ----------
+    Cover, T. M. and Hart, P. E. (1967). Nearest neighbor pattern classification.
+    *IEEE Transactions on Information Theory* 13, 21–27.
+
+    Examples
+    --------
+    >>> import xsmooth as xs
+    >>> near = xs.knn_classification([0, 1, 2, 8, 9], ["low", "low", "high", "high", "high"], k=3)
     >>> near.predict([0.5, 7]).tolist()
     ['low', 'high']
     >>> near.classes.tolist(), near.probabilities([0.5]).round(2)

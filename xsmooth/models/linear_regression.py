@@ -20,17 +20,27 @@ OUTLIER_LEVEL = 0.05
 class LinearFit(Model):
     """A least-squares fit. Each array starts with the batch axes of the data.
 
-    Attributes:
-        terms: The name of each coefficient: every predictor, then every square, and so on.
-        intercept, intercept_std_error: ``(...)``.
-        coefficients, std_errors: ``(..., terms)``, of plain powers in X's own units.
-        aliased: ``(..., terms)``: True for a term that was left out because the intercept and
-            earlier terms already span it. Its coefficient is NaN.
-        collinear: The names of the terms that are aliased in any data set of the batch.
-        sigma, degrees_of_freedom: ``(...)``: the residual standard error, and n less the rank.
-        fitted, residuals, leverage: ``(..., n)``.
-        studentized_residuals: ``(..., n)``, each against the fit without its observation. They
-            are NaN in an exact fit, and where the leverage is 1.
+    Attributes
+    ----------
+    degree : int
+        The highest power of each predictor.
+    terms : tuple of str
+        The name of each coefficient: every predictor, then every square, and so on.
+    intercept, intercept_std_error : (...) array
+        The value where every predictor is 0, and its standard error.
+    coefficients, std_errors : (..., terms) array
+        Those of plain powers, in X's own units.
+    aliased : (..., terms) array
+        True for a term that was left out because the intercept and earlier terms already span it.
+        Its coefficient is NaN.
+    collinear : tuple of str
+        The terms that are aliased in any data set of the batch.
+    sigma, degrees_of_freedom : (...) array
+        The residual standard error, and n less the rank.
+    fitted, residuals, leverage : (..., n) array
+        Each row's fitted value, y less that, and the weight of its own y in it.
+    studentized_residuals : (..., n) array
+        Each against the fit without its row. NaN in an exact fit, and where the leverage is 1.
     """
 
     def _describe(self) -> None:
@@ -89,14 +99,35 @@ class LinearFit(Model):
 
 
 def linear_regression(X: Any, y: Any, *, degree: int = 1) -> LinearFit:
-    """Fit ``y (..., n)`` by least squares to ``X (..., n, p)``; a 1-D X is one predictor.
+    """Fit an intercept and each predictor's powers by least squares.
 
-    The terms are an intercept and each predictor's powers up to ``degree``, at most 2,000 in
-    all. They are centred and scaled for a QR factorisation, so units and offsets cost no
-    accuracy. The time grows as n times the square of the number of terms.
+    The terms, at most 2,000, are centred and scaled for a QR factorisation, so units and offsets
+    cost no accuracy. The time grows as n times the square of the number of terms.
 
+    Parameters
+    ----------
+    X : (..., n, p) array or data frame
+        The predictors; a 1-D X is one predictor.
+    y : (..., n) array
+        The response.
+    degree : int
+        The highest power of each predictor, from 1 to 10. There are no interactions.
+
+    Returns
+    -------
+    LinearFit
+        The model, with its coefficients, standard errors, leverage and outliers.
+
+    References
+    ----------
+    Golub, G. (1965). Numerical methods for solving linear least squares problems.
+    *Numerische Mathematik* 7, 206–216.
+
+    Examples
+    --------
+    >>> import xsmooth as xs
     >>> from xsmooth.datasets import blood_pressure
-    >>> line = linear_regression(*blood_pressure())
+    >>> line = xs.linear_regression(*blood_pressure())
     >>> line
     Linear regression on 30 rows
                   estimate    std error

@@ -58,10 +58,24 @@ def _as_rows(values: Array) -> Array:
 
 @dataclass(frozen=True)
 class Linear(Method):
-    """Least squares on an intercept and each predictor's powers up to ``degree`` (1 to 10).
+    """Linear regression as a method: least squares on an intercept and each predictor's powers.
 
-    >>> Linear(degree=2)
-    Linear(degree=2)
+    Parameters
+    ----------
+    degree : int
+        The highest power of each predictor, from 1 to 10. There are no interactions.
+
+    References
+    ----------
+    Golub, G. (1965). Numerical methods for solving linear least squares problems.
+    *Numerische Mathematik* 7, 206–216.
+
+    Examples
+    --------
+    >>> import xsmooth as xs
+    >>> fit = xs.smooth([0, 1, 2, 3], [0, 1, 4, 9], estimator=xs.Linear(degree=2), at=[1.5])
+    >>> fit.values.round(6)
+    array([2.25])
     """
 
     degree: int = 1
@@ -111,15 +125,33 @@ class FittedLine(FittedTable):
 
 @dataclass(frozen=True)
 class Neighbors(Method):
-    """The mean, or for classes the vote, of the ``k`` nearest observations.
+    """k-NN as a method: the mean, or for classes the vote, of the k nearest observations.
 
-    With ``k="auto"``, each fit chooses k by leave-one-out on its own training data, or by holding
-    out its groups, up to ``max_k`` (by default 2√n, but from 50 to 320). ``standardize`` divides
-    each predictor by its standard deviation in those data. Under the balanced loss, a class's
-    votes are divided by its size.
+    Under the balanced loss, a class's votes are divided by its size.
 
-    >>> Neighbors(k=5)
-    Neighbors(k=5, standardize=False, max_k=None)
+    Parameters
+    ----------
+    k : int or "auto"
+        How many neighbours. With `"auto"`, each fit chooses on its own training data, by
+        leave-one-out or by holding out its groups.
+    standardize : bool
+        Divide each predictor by its standard deviation in the training data.
+    max_k : int, optional
+        The largest k that `"auto"` tries; by default 2√n, but from 50 to 320.
+
+    References
+    ----------
+    Cover, T. M. and Hart, P. E. (1967). Nearest neighbor pattern classification.
+    *IEEE Transactions on Information Theory* 13, 21–27.
+
+    Stone, C. J. (1977). Consistent nonparametric regression.
+    *The Annals of Statistics* 5, 595–620.
+
+    Examples
+    --------
+    >>> import xsmooth as xs
+    >>> xs.smooth([0, 1, 2, 3], [0, 1, 4, 9], estimator=xs.Neighbors(k=2), at=[1.5]).values
+    array([2.5])
     """
 
     k: int | Literal["auto"] = 5
@@ -212,10 +244,20 @@ class FittedNeighbors(_Indexed):
 
 @dataclass(frozen=True)
 class Baseline(Method):
-    """Ignores the predictors: the mean, or the most common class.
+    """A method that ignores the predictors: the mean, or the most common class.
 
-    >>> Baseline()
-    Baseline()
+    These are the best constant predictions under the squared and the 0-1 loss.
+
+    References
+    ----------
+    Gneiting, T. (2011). Making and evaluating point forecasts.
+    *Journal of the American Statistical Association* 106, 746–762.
+
+    Examples
+    --------
+    >>> import xsmooth as xs
+    >>> xs.smooth([0, 1, 2, 3], [0, 1, 4, 9], estimator=xs.Baseline(), at=[0, 3]).values
+    array([3.5, 3.5])
     """
 
     several_predictors = classifies = True

@@ -18,7 +18,7 @@ class Model:
         """Set the public attributes."""
 
     def predict(self, X: Any) -> Array:
-        """``(..., m)`` for ``X (..., m, p)``. A data frame's columns are matched by name."""
+        """Predict `(..., m)` at `X (..., m, p)`. A data frame's columns are matched by name."""
         with self._data.place.backend.scope():
             data, fitted, at = self._facing(X)
             return data.labelled(fitted.predict(at), axes=1)

@@ -55,20 +55,33 @@ class _FixedClass(Baseline):
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """``scores`` holds "linear", "baseline", "k-NN" with k chosen inside each fold, and "5-NN"
-    and so on for each of ``ks``. The ``verdict`` sets "k-NN" against "linear", or for classes
-    against "baseline". On request there is also "kernel", and the verdict is among the three."""
+    """What `compare` found.
+
+    Attributes
+    ----------
+    scores : Scores
+        Those of "linear", "baseline", "k-NN" with k chosen inside each fold, "5-NN" and so on for
+        each of `ks`, and on request "kernel".
+    verdict : Verdict
+        "k-NN" against "linear", or for classes against "baseline". With "kernel", among the three.
+    ks : tuple of int
+        The fixed k that were scored.
+    best_k : int
+        The k with the least cross-validated error; that error is therefore optimistic.
+    rule_k : int
+        √n, rounded.
+    room_for_k : bool
+        Whether a k above the last of `ks` could have been tried.
+    rows : array
+        The positions of the rows that were used: all but the copies.
+    """
 
     scores: Scores
     verdict: Verdict
     ks: tuple[int, ...]
-    #: The k with the least cross-validated error; that error is therefore optimistic.
     best_k: int
-    #: √n, rounded.
     rule_k: int
-    #: Whether a k above the last of ``ks`` could have been tried.
     room_for_k: bool
-    #: The positions of the rows that were used: all but the copies.
     rows: np.ndarray
 
     def __repr__(self) -> str:
@@ -89,24 +102,55 @@ def compare(
     rare: float = RARE,
     seed: int = 0,
 ) -> Comparison:
-    """Set linear regression against k-NN on one data set, ``X (n, p)`` and ``y (n,)``.
+    """Test whether linear regression or k-NN predicts one data set better.
 
     k-NN standardises the predictors and chooses k inside each training fold, and the test allows
-    for the overlap of folds. By default there are 10, drawn five times for up to 2,000 rows; they
-    do not depend on the order of the rows.
+    for the overlap of folds. The folds do not depend on the order of the rows.
 
-    ``kernel=True`` adds local linear kernel regression, whose bandwidths are chosen inside each
-    fold too, for up to 20,000 rows. A winner must then beat both others.
+    Parameters
+    ----------
+    X : (n, p) array or data frame
+        The predictors; a 1-D X is one predictor.
+    y : (n,) array
+        The response; class labels under the 0-1 or the balanced loss.
+    groups : (n,) array, optional
+        Labels, such as subjects, whose rows are held out together. Without them, copies of a row
+        count once, and a winner must also win on any tight clusters of rows.
+    degree : int
+        The highest power of each predictor in the linear model.
+    kernel : bool
+        Add local linear kernel regression, for up to 20,000 rows. Its bandwidths are chosen inside
+        each fold too, and a winner must beat both others.
+    max_k : int, optional
+        The largest k to try; by default 2√n, but from 50 to 320.
+    folds : int, "loo" or (n,) array, optional
+        As in `cross_validate`; by default 10.
+    repeats : int, optional
+        How often to draw the folds; by default five times for up to 2,000 rows, and else once.
+    loss : "squared", "absolute", "zero-one" or "balanced"
+        Under the last two, k-NN is set against the most common class.
+    rare : float
+        The 0-1 loss cannot see a class with under `rare` times the rows of the most common, so
+        then `"balanced"` takes its place. 0 prevents that.
+    seed : int
+        For the random folds.
 
-    Rows with one label in ``groups (n,)``, such as a subject's, are held out together. Without
-    groups, copies of a row count once, and a winner must also win on any tight clusters of rows.
+    Returns
+    -------
+    Comparison
+        The verdict, every method's scores and the best k.
 
-    With ``loss="zero-one"``, y holds classes, and k-NN is set against the most common class. That
-    loss cannot see a class with under ``rare`` times the rows of the most common, so then
-    ``"balanced"`` takes its place; ``rare=0`` prevents that.
+    References
+    ----------
+    Nadeau, C. and Bengio, Y. (2003). Inference for the generalization error.
+    *Machine Learning* 52, 239–281.
 
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import xsmooth as xs
     >>> x = np.linspace(0, 6, 100)
-    >>> compare(x, np.sin(x) + np.random.default_rng(0).normal(0, 0.2, 100)).verdict.winner
+    >>> xs.compare(x, np.sin(x) + np.random.default_rng(0).normal(0, 0.2, 100)).verdict.winner
     'k-NN'
     """
     check_choice("loss", loss, LOSSES)

@@ -33,25 +33,46 @@ def cross_validate(
 ) -> Scores:
     """Estimate each method's error on new data, with the same folds for all.
 
-    Args:
-        X: ``(..., n, p)``, or 1-D for one predictor, which smoothers need.
-        y: ``(..., n)``; class labels under the 0-1 or the balanced loss.
-        methods: By name. Any scaling, k or bandwidth that a method learns, it learns inside each
-            fold. All fixed k share one neighbour search.
-        folds: How many random folds; ``"loo"`` for leave-one-out; or each row's fold, ``(n,)``.
-            Leave-one-out is in closed form for `Linear`, `Baseline`, a fixed k, and a
-            `LocalPolynomial` with a fixed bandwidth and ``method="auto"``. Other methods are
-            fitted n times, for n up to 5,000; ``k="auto"``, which searches anew each time, 500.
-        groups: ``(n,)`` labels, such as subjects. Each group is held out whole, also where k is
-            chosen. Without them, rows that repeat more often than chance explains count once.
-        repeats: How often to draw the random folds.
-        loss: ``"squared"``, ``"absolute"``, ``"zero-one"``, or ``"balanced"``: the mean over the
-            classes of the share missed.
+    Parameters
+    ----------
+    X : (..., n, p) array or data frame
+        The predictors; a 1-D X is one predictor, which smoothers need.
+    y : (..., n) array
+        The response; class labels under the 0-1 or the balanced loss.
+    methods : mapping of str to Method
+        Any scaling, k or bandwidth that a method learns, it learns inside each fold. All fixed k
+        share one neighbour search.
+    folds : int, "loo" or (n,) array
+        How many random folds, leave-one-out, or each row's fold. Leave-one-out is in closed form
+        for `Linear`, `Baseline`, a fixed k, and a `LocalPolynomial` with a fixed bandwidth and
+        `method="auto"`. Other methods are fitted n times, for n up to 5,000; or up to 500 with
+        `k="auto"`, which searches anew each time.
+    groups : (n,) array, optional
+        Labels, such as subjects. Each group is held out whole, also where k is chosen. Without
+        them, rows that repeat more often than chance explains count once.
+    repeats : int
+        How often to draw the random folds.
+    loss : "squared", "absolute", "zero-one" or "balanced"
+        The last is the mean over the classes of the share missed.
+    seed : int
+        For the random folds.
 
+    Returns
+    -------
+    Scores
+        Each method's errors, by name.
+
+    References
+    ----------
+    Stone, M. (1974). Cross-validatory choice and assessment of statistical predictions.
+    *Journal of the Royal Statistical Society, Series B* 36, 111–147.
+
+    Examples
+    --------
     >>> import xsmooth as xs
     >>> from xsmooth.datasets import blood_pressure
     >>> methods = {"linear": xs.Linear(), "5-NN": xs.Neighbors(k=5)}
-    >>> cross_validate(*blood_pressure(), methods, folds="loo")
+    >>> xs.cross_validate(*blood_pressure(), methods, folds="loo")
     leave-one-out cross-validation, squared loss
                training           CV    std error
     linear      279.781      303.613      202.536

@@ -18,19 +18,29 @@ from xsmooth_backends import Array
 
 @dataclass(frozen=True, eq=False)
 class MethodScore:
-    """One method's errors. Each starts with the batch axes of the data."""
+    """One method's errors in cross-validation. Each starts with the batch axes of the data.
 
-    #: The mean loss over all held-out predictions.
+    Attributes
+    ----------
+    mean : (...) array
+        The mean loss over all held-out predictions.
+    std_error : (...) array
+        The standard deviation of the K fold errors over √K. Repeats steady it but do not shrink it.
+    training_error : (...) array
+        The mean loss of the fit to all rows, on those rows.
+    beyond_reach : (...) array
+        How many held-out points, over all repeats, took a smoother's value at the nearest end.
+    fold_errors : (..., repeats, folds) array
+        The mean loss in each fold.
+    predictions : (..., repeats, n) array
+        Each row's prediction while it was held out.
+    """
+
     mean: Array
-    #: The standard deviation of the K fold errors over √K. Repeats steady it but do not shrink it.
     std_error: Array
-    #: The mean loss of the fit to all rows, on those rows.
     training_error: Array
-    #: Held-out points, over all repeats, that took a smoother's value at the nearest end.
     beyond_reach: Array
-    #: ``(..., repeats, folds)``
     fold_errors: Array = field(repr=False)
-    #: ``(..., repeats, n)``: each row's prediction while it was held out.
     predictions: Array = field(repr=False)
 
 
@@ -45,10 +55,18 @@ def linearized(fold_errors: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 
 
 class Scores(Mapping[str, MethodScore]):
-    """Each method's `MethodScore` by name.
+    """The result of cross-validation: a mapping from each method's name to its `MethodScore`.
 
-    ``folds (repeats, n)`` gives each row's fold, ``scheme`` says it in words, and ``assumption``
-    says what was taken as independent.
+    Attributes
+    ----------
+    loss : str
+        The name of the loss.
+    folds : (repeats, n) array
+        Each row's fold.
+    scheme : str
+        The folds in words.
+    assumption : str
+        What was taken as independent.
     """
 
     def __init__(
@@ -86,8 +104,21 @@ class Scores(Mapping[str, MethodScore]):
         """Test whether one of the methods predicts better than the rest, for a single data set.
 
         Name them before seeing their scores. The best of many k looks better than it is;
-        ``Neighbors(k="auto")`` chooses within each fold, and does not. With more than two, the
-        tests allow for the number of pairs, by Bonferroni's rule.
+        `Neighbors(k="auto")` chooses within each fold, and does not.
+
+        Parameters
+        ----------
+        first, second : str
+            The names of two methods.
+        *more : str
+            Further names. The tests then allow for the number of pairs, by Bonferroni's rule.
+        level : float
+            The confidence level.
+
+        Returns
+        -------
+        Verdict
+            The winner, if there is one, and the evidence.
         """
         check_between("level", level, 0, 1)
         names = first, second, *more

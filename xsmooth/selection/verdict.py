@@ -7,29 +7,48 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Verdict:
-    """A paired test of two methods' errors on the same folds.
+    """A paired test of two methods' errors on the same folds. Print it to get it in words.
 
-    Among more methods, these two are the one of least error and its closest rival.
+    Attributes
+    ----------
+    first, second : str
+        The two methods. Among more, they are the one of least error and its closest rival.
+    winner : str or None
+        The better one; None when it is too close to call.
+    difference : float
+        The first's cross-validated error less the second's.
+    ratio : float or None
+        The first's error over the second's, if the evidence is on that scale.
+    interval : tuple of float
+        The confidence interval of the `ratio`, or without one of the `difference`.
+    level : float
+        The interval's confidence level.
+    p_value : float
+        Two-sided, for equal errors.
+    by_clusters : Verdict or None
+        The same test with tight clusters of rows held out whole, where `compare` found any.
+        Unless it names the same winner, there is none.
+    notes : tuple of str
+        What `compare` assumed, and where its verdict holds.
+    others : tuple of Verdict
+        Among more methods, the tests of the other pairs. A winner has beaten every rival.
+
+    References
+    ----------
+    Nadeau, C. and Bengio, Y. (2003). Inference for the generalization error.
+    *Machine Learning* 52, 239–281.
     """
 
     first: str
     second: str
-    #: The better one's name; None when it is too close to call.
     winner: str | None
-    #: The first's cross-validated error less the second's.
     difference: float
-    #: The first's error over the second's, if the evidence is on that scale; otherwise None.
     ratio: float | None
-    #: The confidence interval at ``level`` of the ``ratio``, or without one of the ``difference``.
     interval: tuple[float, float]
     level: float
     p_value: float
-    #: The same test with tight clusters of rows held out whole, where `compare` found any. Unless
-    #: it names the same winner, there is none.
     by_clusters: "Verdict | None" = None
-    #: What `compare` assumed, and where its verdict holds.
     notes: tuple[str, ...] = ()
-    #: Among more methods, the tests of the other pairs. A winner has beaten every rival.
     others: tuple["Verdict", ...] = ()
 
     def __str__(self) -> str:

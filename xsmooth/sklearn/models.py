@@ -16,7 +16,7 @@ class _Model(BaseEstimator):
     model_: Any
 
     def predict(self, X: Any) -> np.ndarray:
-        """``(m,)`` for ``X (m, p)``, or ``(m, targets)`` after a fit to several."""
+        """Predict `(m,)` at `X (m, p)`, or `(m, targets)` after a fit to several."""
         X = self._new(X)
         return self.model_.predict(X).T
 
@@ -29,11 +29,25 @@ class _Model(BaseEstimator):
 
 
 class LinearRegressor(MultiOutputMixin, RegressorMixin, _Model):
-    """Least squares on each predictor's powers up to ``degree``; see `xsmooth.linear_regression`.
+    """Least squares on powers of the predictors: `xsmooth.linear_regression` for scikit-learn.
 
-    ``coef_`` is 0 for a term that was left out as collinear. ``model_`` is the full result, with
-    standard errors, leverage and outliers.
+    Parameters
+    ----------
+    degree : int
+        The highest power of each predictor, from 1 to 10. There are no interactions.
 
+    Attributes
+    ----------
+    coef_ : (terms,) or (targets, terms) array
+        Every predictor, then every square, and so on. A term left out as collinear has 0.
+    intercept_ : float or (targets,) array
+        The value where every predictor is 0.
+    model_ : LinearFit
+        The full result, with standard errors, leverage and outliers.
+
+    Examples
+    --------
+    >>> from xsmooth.sklearn import LinearRegressor
     >>> LinearRegressor(degree=2).fit([[0], [1], [2], [3]], [1, 4, 9, 16]).coef_.round(6)
     array([2., 1.])
     """
@@ -42,6 +56,7 @@ class LinearRegressor(MultiOutputMixin, RegressorMixin, _Model):
         self.degree = degree
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Fit to `X (n, p)` and `y (n,)` or `y (n, targets)`, and return the estimator."""
         X, y = self._training(X, y, y_numeric=True, multi_output=True)
         self.model_ = line = linear_regression(X, y.T, degree=self.degree)
         self.coef_, self.intercept_ = np.nan_to_num(line.coefficients), line.intercept
@@ -54,15 +69,31 @@ class _Neighbors(_Model):
 
 
 class NeighborsRegressor(MultiOutputMixin, RegressorMixin, _Neighbors):
-    """The mean of the k nearest rows, with ties shared; see `xsmooth.knn_regression`.
+    """The mean of the k nearest rows: `xsmooth.knn_regression` for scikit-learn.
 
-    ``k_`` is the k in use, which ``k="auto"`` chooses by leave-one-out.
+    Parameters
+    ----------
+    k : int or "auto"
+        How many neighbours; `"auto"` chooses by leave-one-out.
+    standardize : bool
+        Divide each predictor by its standard deviation before measuring distances.
 
+    Attributes
+    ----------
+    k_ : int or (targets,) array
+        The k in use.
+    model_ : NeighborsFit
+        The full result.
+
+    Examples
+    --------
+    >>> from xsmooth.sklearn import NeighborsRegressor
     >>> NeighborsRegressor(k=1).fit([[0], [2], [9]], [10, 20, 90]).predict([[1]])
     array([15.])
     """
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Fit to `X (n, p)` and `y (n,)` or `y (n, targets)`, and return the estimator."""
         X, y = self._training(X, y, y_numeric=True, multi_output=True)
         self.model_ = knn_regression(X, y.T, k=self.k, standardize=self.standardize)
         self.k_ = self.model_.k
@@ -70,13 +101,33 @@ class NeighborsRegressor(MultiOutputMixin, RegressorMixin, _Neighbors):
 
 
 class NeighborsClassifier(ClassifierMixin, _Neighbors):
-    """The vote of the k nearest rows, with ties shared; see `xsmooth.knn_classification`.
+    """The vote of the k nearest rows: `xsmooth.knn_classification` for scikit-learn.
 
+    Parameters
+    ----------
+    k : int or "auto"
+        How many neighbours; `"auto"` chooses by leave-one-out.
+    standardize : bool
+        Divide each predictor by its standard deviation before measuring distances.
+
+    Attributes
+    ----------
+    k_ : int
+        The k in use.
+    classes_ : array
+        The labels, sorted.
+    model_ : NeighborsVote
+        The full result.
+
+    Examples
+    --------
+    >>> from xsmooth.sklearn import NeighborsClassifier
     >>> NeighborsClassifier(k=1).fit([[0], [2], [9]], ["a", "b", "b"]).predict_proba([[1]])
     array([[0.5, 0.5]])
     """
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Fit to `X (n, p)` and the labels `y (n,)`, and return the estimator."""
         X, y = self._training(X, y)
         check_classification_targets(y)
         self.model_ = knn_classification(X, y, k=self.k, standardize=self.standardize)

@@ -25,13 +25,29 @@ MOST_PREDICTORS = 30
 
 @dataclass(frozen=True)
 class Kernel(Method):
-    """The local plane (``degree`` 1) or mean (0) under a Gaussian kernel.
+    """Kernel regression in up to 30 predictors as a method, with a Gaussian kernel.
 
-    ``bandwidth`` is "cv", for one for each predictor by leave-one-out or by holding out the
-    sample's groups; or the kernel's standard deviation in X's units, for all or for each.
+    Parameters
+    ----------
+    degree : 1 or 0
+        A local plane, or a local mean.
+    bandwidth : "cv", float or sequence of p floats
+        The kernel's standard deviation in X's units, for all predictors or for each. `"cv"`
+        chooses one for each, by leave-one-out or by holding out the sample's groups.
 
-    >>> Kernel(bandwidth=[0.5, 2])
-    Kernel(degree=1, bandwidth=(0.5, 2.0))
+    References
+    ----------
+    Ruppert, D. and Wand, M. P. (1994). Multivariate locally weighted least squares regression.
+    *The Annals of Statistics* 22, 1346–1370.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import xsmooth as xs
+    >>> X = np.random.default_rng(0).uniform(size=(50, 2))
+    >>> scores = xs.cross_validate(X, 1 + X @ [2, 3], {"plane": xs.Kernel(bandwidth=[0.5, 2])})
+    >>> round(float(scores["plane"].mean), 6)
+    0.0
     """
 
     degree: int = 1

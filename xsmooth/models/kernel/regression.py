@@ -20,10 +20,13 @@ from xsmooth_backends import Array
 class KernelFit(Model):
     """A kernel regression.
 
-    Attributes:
-        bandwidth: ``(..., p)``, in X's units. One far above a predictor's range says that it
-            enters only linearly, or with ``degree=0`` not at all.
-        names: Those of the predictors.
+    Attributes
+    ----------
+    bandwidth : (..., p) array
+        In X's units. One far above a predictor's range says that it enters only linearly, or with
+        `degree=0` not at all.
+    names : tuple of str
+        Those of the predictors.
     """
 
     #: How the caller holds y. A pickled fit returns plain arrays.
@@ -63,9 +66,21 @@ class KernelFit(Model):
     def plot(self, ax: Any = None, *, points: bool | dict[str, Any] = True, **style: Any) -> Any:
         """Draw the surface over two predictors, or the curve along one.
 
-        The surface is in perspective, or on a flat ``ax`` a map of colours. It is left out far from
-        any observation. ``style`` goes to matplotlib, and ``points`` is False to hide the data, or
-        their style.
+        The surface is left out far from any observation.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, optional
+            By default the surface is in perspective. On flat axes it is a map of colours.
+        points : bool or dict
+            False hides the data, and a dict gives their style.
+        **style : optional
+            Passed to matplotlib.
+
+        Returns
+        -------
+        matplotlib Axes
+            Those that were drawn on.
         """
         from xsmooth.models.kernel.plots import plot_fit
 
@@ -88,14 +103,38 @@ class KernelFit(Model):
 
 
 def kernel_regression(X: Any, y: Any, *, degree: int = 1, bandwidth: Any = "cv") -> KernelFit:
-    """Predict ``y (..., n)`` by a plane fitted to the rows of ``X (..., n, p)`` near each point.
+    """Predict y by a plane fitted to the rows near each point, weighed by a Gaussian kernel.
 
-    ``degree=0`` takes their mean instead. Rows are weighed by a Gaussian kernel. Its ``bandwidth``
-    is chosen for each predictor by leave-one-out, or given in X's units, for all or for each.
-    Memory grows as n, never as n².
+    It takes up to 30 predictors. Memory grows as n, never as n².
 
+    Parameters
+    ----------
+    X : (..., n, p) array or data frame
+        The predictors; a 1-D X is one predictor.
+    y : (..., n) array
+        The response.
+    degree : 1 or 0
+        A local plane, or a local mean.
+    bandwidth : "cv", float or sequence of p floats
+        The kernel's standard deviation in X's units, for all predictors or for each. `"cv"`
+        chooses one for each, by leave-one-out.
+
+    Returns
+    -------
+    KernelFit
+        The model, with `predict`, `bandwidth` and `plot`.
+
+    References
+    ----------
+    Ruppert, D. and Wand, M. P. (1994). Multivariate locally weighted least squares regression.
+    *The Annals of Statistics* 22, 1346–1370.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import xsmooth as xs
     >>> X = np.random.default_rng(0).uniform(size=(100, 2))
-    >>> kernel_regression(X, 1 + X @ [2, 3], bandwidth=0.2).predict([[0.5, 0.5]]).round(6)
+    >>> xs.kernel_regression(X, 1 + X @ [2, 3], bandwidth=0.2).predict([[0.5, 0.5]]).round(6)
     array([3.5])
     """
     method = Kernel(degree, bandwidth)
