@@ -1,4 +1,4 @@
-"""Every Python example in the docs runs, top to bottom within its page, and links resolve."""
+"""Every Python example in the docs runs, top to bottom within its page. `.ci/docs` checks links."""
 
 import re
 import shutil
@@ -27,15 +27,3 @@ def test_examples_run(page, tmp_path, monkeypatch):
     script.write_text("\n".join(EXAMPLE.findall(page.read_text("utf-8"))), "utf-8")
     done = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_resolve(page):
-    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
-        target = page.parent / path if path else page
-        assert target.exists(), path
-        if anchor:
-            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
-            assert anchor in [
-                re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings
-            ]
