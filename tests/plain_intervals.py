@@ -27,14 +27,15 @@ def plain_interval(x, y, at, h, level, simultaneous, degree=1, derivative=0, wei
     to_residuals = np.eye(len(x)) - hat_matrix(x, h, degree=degree, weights=weights)
     squares, expected = (to_residuals @ y) ** 2, np.sum(to_residuals**2, axis=1)
     overall = (weights**2 @ squares) / (weights**2 @ expected)
-    window = weights**2 * stats.norm.pdf(x, at[:, None], 1.5 * h)
+    window = weights**2 * stats.norm.pdf(x, x[:, None], 1.5 * h)
     # Scaled so that the weights add up to the number of points that they amount to.
     window *= (window.sum(axis=1) / np.sum(window**2, axis=1))[:, None]
     freedom = np.maximum(window @ expected, 5)
     noise = (window @ squares + (freedom - window @ expected) * overall) / freedom
+    freedom = np.interp(at, x, freedom)
 
     z = stats.norm.ppf((1 + level) / 2)
     if simultaneous:
         z = tube_critical_value(level, np.ptp(x) / h, degree, derivative)
     t = stats.t.isf(stats.norm.sf(z), np.minimum(freedom, expected.sum()))
-    return rows @ y, t * np.sqrt(noise) * np.linalg.norm(rows, axis=1)
+    return rows @ y, t * np.sqrt(rows**2 @ noise)

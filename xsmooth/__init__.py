@@ -29,6 +29,7 @@ from xsmooth.selection.comparison import compare
 from xsmooth.selection.cross_validation import cross_validate
 from xsmooth.simulation import simulate, write_report
 from xsmooth.smoothing.adaptive.method import Adaptive
+from xsmooth.smoothing.inference.limits import Uncertainty
 from xsmooth.smoothing.local.bandwidth.choice import BandwidthChoice
 from xsmooth.smoothing.local.local_polynomial import local_polynomial
 from xsmooth.smoothing.local.loess.method import Loess
@@ -36,8 +37,8 @@ from xsmooth.smoothing.local.methods import GasserMuller, LocalPolynomial, Pries
 from xsmooth.smoothing.modifiers.periodic import Periodic
 from xsmooth.smoothing.modifiers.repeated import Repeated
 from xsmooth.smoothing.modifiers.robust import Robust
+from xsmooth.smoothing.noise.model import Noise
 from xsmooth.smoothing.results.fit import Fit
-from xsmooth.smoothing.results.grouped import GroupedFit
 from xsmooth.smoothing.smooth import select_bandwidth, smooth
 from xsmooth.status import Status
 from xsmooth.studies.oracle import Oracle, VisualOracle
@@ -45,7 +46,11 @@ from xsmooth.studies.paper import paper_study
 from xsmooth.studies.scoring.fits import Estimate, per_replication
 from xsmooth.studies.study import Study
 from xsmooth.studies.sweep import sweep
+from xsmooth.traits import Traits
 from xsmooth_backends import BackendError, use_backend
+
+#: A `Fit` with ``by``.
+GroupedFit = Fit
 
 __all__ = [
     "Adaptive",
@@ -64,6 +69,7 @@ __all__ = [
     "Loess",
     "Method",
     "Neighbors",
+    "Noise",
     "Oracle",
     "Periodic",
     "PriestleyChao",
@@ -73,6 +79,8 @@ __all__ = [
     "Status",
     "Study",
     "StudyResult",
+    "Traits",
+    "Uncertainty",
     "VisualOracle",
     "asymptotic_error",
     "benchmark_study",

@@ -1,7 +1,9 @@
 """Fitting any `Method`: a user's own gets copies of the data, and its results are checked."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections import ChainMap
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,16 +14,13 @@ from xsmooth.execution.blocks import join_rows, take_rows
 from xsmooth.inputs.placement import Placement, host_array, host_floats
 from xsmooth.inputs.sample import Sample
 from xsmooth.inputs.shapes import Shape, repeat_rows
-from xsmooth.method import Curve, Fitted, FittedWithStatus, Method
+from xsmooth.method import Curve, Fitted, FittedWithStatus, Method, error_of
+from xsmooth.traits import Traits
 from xsmooth_backends import Array, backend_of
 
 
 class BadResult(InputError):
     """A user's code returned something of the wrong kind or shape."""
-
-
-def ships_with_xsmooth(method: object) -> bool:
-    return type(method).__module__.startswith("xsmooth.")
 
 
 def check_predicts_y(method: object) -> None:
@@ -30,15 +29,41 @@ def check_predicts_y(method: object) -> None:
         raise InputError(f"got the class {method.__name__}, but it must be a method. Call it.")
     if not isinstance(method, Method):
         raise InputError(f"it must be a method such as Linear() or Neighbors(k=5); got {method!r}.")
-    if getattr(method, "derivative", 0):
+    if method.traits.derivative:
         raise InputError("it estimates a derivative, but the curve is needed. Set derivative=0.")
 
 
 def fit_method(method: Method, sample: Sample) -> Fitted:
     """``method.fit``. Weights that the method does not take must only mark absent points."""
-    if sample.weights is not None and not method.takes_weights:
+    method, traits = method.with_derivative(sample.derivative), method.traits
+    if sample.weights is not None and not (traits.takes_weights or traits.skips_absent):
         return _InGroups(method, sample)
-    return method.fit(sample) if ships_with_xsmooth(method) else _Checked(method, sample)
+    return method.fit(sample) if method.built_in else _Checked(method, sample)
+
+
+def wholly_built_in(method: Any) -> bool:
+    """Whether it is xsmooth's, and so is each method that it holds."""
+    return method.built_in and all(
+        wholly_built_in(each) for each in vars(method).values() if isinstance(each, Method)
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Told(Method, built_in=True):
+    """``method``, whose samples carry these instructions. See `Sample`."""
+
+    method: Method
+    instructions: dict[str, Any]
+
+    @property
+    def traits(self) -> Traits:
+        own, told = self.method.traits, self.instructions
+        rule = None if "bandwidth" in told else own.rule
+        order = told.get("derivative", own.derivative)
+        return own._replace(rule=rule, derivative=order, standardises=False)
+
+    def fit(self, sample: Sample) -> Fitted:
+        return fit_method(self.method, sample.told(**self.instructions))
 
 
 def checked_values(place: Placement, values: Any, shape: Shape, source: str = "it") -> Array:
@@ -65,9 +90,10 @@ def checked_bandwidths(bandwidth: Any, rows: int) -> np.ndarray | None:
 
 class _Checked(FittedWithStatus):
     def __init__(self, method: Method, sample: Sample) -> None:
-        self._name, self._place = type(method).__name__, Placement(backend_of(sample.y))
+        self._method, self._place = method, Placement(backend_of(sample.y))
+        self._name, traits = type(method).__name__, method.traits
         self._rows, self._size = sample.y.shape
-        self._adds_axis = method.several_predictors and sample.x.ndim == 2
+        self._adds_axis = traits.several_predictors and sample.x.ndim == 2
         own = sample.with_own_x()
         self._own = method.fit(replace(own, x=own.x[..., None]) if self._adds_axis else own)
         if not isinstance(self._own, Fitted):
@@ -75,39 +101,59 @@ class _Checked(FittedWithStatus):
         self.bandwidth = checked_bandwidths(self._own.bandwidth, self._rows)
         self.bandwidth_status = self._own.bandwidth_status
         self.bandwidth_search = self._own.bandwidth_search
+        self.derivative = traits.derivative if sample.derivative is None else sample.derivative
+        self.highest_derivative = self._own.highest_derivative
 
-    def _points(self, at: Array) -> Array:
-        return repeat_rows(at[..., None] if self._adds_axis else at, self._rows)
+    @cached_property
+    def noise(self) -> Any:
+        return self._own.noise
 
-    def _checked(self, values: Any, size: int) -> Array:
-        return checked_values(self._place, values, (self._rows, size), self._name)
+    @property
+    def diagnostics(self) -> Mapping[str, Any]:  # type: ignore[override]
+        return ChainMap({"title": repr(self._method)}, self._own.diagnostics)  # type: ignore[arg-type]
 
-    def _optional(self, values: Any, *size: int) -> Array | None:
-        shape = self._rows, *size
+    def _points(self, at: Array, derivative: int | None = None) -> tuple[Any, ...]:
+        """A user's function need take a derivative only if its fit has others than its own."""
+        at = repeat_rows(at[..., None] if self._adds_axis else at, self._rows)
+        return (at,) if self._order(derivative) == self.derivative else (at, derivative)
+
+    def _checked(self, values: Any, *size: int, rows: int = 0) -> Array | None:
+        shape = rows or self._rows, *size
         return None if values is None else checked_values(self._place, values, shape, self._name)
 
-    def predict_with_status(self, at: Array) -> Curve:
-        curve = self._own.predict_with_status(self._points(at))
-        return curve._replace(values=self._checked(curve.values, at.shape[1]))
+    def predict_with_status(self, at: Array, derivative: int | None = None) -> Curve:
+        curve = self._own.predict_with_status(*self._points(at, derivative))
+        shape = self._rows, at.shape[1]
+        return curve._replace(values=checked_values(self._place, curve.values, shape, self._name))
+
+    def apply(
+        self, y: Array, at: Array, derivative: int | None = None, debiased: bool = False
+    ) -> Array | None:
+        values = self._own.apply(copied(y), self._points(at)[0], derivative, debiased)
+        return self._checked(values, at.shape[1], rows=y.shape[0])
+
+    def error(self, at: Array, derivative: int | None = None) -> Any:
+        if (error := error_of(self._own, *self._points(at, derivative))) is None:
+            return None
+        centre, std_error = (self._checked(each, at.shape[1]) for each in error[:2])
+        return error._replace(centre=centre, std_error=std_error)
 
     def interval(self, at: Array, level: float, simultaneous: bool) -> tuple[Array, Array] | None:
-        if (limits := self._own.interval(self._points(at), level, simultaneous)) is None:
+        if (limits := self._own.interval(self._points(at)[0], level, simultaneous)) is None:
             return None
         return self._checked(limits[0], at.shape[1]), self._checked(limits[1], at.shape[1])
 
     def std_error(self, at: Array) -> Array | None:
-        return self._optional(self._own.std_error(self._points(at)), at.shape[1])
+        return self._checked(self._own.std_error(*self._points(at)), at.shape[1])
 
     def degrees_of_freedom(self) -> Array | None:
-        return self._optional(self._own.degrees_of_freedom())
+        return self._checked(self._own.degrees_of_freedom())
 
     def local_bandwidth(self, at: Array) -> Array | None:
-        return self._optional(self._own.local_bandwidth(self._points(at)), at.shape[1])
+        return self._checked(self._own.local_bandwidth(*self._points(at)), at.shape[1])
 
     def leave_one_out(self) -> Array | None:
-        # A built-in fit's closed form knows nothing of what the user's method learnt before it.
-        values = None if ships_with_xsmooth(self._own) else self._own.leave_one_out()
-        return self._optional(values, self._size)
+        return self._checked(None if self._own.built_in else self._own.leave_one_out(), self._size)
 
 
 class _InGroups(FittedWithStatus):
@@ -121,13 +167,15 @@ class _InGroups(FittedWithStatus):
             for fit, rows in zip(self._fits, self._groups, strict=True)
         ]
         self.bandwidth, self.bandwidth_status = join_rows(self._groups, choices)
+        self.derivative = self._fits[0].derivative
+        self.highest_derivative = self._fits[0].highest_derivative
 
     def _joined(self, evaluate: Callable[[Fitted, Array], Any], at: Array) -> Any:
         pairs = zip(self._fits, self._groups, strict=True)
         return join_rows(self._groups, [evaluate(fit, take_rows(at, rows)) for fit, rows in pairs])
 
-    def predict_with_status(self, at: Array) -> Curve:
-        return self._joined(lambda fit, own: fit.predict_with_status(own), at)
+    def predict_with_status(self, at: Array, derivative: int | None = None) -> Curve:
+        return self._joined(lambda fit, own: fit.predict_with_status(own, derivative), at)
 
     def interval(self, at: Array, level: float, simultaneous: bool) -> Any:
         return self._joined(lambda fit, own: fit.interval(own, level, simultaneous), at)

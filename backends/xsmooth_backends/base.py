@@ -272,12 +272,20 @@ class Backend(ABC):
             return [function(item) for item in items]
 
         def run(item: Item) -> Result:
-            _worker.busy = True
-            with self.scope():
+            with self.serially(), self.scope():
                 return function(item)
 
         with self._sharing_cores(), ThreadPoolExecutor(self.threads) as pool:
             return list(pool.map(run, items))
+
+    @contextmanager
+    def serially(self) -> Iterator[None]:
+        """Within this, `map` stays on the calling thread."""
+        before, _worker.busy = getattr(_worker, "busy", False), True
+        try:
+            yield
+        finally:
+            _worker.busy = before
 
     def _sharing_cores(self) -> AbstractContextManager[Any]:
         return nullcontext()

@@ -81,9 +81,8 @@ def test_a_shared_effect_sets_the_precision_of_tied_rows(rng):
 def test_unequal_noise_is_recovered(rng):
     x = np.linspace(0, 1, 4000)
     sigma = 0.1 * np.exp(2 * np.sin(4 * x))
-    fit = xs.smooth(x, x + sigma * rng.normal(size=4000))._fitted
-    found = np.sqrt(fit.row_noise(x[None]).variance) * fit.data.scaling.scale
-    np.testing.assert_allclose(found[0], sigma, rtol=0.2)
+    fit = xs.Adaptive().fit(xs.Sample(x[None], (x + sigma * rng.normal(size=4000))[None]))
+    np.testing.assert_allclose(np.sqrt(fit.noise.variance(x[None])[0]), sigma, rtol=0.2)
 
 
 @pytest.mark.parametrize("yes", [0, 3, 20])

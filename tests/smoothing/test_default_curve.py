@@ -292,7 +292,7 @@ def test_a_long_random_walk_takes_bounded_work(rng):
     n = 300_000
     y = rng.normal(size=n).cumsum() + rng.normal(size=n)
     fit = xs.smooth(np.arange(n), y)
-    assert fit._fitted.parts[0].knots.x.shape[1] <= 2**15
+    assert xs.Adaptive().plan(np.arange(n), y).plan.sizes.knots <= 2**15
     assert np.isfinite(width(fit)).all()
     assert np.std(fit.values - np.interp(fit.at, np.arange(n), y)) < 0.2 * np.std(y)
 
@@ -314,7 +314,8 @@ def test_a_steep_rise_of_yes_or_no_is_not_correlation(rng, even):
     truth = 1 / (1 + np.exp(-4 * (x - 5)))
     y = rng.uniform(size=(60, 200)) < truth
     fit = xs.smooth(x, y, at=x)
-    assert np.mean(fit._fitted.correlation > 0.15) < 0.1
+    found = xs.Adaptive().fit(xs.Sample(x[None], y * 1.0)).diagnostics
+    assert np.mean(found["correlation"] > 0.15) < 0.1
     assert mse(fit, truth) < 1.2 * mse(xs.smooth(x, y, at=x, correlation=0), truth)
 
 

@@ -182,8 +182,9 @@ def test_limits_for_a_few_subjects_are_the_t_interval_of_their_levels(rng, count
 @pytest.mark.parametrize("error", [0.2, 1])
 def test_subjects_limits_keep_the_methods_allowance_for_bias_and_are_never_narrower(rng, error):
     levels = rng.normal(size=20)
-    between, own = stats.t.ppf(0.975, 19) * stats.sem(levels), Z * error
-    expected = max(np.sqrt(between**2 + 0.3 * own**2), own)
+    between = stats.sem(levels) ** 2
+    variance = max(between + 0.3 * error**2, error**2)
+    expected = stats.t.ppf(0.975, 19 * variance / between) * np.sqrt(variance)
     assert_allclose(half_width(parallel_waves(levels, Zero(error))), expected, rtol=STUDENT)
 
 
@@ -205,15 +206,18 @@ def test_a_band_for_subjects_follows_the_tube_of_a_local_line(rng):
 # Periods
 
 
-class IndependentDays(Normal):
-    """Its error is drawn anew for each of its ``days``, so its band is Šidák's."""
+class IndependentDays(xs.Fitted):
+    """Its weights turn through ten radians on each of its ``days``."""
 
     def __init__(self, days):
-        super().__init__(lambda at: at, error=1.0, trace=3.0 * days)
+        super().__init__(lambda at: at)
         self.days = days
 
-    def interval(self, at, level, simultaneous):
-        return super().interval(at, level ** (1 / self.days) if simultaneous else level, False)
+    def error(self, at):
+        return xs.Uncertainty(at, np.ones(at.shape), length=10 * self.days)
+
+    def degrees_of_freedom(self):
+        return np.array([3.0 * self.days])
 
 
 @dataclass(frozen=True)
@@ -232,9 +236,9 @@ def one_day(rng):
 
 @pytest.mark.parametrize("level", [0.8, 0.95])
 def test_a_periodic_band_pays_for_one_period_only(one_day, level):
-    expected = stats.norm.ppf((1 + level) / 2)
-    assert_allclose(half_width(one_day, level=level, simultaneous=True), expected)
-    assert_allclose(half_width(one_day, level=level), expected)
+    z = half_width(one_day, level=level, simultaneous=True)
+    assert_allclose(2 * stats.norm.sf(z) + 10 / np.pi * np.exp(-z * z / 2), 1 - level, rtol=0.01)
+    assert_allclose(half_width(one_day, level=level), stats.norm.ppf((1 + level) / 2))
 
 
 def test_periodic_degrees_of_freedom_are_those_of_one_period(one_day):
@@ -249,10 +253,11 @@ def test_the_seam_is_a_raised_cosine_over_a_quarter_period_on_either_side(one_da
 
 
 @pytest.mark.parametrize("error", [0.2, 1])
-def test_many_periods_get_the_wider_of_their_t_interval_and_the_methods_own(rng, error):
+def test_many_periods_get_the_larger_of_their_error_and_the_methods_own(rng, error):
     levels, x = rng.normal(size=8), np.arange(8 * 24)
     fit = xs.smooth(x, levels[x // 24], estimator=xs.Periodic(Zero(error), 24), at=[3, 12])
-    expected = max(stats.t.ppf(0.975, 7) * stats.sem(levels), Z * error)
+    larger = max(stats.sem(levels), error)
+    expected = stats.t.ppf(0.975, 7 * (larger / stats.sem(levels)) ** 2) * larger
     assert_allclose(half_width(fit), expected, rtol=STUDENT)
 
 
@@ -296,7 +301,10 @@ def test_errors_under_correlation_are_those_of_the_weights_and_the_covariance(rn
     (line,) = loess_weights(x, [250], 0.06, degree=1)
     # A fit is taken to pass the frequencies up to a sharp cut, which is only roughly so.
     assert np.mean(loess.std_errors**2) == pytest.approx(line @ covariance @ line, rel=0.1)
-    widths = half_width(xs.smooth(x, y, bandwidth=10, correlation=phi, at=[250]))
+    fit = xs.smooth(x, y, bandwidth=10, correlation=phi, at=[250])
+    line, _ = smoother_weights(x, 250, 10, degree=1)
+    assert np.mean(fit.std_errors**2) == pytest.approx(line @ covariance @ line, rel=0.1)
+    widths = half_width(fit)
     parabola, _ = smoother_weights(x, 250, 10, degree=2)
     assert np.mean((widths / Z) ** 2) == pytest.approx(parabola @ covariance @ parabola, rel=0.1)
 
@@ -335,7 +343,8 @@ def test_groups_whose_noise_agrees_gain_a_degree_of_freedom_from_each():
 def test_loess_limits_fade_back_to_the_fit_where_the_next_degree_is_too_uncertain(rng):
     x, y, at = np.linspace(0, 1, 100), rng.normal(size=100), np.array([0.5, 1, 1.1, 1.2, 1.4])
     own, higher = (loess_weights(x, at, 0.4, degree) for degree in (1, 2))
-    share = np.minimum(2 * linalg.norm(own, axis=1) / linalg.norm(higher, axis=1), 1) ** 4
+    (noise,) = xs.Loess(0.4).fit(xs.Sample(x[None], y[None])).noise.variance(x[None])
+    share = np.minimum(2 * np.sqrt((own**2 @ noise) / (higher**2 @ noise)), 1) ** 4
     assert share.min() < 0.1 < share.max() == 1
     centre = np.mean(xs.smooth(x, y, span=0.4, at=at).interval(), axis=0)
     assert_allclose(centre, (1 - share) * (own @ y) + share * (higher @ y), atol=1e-7)

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from xsmooth.studies.scoring.fits import Estimate, PerReplication
+from xsmooth.traits import Traits
 
 #: For the suite's 95% intervals.
 _Z = 1.959963984540054
@@ -104,12 +105,16 @@ def gaussian_process(x: np.ndarray, y: np.ndarray, grid: np.ndarray) -> Estimate
 
 
 @dataclass(frozen=True)
-class Peer(PerReplication):
+class Peer(PerReplication, built_in=True):
     """A folder knows it by its ``library``, which includes the version."""
 
     function: Callable[..., Any] = field(repr=False)
     library: str
     title: str = field(repr=False)
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(description=self.title)
 
 
 PEERS = {

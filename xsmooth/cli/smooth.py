@@ -25,8 +25,8 @@ from xsmooth.smoothing import smooth as smoothing
 from xsmooth.smoothing.local.bandwidth.rules import RULES
 from xsmooth.smoothing.local.kernels import KERNELS
 from xsmooth.smoothing.local.local_polynomial import LocalModel
-from xsmooth.smoothing.modifiers.modifier import core
 from xsmooth.smoothing.options import ESTIMATORS
+from xsmooth.smoothing.results.evaluated import LimitOptions
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -125,7 +125,7 @@ def smooth(
         raise InputError(f"{option} needs intervals, and --estimator {estimator} has none.")
     if band and prediction:
         raise InputError("--band and --prediction cannot be combined. Choose one.")
-    limits = curves.Limits(
+    limits = LimitOptions(
         level if has_limits else None, "prediction" if prediction else "confidence", band
     )
     table = read_table(
@@ -166,7 +166,7 @@ def smooth(
         curve = curves.curve_table(fit, points, columns, limits) if wanted else None
         figure = curves.curve_figure(fit, limits) if plot else None
         say(f"Smoothed {columns['--y'].name!r} against {columns['--x'].name!r}.", *notes)
-        if (rule := getattr(core(fit.estimator), "bandwidth", None)) in RULES:
+        if (rule := fit.estimator.traits.rule) in RULES:
             model = LocalModel(1 if degree is None else degree, derivative)
             why = RULES[rule].explain(model, weights is not None)
             say(f"Rule {rule!r} takes {why}.")
@@ -186,8 +186,9 @@ def smooth(
             say(f"Wrote {printable(rows)}")
         if plot:
             save_figure(plot, figure)
-            cut = by is not None and len(fit) > curves.MOST_PANELS
-            say(f"Wrote {printable(plot)}" + f", with the first {curves.MOST_PANELS} curves" * cut)
+            cut = len(fit.labels or ()) > curves.MOST_PANELS
+            some = f", with the first {curves.MOST_PANELS} curves" if cut else ""
+            say(f"Wrote {printable(plot)}{some}")
     if not (out or plot or rows or at or grid):
         say("To keep the curve and its interval, add --out curve.csv or --plot curve.png.")
 
@@ -217,9 +218,12 @@ def _number_or_text(text: str | None) -> Any:
 def _check_types(columns: dict[str, "pd.Series"], notes: tuple[str, ...]) -> None:
     for option, kinds in {"--x": "fMm", "--y": "f", "--weights": "f"}.items():
         if option in columns and columns[option].dtype.kind not in kinds:
-            column = columns[option]
+            column, wanted = (
+                columns[option],
+                "numbers" if kinds == "f" else "numbers, dates or times",
+            )
             raise InputError(
-                f"{option} needs numbers{', dates or times' * (option == '--x')}, but column "
+                f"{option} needs {wanted}, but column "
                 f"{column.name!r} holds {str(column.iloc[0])!r} in row {column.index[0]}. "
                 + " ".join(["Choose another column.", *notes])
             )

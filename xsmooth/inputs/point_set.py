@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from xsmooth.errors import InputError
 from xsmooth.execution.arrays import clamp, compiled, floats, to_host_together
 from xsmooth.execution.blocks import share_row, take_rows
 from xsmooth.numerics.gaps import Gaps, describe_gaps
@@ -62,7 +63,7 @@ class Scaling(NamedTuple):
 class Circle(NamedTuple):
     """Columns, for data that were wrapped around a period and laid out several times over."""
 
-    turns: Array
+    periods: Array
     #: The gap of a regular series whose periods interleave; 0 for other data.
     step: Array
 
@@ -151,6 +152,14 @@ class PointSet:
                 part._known["ordered"] = ordered._replace(sums=share_row(ordered.sums, len(rows)))
         return part
 
+    def responding(self, y: Array) -> tuple["PointSet", np.ndarray]:
+        """The same x and weights with other ``y``, and the data set of each of its rows."""
+        rows = owners(y, self.rows, self.size)
+        x, weights, circle = take_rows((self.x, self.points.weights, self.circle), rows)
+        data = PointSet.standardised(x, y, weights)
+        data._known["circle"] = circle
+        return data, rows
+
     def per_row(self, values: Any) -> np.ndarray:
         """Host numbers, one for all rows or one for each, as ``(rows,)``."""
         return np.full(self.rows, values)
@@ -196,6 +205,16 @@ class PointSet:
         _, sums, weights, _ = self.points
         z = sums if weights is None else sums / weights
         return self.x, self.scaling.centre + self.scaling.scale * z
+
+
+def owners(y: Array, rows: int, size: int) -> np.ndarray:
+    """For ``y`` with equally many consecutive rows for each of ``rows`` data sets: which."""
+    if y.ndim != 2 or y.shape[1] != size or y.shape[0] % rows or not y.shape[0]:
+        raise InputError(
+            f"y must have the shape ({rows}, {size}), or a multiple of those rows; got "
+            f"{tuple(y.shape)}."
+        )
+    return np.arange(rows).repeat(y.shape[0] // rows)
 
 
 def _extent(data: PointSet) -> Extent:

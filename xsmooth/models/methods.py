@@ -8,11 +8,14 @@ import numpy as np
 
 from xsmooth.errors import InputError, check_integer
 from xsmooth.execution.arrays import broadcast, compiled
+from xsmooth.inputs.point_set import owners
 from xsmooth.inputs.sample import Sample
+from xsmooth.inputs.shapes import repeat_rows
 from xsmooth.method import Fitted, Method
 from xsmooth.models.linear import fit_line, leave_one_out, predict_line, squared_weights
 from xsmooth.models.losses import indicators, winners
 from xsmooth.models.neighbors import Neighborhood
+from xsmooth.traits import Traits
 from xsmooth_backends import Array, namespace
 
 MOST_DEGREE = 10
@@ -21,6 +24,8 @@ MOST_TERMS = 2_000
 
 class FittedTable(Fitted):
     """A fit to ``predictors (sets, n, p)`` and ``responses (sets, c, n)``: rows share their x."""
+
+    built_in = True
 
     def __init__(self, method: Any, sample: Sample) -> None:
         self.method, self.sample = method, sample
@@ -33,7 +38,19 @@ class FittedTable(Fitted):
     def predict_sets(self, at: Array) -> Array:
         """``(sets, c, m, ...)`` for ``at (sets, m, p)``."""
 
-    def predict(self, at: Array) -> Array:
+    def _held(self, sample: Sample) -> "FittedTable":
+        """The fit to a ``sample`` with a row of x for each row of y, at this fit's tuning."""
+        return self.method.fit(sample)
+
+    def apply(
+        self, y: Array, at: Array, derivative: int | None = None, debiased: bool = False
+    ) -> Array:
+        own = self.sample.with_own_x()
+        x = repeat_rows(own.x, len(owners(y, *own.y.shape)))
+        return self._held(replace(own, x=x, y=y)).predict(repeat_rows(at, y.shape[0]), derivative)
+
+    def predict(self, at: Array, derivative: int | None = None) -> Array:
+        self._order(derivative)
         if at.shape[0] > self.predictors.shape[0]:  # Then rows can no longer share their work.
             return self.method.fit(self.sample.with_own_x()).predict(at)
         return _as_rows(self.predict_sets(self.for_each_set(at)))
@@ -57,7 +74,7 @@ def _as_rows(values: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class Linear(Method):
+class Linear(Method, built_in=True):
     """Linear regression as a method: least squares on an intercept and each predictor's powers.
 
     Parameters
@@ -103,6 +120,10 @@ class Linear(Method):
                 f"more than the {_count_rows(n)} of {rows}. {remedy}"
             )
 
+    @property
+    def traits(self) -> Traits:
+        return super().traits._replace(description="Least squares")
+
     def fit(self, sample: Sample) -> "FittedLine":
         return FittedLine(self, sample)
 
@@ -124,7 +145,7 @@ class FittedLine(FittedTable):
 
 
 @dataclass(frozen=True)
-class Neighbors(Method):
+class Neighbors(Method, built_in=True):
     """k-NN as a method: the mean, or for classes the vote, of the k nearest observations.
 
     Under the balanced loss, a class's votes are divided by its size.
@@ -179,8 +200,10 @@ class Neighbors(Method):
                 f"The largest {name} that would do is {n:,}."
             )
 
-    def may_have_closed_form(self) -> bool:
-        return self.k != "auto"
+    @property
+    def traits(self) -> Traits:
+        description = "The mean of the k nearest observations"
+        return super().traits._replace(closed_form=self.k != "auto", description=description)
 
     def most_refits(self, n: int) -> int:
         """Each fold has its own scaling, and so its own search around every row to choose k."""
@@ -191,7 +214,7 @@ class Neighbors(Method):
 
 
 @dataclass(frozen=True)
-class EveryK(Method):
+class EveryK(Method, built_in=True):
     """`Neighbors` for increasing ``ks``, from one search. Its results have a last axis of k."""
 
     ks: tuple[int, ...]
@@ -230,6 +253,10 @@ class FittedNeighbors(_Indexed):
         #: ``(sets, c)``
         self.k = np.full(self.responses.shape[:2], k)
 
+    def _held(self, sample: Sample) -> "FittedNeighbors":
+        k = self.k.ravel().repeat(sample.y.shape[0] // self.k.size)
+        return FittedNeighbors(self.method, sample, k[:, None])
+
     def predict_sets(self, at: Array) -> Array:
         return self.near.predict(at, self.k)
 
@@ -243,7 +270,7 @@ class FittedNeighbors(_Indexed):
 
 
 @dataclass(frozen=True)
-class Baseline(Method):
+class Baseline(Method, built_in=True):
     """A method that ignores the predictors: the mean, or the most common class.
 
     These are the best constant predictions under the squared and the 0-1 loss.
@@ -261,6 +288,10 @@ class Baseline(Method):
     """
 
     several_predictors = classifies = True
+
+    @property
+    def traits(self) -> Traits:
+        return super().traits._replace(description="The mean of y")
 
     def fit(self, sample: Sample) -> Fitted:
         return _FittedBaseline(self, sample)

@@ -76,6 +76,16 @@ def student(start: Array, *, rows: int, count: int, degrees: float) -> Array:
     return xp.sqrt(degrees * xp.expm1(-2 / degrees * xp.log(u))) * xp.cos(2 * math.pi * v)
 
 
+def autoregressive(draws: Array, rho: Array | float) -> Array:
+    """e[t] = rho e[t - 1] + an innovation, from standard normal ``draws``. It is stationary."""
+    xp, n = namespace(draws), draws.shape[1]
+    errors = xp.where(indices(n, draws) == 0, draws, (1 - rho**2) ** 0.5 * draws)
+    # Each pass doubles the lags that are summed, so the recursion takes log n passes.
+    for lag in (1 << power for power in range((n - 1).bit_length())):
+        errors = xp.concat([errors[:, :lag], errors[:, lag:] + rho**lag * errors[:, :-lag]], axis=1)
+    return errors
+
+
 @compiled
 def following(start: Array) -> Array:
     """The same replications in the next stream, which is independent of this one."""

@@ -1,7 +1,7 @@
 """What ``xsmooth smooth`` writes: the curves, the rows with their fit, and a picture."""
 
 from math import ceil
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,34 +9,22 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 
 from xsmooth.printing import printable
-from xsmooth.smoothing.results import tables
+from xsmooth.smoothing.results.evaluated import LimitOptions
 from xsmooth.smoothing.results.fit import Fit
-from xsmooth.smoothing.results.grouped import GroupedFit
 from xsmooth.status import Status, status_words
 
 #: More curves than this get a panel each, and only so many panels stay legible.
 _MOST_OVERLAID, MOST_PANELS = 6, 36
 
 
-class Limits(NamedTuple):
-    """``level`` is None for an estimator that has none."""
-
-    level: float | None
-    kind: str
-    simultaneous: bool
-
-
 def curve_table(
-    fit: Fit | GroupedFit, at: Any, columns: dict[str, pd.Series], limits: Limits
+    fit: Fit, at: Any, columns: dict[str, pd.Series], limits: LimitOptions
 ) -> pd.DataFrame:
     """The columns group (if there are groups), x, fit, lower and upper (given a level), status."""
-
-    def placed(own: Fit) -> Fit:
-        return own.resolved() if at is None else own._moved(at)
-
-    if isinstance(fit, Fit):
-        return tables.curve_table(placed(fit), *limits, errors=False)
-    table = fit._table(list(map(placed, fit._fits)), *limits, False)
+    table = fit.to_frame(**limits._asdict(), at=at, resolved=True)
+    first = ["x"] if fit.labels is None else ["group", "x"]
+    table.columns = [*first, *table.columns[len(first) :]]
+    table = table.drop(columns="std_error", errors="ignore")
     if not fit.skipped:
         return table
     first = columns["--x"].groupby(columns["--by"]).first()[fit.skipped].to_numpy()
@@ -45,7 +33,7 @@ def curve_table(
     return pd.concat([table, blank], ignore_index=True)
 
 
-def row_table(fit: Fit | GroupedFit, cells: pd.DataFrame) -> pd.DataFrame:
+def row_table(fit: Fit, cells: pd.DataFrame) -> pd.DataFrame:
     """The file's ``cells``, and then the fit, the residual and any robust weight of each row."""
     table = cells.copy()
     added = {"fit": fit.fitted, "residual": fit.residuals, "robust_weight": fit.robust_weights}
@@ -57,9 +45,9 @@ def row_table(fit: Fit | GroupedFit, cells: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
-def curve_figure(fit: Fit | GroupedFit, limits: Limits) -> Figure:
+def curve_figure(fit: Fit, limits: LimitOptions) -> Figure:
     options: dict[str, Any] = limits._asdict()
-    if isinstance(fit, Fit) or len(fit) <= _MOST_OVERLAID:
+    if fit.labels is None or len(fit) <= _MOST_OVERLAID:
         figure = Figure(figsize=(8, 4.8), layout="constrained")
         fit.plot(figure.subplots(), **options)
     else:

@@ -98,7 +98,7 @@ def score_methods(
         _check(name, method, data, data.n - int(sizes.max()))
     contestants = _contestants(methods)
     for each in contestants:
-        if sizes.shape[1] < data.n or not each.method.may_have_closed_form():
+        if sizes.shape[1] < data.n or not each.method.traits.closed_form:
             each.check_refits(sizes.shape[1], data.n)
     found = dict(pair for each in contestants for pair in _scores(each, units, loss, folds).items())
     rounding = 64 * EPSILON * np.abs(to_host(data.responses)).max()
@@ -109,12 +109,12 @@ def score_methods(
 def _check(name: str, method: Method, data: Dataset, trained_on: int) -> None:
     with located(repr(name)):
         check_predicts_y(method)
-    if data.classes and not method.classifies:
+    if data.classes and not method.traits.classifies:
         raise InputError(
             f"{name!r} predicts a quantity, which is hardly ever exactly a class, so a loss for "
             "classes does not apply. Use Neighbors or Baseline, or another loss."
         )
-    if data.p > 1 and not method.several_predictors:
+    if data.p > 1 and not method.traits.several_predictors:
         raise InputError(f"{name!r} takes one predictor, but X has {data.p}. Give X one column.")
     with located(repr(name)):
         method.check(trained_on, data.p, "the smallest training fold")

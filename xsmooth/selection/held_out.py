@@ -31,7 +31,7 @@ class Contestant(NamedTuple):
 
     def fit_and_predict(self, sample: Sample, at: Array) -> tuple[Fitted, Array, Array | None]:
         """The fit, its ``(rows, m, columns)``, and which were beyond its reach, if any can be."""
-        rows, several = sample.y.shape[0], self.method.several_predictors
+        rows, several = sample.y.shape[0], self.method.traits.several_predictors
         if not several:
             sample, at = replace(sample, x=sample.x[..., 0]), at[..., 0]
             if 1 < at.shape[0] < rows:  # A smoother's x serves one row of y, or all.

@@ -1,7 +1,6 @@
 """A sum of one curve for each predictor."""
 
 import warnings
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,10 +8,8 @@ from numpy.polynomial.chebyshev import chebvander
 from sklearn.exceptions import ConvergenceWarning
 
 from xsmooth.errors import InputError
-from xsmooth.fitting import ships_with_xsmooth
+from xsmooth.fitting import Told
 from xsmooth.models.linear import COLLINEAR
-from xsmooth.smoothing.adaptive.method import Adaptive
-from xsmooth.smoothing.local.methods import LocalPolynomial, Smoother
 from xsmooth.smoothing.results.fit import Fit
 from xsmooth.smoothing.smooth import smooth
 
@@ -32,20 +29,17 @@ def backfit(X: np.ndarray, y: np.ndarray, columns: list[int], method: Any) -> li
     """
     X, n, p = X[:, columns], len(X), len(columns)
     degree = max(min(_START_DEGREE, n // (_ROWS_PER_TERM * p)), 1)
-    keeps_lines = isinstance(method, Adaptive) or (
-        isinstance(method, LocalPolynomial) and method.degree > 0
-    )
+    keeps_lines = method.traits.keeps_lines
     curves = _joint_polynomials(X, y, degree, _WEAKEST) if keeps_lines else np.zeros((p, n))
     fits: dict[int, Fit] = {}
-    can_hold = isinstance(method, Smoother) and ships_with_xsmooth(method)
     for sweep in range(_MOST_SWEEPS):
         before = curves.sum(axis=0)
         if keeps_lines:
             curves += _joint_polynomials(X, y - before, 1, COLLINEAR)
         residuals = y - curves.sum(axis=0)
         for j in range(p):
-            held = can_hold and sweep >= _CHOOSING_SWEEPS
-            own = replace(method, bandwidth=float(fits[j].bandwidth)) if held else method
+            held = method.traits.one_bandwidth and sweep >= _CHOOSING_SWEEPS
+            own = Told(method, {"bandwidth": np.ravel(fits[j].bandwidth)}) if held else method
             remainder = residuals + curves[j]
             fits[j] = smooth(X[:, j], remainder, estimator=own)
             curves[j] = fits[j].predict(X[:, j])

@@ -15,10 +15,13 @@ from xsmooth.method import Method
 from xsmooth.models.model import Model
 from xsmooth.sklearn.backfitting import backfit
 from xsmooth.smoothing.local.methods import LocalPolynomial
+from xsmooth.smoothing.noise.families import NAMED
 from xsmooth.smoothing.smooth import smooth
 
 
 class _Regressor(RegressorMixin, BaseEstimator):
+    _follows_a_shift = False
+
     def _method(self) -> Any:
         raise NotImplementedError
 
@@ -28,7 +31,7 @@ class _Regressor(RegressorMixin, BaseEstimator):
         method = self._method()
         with located("estimator"):
             check_predicts_y(method)
-        if method.several_predictors:
+        if method.traits.several_predictors:
             with placed() as place:
                 self.model_ = Model(dataset(place, X, y), method)
         else:
@@ -38,14 +41,14 @@ class _Regressor(RegressorMixin, BaseEstimator):
     def _fit_curves(self, X: np.ndarray, y: np.ndarray, method: Any) -> None:
         self._ends = np.stack([X.min(axis=0), X.max(axis=0)], axis=1)
         varying = np.flatnonzero(np.ptp(X, axis=0)).tolist()
-        if len(varying) > 1 and getattr(method, "family", None) in ("binomial", "poisson"):
+        if len(varying) > 1 and method.traits.family in NAMED:
             raise InputError(
-                f"family={method.family!r} takes one predictor, since a sum of curves has no "
-                "bounds. Leave the family out."
+                f"family={method.traits.family!r} takes one predictor, since a sum of curves has "
+                "no bounds. Leave the family out."
             )
         self.intercept_, self.bandwidth_ = float(np.mean(y)), np.full(X.shape[1], np.nan)
         # A lone curve is the method's own fit to y, even if the method does not follow a shift.
-        if len(varying) == 1 and not isinstance(method, LocalPolynomial):
+        if len(varying) == 1 and not self._follows_a_shift:
             self.intercept_ = 0.0
         y = y - self.intercept_
         if len(varying) > 1:
@@ -58,7 +61,7 @@ class _Regressor(RegressorMixin, BaseEstimator):
     def predict(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         X = validate_data(self, unmasked(X), reset=False, dtype=np.float64)
-        if self._method().several_predictors:
+        if self._method().traits.several_predictors:
             return self.model_.predict(X)
         total = np.full(len(X), self.intercept_)
         for j, fit in self.fits_.items():
@@ -93,6 +96,8 @@ class KernelRegressor(_Regressor):
     >>> KernelRegressor(bandwidth=0.1).fit(X, 2 * X[:, 0]).predict([[0.25], [9.0]]).round(3)
     array([0.5, 2. ])
     """
+
+    _follows_a_shift = True
 
     def __init__(
         self,

@@ -1,6 +1,7 @@
 """One curve for each label: groups become the rows of a batch."""
 
-from dataclasses import asdict, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,17 +11,14 @@ from xsmooth.execution.arrays import to_host
 from xsmooth.inputs.axis import Axis
 from xsmooth.inputs.frames import Naming, label_codes
 from xsmooth.inputs.labels import paired
-from xsmooth.inputs.observations import Observations, TooFewPoints, observe
+from xsmooth.inputs.observations import TooFewPoints, observe
 from xsmooth.inputs.placement import Placement, check_finite
 from xsmooth.method import Method
-from xsmooth.smoothing.adaptive.method import Adaptive
-from xsmooth.smoothing.local.bandwidth.rule import Given
-from xsmooth.smoothing.local.methods import LocalPolynomial, Smoother
-from xsmooth.smoothing.modifiers.modifier import changed, core, with_core
-from xsmooth.smoothing.options import fewest_points
 from xsmooth.smoothing.pooling import pooled
+from xsmooth.smoothing.results.batch import Batch
 from xsmooth.smoothing.results.fit import Fit
-from xsmooth.smoothing.results.grouped import Batch, GroupedFit, Layout
+from xsmooth.smoothing.results.groups import Groups, Members
+from xsmooth.traits import Traits
 from xsmooth_backends.trees import map_leaves
 
 MOST_GROUPS = 10_000
@@ -29,7 +27,7 @@ MOST_GROUPS = 10_000
 _SMALL = 256
 
 
-class _Table(NamedTuple):
+class _SortedRows(NamedTuple):
     """On the host: the rows that can be used, ordered by group."""
 
     row: np.ndarray
@@ -52,7 +50,7 @@ def fit_groups(
     naming: Naming,
     nan_policy: str,
     pool: bool,
-) -> GroupedFit:
+) -> Fit:
     """``columns`` are x, y, the weights and the subjects' numbers."""
     name = str(getattr(by, "name", None) or "group")
     labels, codes = label_codes("by", by)
@@ -64,19 +62,13 @@ def fit_groups(
     if np.ndim(at) > 1:
         raise InputError("by and points for each data set cannot be combined. Give one list as at.")
     table, omitted = _usable_rows(place, axis, columns, codes, len(labels), nan_policy)
-    plans = _plans(table, method)
-    if not plans:
+    members = [_observed(place, axis, table, *plan) for plan in _plans(table, method.traits)]
+    if not members:
         raise TooFewPoints(f"No group of {name!r} has enough points for a curve.")
-    batches = []
-    for groups, own in plans:
-        rows, data = _observed(place, axis, table, groups, fewest_points(own))
-        batches.append(Batch(groups, rows, data, own, sparse=own is not method))
-    if pool and type(core(method)) is Adaptive:
-        batches = pooled(batches, method)
-    fits = [
-        Fit(each.data, each.method, at, Naming(naming.x, naming.y), each.flags) for each in batches
-    ]
-    return GroupedFit(fits, Layout(batches, labels, name, len(codes), omitted), method, at, naming)
+    if pool and method.traits.borrows:
+        members = pooled(members, method)
+    batches = [Batch(each.data, method, each.flags) for each in members]
+    return Fit(batches, at, naming, Groups(members, labels, name, len(codes), omitted))
 
 
 def _usable_rows(
@@ -86,7 +78,7 @@ def _usable_rows(
     codes: np.ndarray,
     count: int,
     nan_policy: str,
-) -> tuple[_Table, int]:
+) -> tuple[_SortedRows, int]:
     """And how many have a missing value."""
     x, y, weights = paired(x=columns[0], y=columns[1], weights=columns[2])
     numbers = {"x": axis.positions(place, "x", x), "y": place.floats("y", y)}
@@ -109,39 +101,38 @@ def _usable_rows(
     x, y, weights, subjects = map_leaves(
         lambda each: each[row], (arrays["x"], arrays["y"], arrays.get("weights"), columns[3])
     )
-    table = _Table(row, x, y, weights, subjects, np.cumsum(size) - size, size)
+    table = _SortedRows(row, x, y, weights, subjects, np.cumsum(size) - size, size)
     return table, int((~complete).sum())
 
 
-def _plans(table: _Table, method: Method) -> list[tuple[np.ndarray, Method]]:
-    """The groups of each batch, and its method. A group that is too small for a bandwidth to be
-    chosen gets a local line over its whole range, and one too small for that gets nothing."""
+def _plans(table: _SortedRows, traits: Traits) -> Iterator[tuple[np.ndarray, int, Any]]:
+    """The groups of each batch, the fewest points that they need, and any bandwidths to hold.
+
+    A group that is too small for a bandwidth to be chosen gets its whole range as one.
+    """
     group, width = np.arange(len(table.size)).repeat(table.size), np.zeros(len(table.size))
     least = np.full_like(width, np.inf)
     np.minimum.at(least, group, table.x)
     np.maximum.at(width, group, table.x - least[group])
-    enough = (width > 0) & (table.size >= fewest_points(method))
+    enough = (width > 0) & (table.size >= traits.fewest_points)
     kinds = np.ceil(np.log2(np.maximum(table.size, _SMALL)) / 2)
-    plans = [
-        (np.flatnonzero(enough & (kinds == kind)), method) for kind in np.unique(kinds[enough])
-    ]
-    own = core(method)
-    if isinstance(own, Adaptive):
-        line: Any = LocalPolynomial(max(own.derivative, 1), 1.0, **asdict(own))
-    elif isinstance(own, Smoother):
-        line = replace(own, bandwidth=1.0)  # type: ignore[type-var]
-    else:
-        return plans
-    sparse = np.flatnonzero(~enough & (width > 0) & (table.size >= fewest_points(line)))
-    if sparse.size:
-        plans.append((sparse, changed(with_core(method, line), bandwidth=Given(width[sparse]))))
-    return plans
+    for kind in np.unique(kinds[enough]):
+        yield np.flatnonzero(enough & (kinds == kind)), traits.fewest_points, None
+    if fewest := traits.fewest_at_bandwidth:
+        sparse = np.flatnonzero(~enough & (width > 0) & (table.size >= fewest))
+        if sparse.size:
+            yield sparse, fewest, width[sparse]
 
 
 def _observed(
-    place: Placement, axis: Axis, table: _Table, groups: np.ndarray, fewest: int
-) -> tuple[np.ndarray, Observations]:
-    """A row for each group, padded with absent points; and the caller's row of each, or -1."""
+    place: Placement,
+    axis: Axis,
+    table: _SortedRows,
+    groups: np.ndarray,
+    fewest: int,
+    bandwidth: Any,
+) -> Members:
+    """A row for each group, padded with absent points."""
     size = table.size[groups, None]
     step = np.arange(size.max())
     index, present = table.start[groups, None] + np.minimum(step, size - 1), step < size
@@ -152,4 +143,5 @@ def _observed(
     data = observe(
         place, Axis(), x, table.y[index], None if plain else weights, "raise", fewest, (), subjects
     )
-    return np.where(present, table.row[index], -1), replace(data, axis=axis)
+    data = replace(data, axis=axis, sample=data.sample.told(bandwidth=bandwidth))
+    return Members(groups, np.where(present, table.row[index], -1), data)

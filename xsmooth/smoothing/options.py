@@ -12,8 +12,7 @@ from xsmooth.inputs.axis import as_duration
 from xsmooth.method import Method
 from xsmooth.smoothing.adaptive.method import ADAPTIVE, Adaptive
 from xsmooth.smoothing.local.loess.method import Loess
-from xsmooth.smoothing.local.methods import GasserMuller, LocalPolynomial, PriestleyChao, Smoother
-from xsmooth.smoothing.modifiers.modifier import core
+from xsmooth.smoothing.local.methods import GasserMuller, LocalPolynomial, PriestleyChao
 from xsmooth.smoothing.modifiers.periodic import Periodic
 from xsmooth.smoothing.modifiers.repeated import Repeated
 from xsmooth.smoothing.modifiers.robust import Robust
@@ -21,8 +20,6 @@ from xsmooth_backends import Array, namespace
 
 _CONVOLUTIONS = {kind.name: kind for kind in (PriestleyChao, GasserMuller)}
 ESTIMATORS = ("local-polynomial", *_CONVOLUTIONS)
-#: A rule must see some residuals: it needs this many points beyond the degree.
-_SPARE_POINTS = 4
 #: Options that exclude each other, and the remedy. The modifiers refuse those of a method's own.
 _CLASHES = {
     ("span", "bandwidth"): "Each sets the window; give one of them",
@@ -37,7 +34,7 @@ _CLASHES = {
 
 def refuse_clashes(given: dict[str, bool]) -> None:
     for (first, second), remedy in _CLASHES.items():
-        if given[first] and given[second]:
+        if given.get(first) and given.get(second):
             raise InputError(f"{first} and {second} cannot be combined. {remedy}.")
 
 
@@ -56,7 +53,7 @@ def method_of(
     if span is not None:
         return Loess(span, **named, **common)
     rule = bandwidth if is_rule(bandwidth) else "auto"
-    names = [*named, *["estimator"] * (estimator is not None)]
+    names = list(named) if estimator is None else [*named, "estimator"]
     if rule == ADAPTIVE and names:
         raise InputError(
             f"bandwidth={ADAPTIVE!r} takes no {names[0]}. Leave it out, or use bandwidth='auto'."
@@ -93,12 +90,9 @@ def _estimator(estimator: Any, polynomial: LocalPolynomial, given: bool) -> Any:
     return estimator
 
 
-def check_takes_weights(method: Any) -> None:
-    # The convolution estimators heed weights only to pass over absent points.
-    if not (own := core(method)).takes_weights or isinstance(own, PriestleyChao | GasserMuller):
-        raise InputError(
-            f"{type(own).__name__} takes no weights. Drop them, or use a local polynomial."
-        )
+def check_takes_weights(method: Method) -> None:
+    if not method.traits.takes_weights:
+        raise InputError(f"{method!r} takes no weights. Drop them, or use a local polynomial.")
 
 
 def check_not_yes_or_no(y: Array) -> None:
@@ -127,11 +121,3 @@ def modified(method: Method, robust: Any, period: Any, grouped: bool = False) ->
     if not isinstance(robust, Integral):
         raise InputError(f"robust must be True, False or a number of iterations; got {robust!r}.")
     return Robust(method, int(robust)) if check_integer("robust", robust, 0) else method
-
-
-def fewest_points(method: Method) -> int:
-    own = core(method)
-    if not isinstance(own, Smoother | Loess):
-        return 1 + _SPARE_POINTS if isinstance(own, Adaptive) else 2
-    by_rule = isinstance(getattr(own, "bandwidth", None), str)
-    return max(own.model.degree + (_SPARE_POINTS if by_rule else 1), 2)

@@ -1,6 +1,7 @@
 """`smooth` and `select_bandwidth`."""
 
 from dataclasses import replace
+from functools import partial
 from math import inf
 from typing import Any
 
@@ -20,10 +21,7 @@ from xsmooth.smoothing.local.bandwidth.choice import BandwidthChoice
 from xsmooth.smoothing.local.bandwidth.rule import Given
 from xsmooth.smoothing.local.bandwidth.rules import RULES
 from xsmooth.smoothing.local.methods import LocalPolynomial
-from xsmooth.smoothing.modifiers.modifier import changed, layer
-from xsmooth.smoothing.modifiers.periodic import Periodic
-from xsmooth.smoothing.modifiers.repeated import Repeated
-from xsmooth.smoothing.modifiers.robust import Robust
+from xsmooth.smoothing.results.batch import Batch
 from xsmooth.smoothing.results.fit import Fit
 
 
@@ -51,12 +49,11 @@ def smooth(
     family: str = "auto",
     correlation: float | str = "auto",
     nan_policy: str = "raise",
-) -> Any:
+) -> Fit:
     """Estimate the mean of y as a smooth function of x, or a derivative of it.
 
     The default is `Adaptive`, whose bandwidth varies along x. Naming a bandwidth, degree, kernel,
     method, bins or estimator gives a local polynomial with one bandwidth, and a span gives loess.
-    The result is a `Fit`, or with ``by`` a `GroupedFit`.
 
     Parameters
     ----------
@@ -104,6 +101,10 @@ def smooth(
     nan_policy : "raise" or "omit"
         What to do with points where x, y or the weight is missing or infinite.
 
+    Returns
+    -------
+    Fit
+
     Examples
     --------
     >>> x = np.linspace(0, 1, 50)
@@ -124,7 +125,9 @@ def smooth(
             "estimator": estimator not in (None, "local-polynomial"),
             "log_x": log_x,
             "period": period is not None,
-            "derivative": bool(derivative or getattr(estimator, "derivative", 0)),
+            "derivative": bool(
+                derivative or (isinstance(estimator, Method) and estimator.traits.derivative)
+            ),
             "dates": isinstance(axis, TimeAxis),
         }
     )
@@ -140,24 +143,31 @@ def smooth(
         if not options.is_rule(bandwidth):
             lengths = _check_bandwidths(axis.lengths(place, bandwidth), bandwidth)
             chosen = replace(chosen, bandwidth=float(lengths.flat[0]))
-        grouped = groups is not None and not layer(chosen, Repeated)
-        chosen = options.modified(chosen, robust, _period(place, axis, period), grouped)
-        if periodic := layer(chosen, Periodic):
-            options.check_phases(axis.positions(place, "x", x), periodic.period)
-        if layer(chosen, Robust):
+        modify = partial(
+            options.modified,
+            robust=robust,
+            period=_period(place, axis, period),
+            grouped=groups is not None and not chosen.traits.subjects,
+        )
+        traits = modify(chosen).traits
+        if traits.period:
+            options.check_phases(axis.positions(place, "x", x), traits.period)
+        if traits.robust:
             options.check_not_yes_or_no(place.floats("y", y))
         subjects = None if groups is None else _subjects(groups, nan_policy)
         if by is not None:
             if lengths.ndim:
                 raise InputError("by and several bandwidths cannot be combined. Give one for all.")
             columns = x, y, weights, subjects
-            return fit_groups(place, axis, columns, by, chosen, at, naming, nan_policy, pool)
-        fewest = options.fewest_points(chosen)
+            return fit_groups(
+                place, axis, columns, by, modify(chosen), at, naming, nan_policy, pool
+            )
+        fewest = traits.fewest_points
         found = observe(place, axis, x, y, weights, nan_policy, fewest, lengths.shape, subjects)
         if lengths.ndim:
             each = Given(np.broadcast_to(lengths, found.batch).flatten())
-            chosen = changed(chosen, bandwidth=each)
-        return Fit(found, chosen, at, naming)
+            chosen = replace(chosen, bandwidth=each)
+        return Fit([Batch(found, modify(chosen))], at, naming)
 
 
 def _period(place: Placement, axis: Axis, period: Any) -> float | None:
@@ -191,24 +201,35 @@ def select_bandwidth(
     weights: Any = None,
     nan_policy: str = "raise",
 ) -> BandwidthChoice:
-    """Choose a bandwidth for each data set in ``x, y (..., n)``, for the fit that `smooth` would
-    make with the same arguments.
+    """Choose a bandwidth for each data set, for the fit that `smooth` would make.
 
-    Rules
-    -----
-    "auto"
-        The plug-in, unless it fails or both AICc and leave-one-out find it clearly worse; they
-        choose alone with weights or a degree above 1. With tied x or correlated errors, and for a
-        derivative, the least squared error if the adaptive curve were true.
-    "rsw"
-        Ruppert, Sheather and Wand's plug-in (R's ``dpill``): the local linear fit's bandwidth,
-        whatever the degree. Others step in only where it fails. It takes no weights.
-    "cv", "gcv", "aicc"
-        Leave-one-out and generalised cross-validation, and the corrected AIC. No derivatives.
-    "thumb"
-        Fan and Gijbels' rule of thumb, from one global polynomial.
-    "visual"
-        The least estimated visual error. No derivatives.
+    Parameters
+    ----------
+    x, y : (..., n)
+    rule : str
+        - "auto": the plug-in, unless it fails or both AICc and leave-one-out find it clearly
+          worse; they choose alone with weights or a degree above 1. With tied x or correlated
+          errors, and for a derivative, the least squared error if the adaptive curve were true.
+        - "rsw": Ruppert, Sheather and Wand's plug-in (R's ``dpill``): the local linear fit's
+          bandwidth, whatever the degree. Others step in only where it fails. It takes no weights.
+        - "cv", "gcv", "aicc": leave-one-out and generalised cross-validation, and the corrected
+          AIC. No derivatives.
+        - "thumb": Fan and Gijbels' rule of thumb, from one global polynomial.
+        - "visual": the least estimated visual error. No derivatives.
+    degree, derivative, kernel, weights, nan_policy
+        As in `smooth`.
+
+    Returns
+    -------
+    BandwidthChoice
+
+    References
+    ----------
+    Ruppert, Sheather and Wand (1995). An effective bandwidth selector for local least squares
+    regression. *JASA* 90, 1257-1270.
+
+    Hurvich, Simonoff and Tsai (1998). Smoothing parameter selection in nonparametric regression
+    using an improved Akaike information criterion. *JRSS B* 60, 271-293.
 
     Examples
     --------
@@ -222,7 +243,7 @@ def select_bandwidth(
     )
     x, y = read_dates("x", x), read_answers("y", y)
     with placed(x, y, weights) as place:
-        fewest = options.fewest_points(smoother)
+        fewest = smoother.traits.fewest_points
         data = observe(place, axis_of(x), x, y, weights, nan_policy, fewest)
         return BandwidthChoice.of(data, smoother.choose(data.sample), rule)
 

@@ -3,9 +3,8 @@
 from typing import Any
 
 from xsmooth.errors import InputError, located
-from xsmooth.fitting import check_predicts_y
+from xsmooth.fitting import Told, check_predicts_y
 from xsmooth.method import Method
-from xsmooth.smoothing.modifiers.modifier import changed, core
 from xsmooth.studies.data.designs import Fixed, GivenPoints
 from xsmooth.studies.data.formula import Formula
 from xsmooth.studies.data.responses import Gaussian
@@ -39,12 +38,12 @@ def for_derivative(estimator: Any, derivative: int) -> Any:
         estimator.smoother(1.0, derivative)
     if isinstance(estimator, Oracle) or _is_function(estimator):
         return estimator
-    own = getattr(core(estimator), "derivative", None)
-    if (own or 0) == derivative:
+    if (own := estimator.traits.derivative) == derivative:
         return estimator
+    if own == 0 and estimator.traits.takes_derivative:
+        aimed = estimator.with_derivative(derivative)
+        return aimed if aimed.traits.derivative else Told(estimator, {"derivative": derivative})
     if own == 0:
-        return changed(estimator, derivative=derivative)
-    if own is None:
         raise InputError(
             "it has no field named derivative, so it estimates only the curve. Use "
             "LocalPolynomial, Adaptive, or a function that returns the derivative."
@@ -106,5 +105,7 @@ def _check_multivariate(study: Any) -> None:
         if isinstance(each, str) and BUILT_IN[each].kind is Kind.VISUAL:
             raise refuse(f"criteria[{name!r}]", 'Use criteria such as ["mise"].')
     for name, each in study.estimators.items():
-        if not (_is_function(each) or getattr(each, "several_predictors", False)):
+        if not (
+            _is_function(each) or (isinstance(each, Method) and each.traits.several_predictors)
+        ):
             raise refuse(f"estimators[{name!r}]", "Use Linear, Neighbors, Kernel or your own.")

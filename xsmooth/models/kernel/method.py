@@ -17,6 +17,7 @@ from xsmooth.models.kernel.planes import FURTHEST, design_of, values_at
 from xsmooth.models.methods import FittedTable, most_searches
 from xsmooth.models.scaling import center_and_scale
 from xsmooth.numerics.rows import quantile_in_rows
+from xsmooth.traits import Traits
 from xsmooth_backends import Array, backend_of, namespace
 
 #: A plane's sums grow with the square of this, and no window is local in more dimensions.
@@ -24,7 +25,7 @@ MOST_PREDICTORS = 30
 
 
 @dataclass(frozen=True)
-class Kernel(Method):
+class Kernel(Method, built_in=True):
     """Kernel regression in up to 30 predictors as a method, with a Gaussian kernel.
 
     Parameters
@@ -78,8 +79,10 @@ class Kernel(Method):
         if self.bandwidth == "cv" and n < 3:
             raise InputError(f"Choosing a bandwidth needs 3 rows or more; {rows} has {n}.")
 
-    def may_have_closed_form(self) -> bool:
-        return False
+    @property
+    def traits(self) -> Traits:
+        description = "Kernel regression with a bandwidth for each predictor"
+        return super().traits._replace(closed_form=False, description=description)
 
     def most_refits(self, n: int) -> int:
         return most_searches(n) if self.bandwidth == "cv" else super().most_refits(n)
@@ -109,11 +112,15 @@ class FittedKernel(FittedTable):
         if scale.shape[1] == 1:
             self.bandwidth = self.bandwidths[:, 0].repeat(self.responses.shape[1])
 
-    def predict(self, at: Array) -> Array:
+    def _held(self, sample: Sample) -> "FittedKernel":
+        chosen = self.bandwidths.repeat(sample.y.shape[0] // len(self.bandwidths), axis=0)
+        return FittedKernel(self.method, sample, chosen)
+
+    def predict(self, at: Array, derivative: int | None = None) -> Array:
         sets = self.predictors.shape[0]
         if 1 < at.shape[0] < sets:  # Rows that shared their x also share their points.
             at = repeat_rows(at, sets)
-        return super().predict(at)
+        return super().predict(at, derivative)
 
     def predict_sets(self, at: Array) -> Array:
         backend, (sets, n, _), m = backend_of(at), self.predictors.shape, at.shape[1]

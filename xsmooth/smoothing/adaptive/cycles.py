@@ -30,7 +30,7 @@ class Cycles(NamedTuple):
 
 @compiled
 def find_cycles(residuals: Array, ladder: Ladder, prior_odds: Array) -> Cycles:
-    """For standardised residuals of a stiff fit. Few or uneven x, by their ``prior_odds``, have none."""
+    """For standardised residuals of a stiff fit. Few or uneven x have none."""
     xp, size = namespace(residuals), residuals.shape[1]
     taper = xp.sin((floats(indices(size, residuals)) + 0.5) * (pi / size)) ** 2
     power = xp.abs(xp.fft.rfft(taper * residuals, n=2 * size)) ** 2

@@ -1,4 +1,4 @@
-"""The adaptive curve at the knots, f = line + Σₖ keepₖ dₖ, step by step.
+"""The adaptive curve at the knots, f = line + Σₖ κₖ dₖ, step by step.
 
 Differences of neighbours give a first noise. Pilot curves, which assume more or less correlation,
 give residuals; those give the noise and its correlation for the final curve.
@@ -56,8 +56,8 @@ class KnotFit(NamedTuple):
     """Arrays ``(rows, knots)``, in standardised y and with x from 0 to 1; then columns."""
 
     values: Array
-    #: The derivative, if one was asked for.
-    derived: Array
+    #: ``(rows, levels, knots)``: the κ that make the curve a linear map of y.
+    shrinkage: Array
     error: Array
     bandwidth: Array
     #: The root mean square frequency of the curve's noise, which scales it to a slope's.
@@ -72,7 +72,7 @@ class KnotFit(NamedTuple):
     #: The degrees of freedom of the error, and of the fit that it belongs to.
     dof: Array
     interval_trace: Array
-    #: The curve's own degrees of freedom, with what it keeps taken as given.
+    #: The curve's own degrees of freedom, with its shrinkage taken as given.
     trace: Array
     #: How often the strongest cycle comes round; 0 if there is none.
     turns: Array = None
@@ -81,10 +81,9 @@ class KnotFit(NamedTuple):
 def estimate(
     knots: Knots,
     design: KnotDesign,
+    given: Array | None,
     family: Family,
     scaling: Scaling,
-    given: Array | None,
-    derivative: int,
     borrowed: Borrowed | None,
 ) -> KnotFit:
     """``given`` is the correlation between neighbouring knots, or None to estimate it."""
@@ -118,29 +117,46 @@ def estimate(
         shrinkage if borrowed is None else toward_borrowed(shrinkage, borrowed, knots.x, ladder)
     )
     fit = _finish(shrinkage, y, of_fits, noise, found, trials, knots, ladder)
-    fit = fit._replace(values=_in_range(fit.values, fit.error, family, scaling), turns=turns)
+    values = in_range(fit.values, scaling.scale * fit.error, family, scaling)
+    fit = fit._replace(values=values, turns=turns)
     if borrowed is not None and borrowed.noise is not None:
         factor, dof = with_borrowed_noise(borrowed, fit.noise, fit.dof, scaling.scale)
         fit = fit._replace(error=fit.error * factor**0.5, noise=fit.noise * factor, dof=dof)
-    derived = fit.values
-    for _ in range(derivative):
-        derived = _slope(derived, shrinkage, design)
-    return fit._replace(derived=derived if derivative else None)
+    return fit
 
 
 @compiled
-def _in_range(values: Array, error: Array, family: Family, scaling: Scaling) -> Array:
+def in_range(values: Array, error: Array, family: Family, scaling: Scaling) -> Array:
+    """The corners at a bound are rounded off within half of the ``error``, in y's own units."""
     centre, scale, *_ = scaling
-    clipped = (family.clip(centre + scale * values, scale * error / 2) - centre) / scale
+    clipped = (family.clip(centre + scale * values, error / 2) - centre) / scale
     return namespace(values).where(family.bounded > 0, clipped, values)
 
 
 @compiled
-def _slope(values: Array, shrinkage: Array, design: KnotDesign) -> Array:
-    """The curve's slope, smoothed as the curve was: a slope magnifies the last traces of noise."""
-    slopes = slopes_and_chords(design.x[:, 1:] - design.x[:, :-1], values)[0]
-    line, rest = _without_line(design.x, slopes, design.ties.precision)
+def smoothed(y: Array, shrinkage: Array, design: KnotDesign) -> Array:
+    """The linear map, for any ``y`` at the knots."""
+    line, rest = _without_line(design.x, y, design.ties.precision)
     return line + summed(shrinkage, details(design.ladder, rest))
+
+
+def differentiated(values: Array, shrinkage: Array, design: KnotDesign, order: int) -> Array:
+    """Each slope is smoothed as the curve was, since it magnifies the last traces of noise."""
+    for _ in range(order):
+        values = smoothed(_slopes(design.x, values), shrinkage, design)
+    return values
+
+
+@compiled
+def _slopes(x: Array, values: Array) -> Array:
+    return slopes_and_chords(x[:, 1:] - x[:, :-1], values)[0]
+
+
+@compiled
+def undersmoothed(shrinkage: Array, correlation: Array) -> Array:
+    """The κ of the fit whose error the interval takes."""
+    share = _FINER + _HIDDEN * namespace(correlation).maximum(correlation, 0.0)
+    return shrinkage + share[:, :, None] * (coarser(shrinkage, 1.0) - shrinkage)
 
 
 @compiled
@@ -174,24 +190,18 @@ def _finish(
     ladder: Ladder,
 ) -> KnotFit:
     xp, phi = namespace(shrinkage), found.interval
-    share = _FINER + _HIDDEN * xp.maximum(phi, 0.0)
-    undersmoothed = shrinkage + share[:, :, None] * (coarser(shrinkage, 1.0) - shrinkage)
-    passed, unseen = (
-        blend(undersmoothed, ladder.passed),
-        1 / serial.left_in_residuals(phi, found.cut),
-    )
+    finer = undersmoothed(shrinkage, phi)
+    passed, unseen = blend(finer, ladder.passed), 1 / serial.left_in_residuals(phi, found.cut)
     # The levels' errors are added as if they were perfectly correlated, which they nearly are.
-    error = blend(undersmoothed, xp.sqrt(of_fits)) * xp.sqrt(
-        unseen * serial.mean_spectrum(phi, passed)
-    )
+    error = blend(finer, xp.sqrt(of_fits)) * xp.sqrt(unseen * serial.mean_spectrum(phi, passed))
     rows = knots.weights**2 / knots.squares * (1.0 if knots.copies is None else knots.copies)
     return KnotFit(
         values=y.line + summed(shrinkage, y.details),
-        derived=None,
+        shrinkage=shrinkage,
         error=error,
         bandwidth=xp.exp(blend(shrinkage, xp.log(ladder.bandwidth))),
-        frequency=blend(undersmoothed, ladder.frequency),
-        event=one_event(blend(undersmoothed, ladder.spread), trials),
+        frequency=blend(finer, ladder.frequency),
+        event=one_event(blend(finer, ladder.spread), trials),
         noise=noise.variance * unseen / ladder.precision * rows,
         correlation=found.curve,
         interval_correlation=phi,

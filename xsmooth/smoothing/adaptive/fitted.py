@@ -1,53 +1,46 @@
-"""The adaptive curves of a batch: what they found, and their values and limits anywhere."""
+"""The adaptive curves of a batch: their values and errors anywhere, and what they found."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import cached_property, partial
 from math import pi
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from xsmooth.execution.arrays import compiled, to_host, to_host_together
-from xsmooth.execution.blocks import column, in_row_blocks, join_rows, take_rows
-from xsmooth.inputs.point_set import PointSet, Scaling
-from xsmooth.method import Curve, FittedWithStatus, where_known
-from xsmooth.numerics.places import Place, locate
-from xsmooth.numerics.rows import average, total
+from xsmooth.execution.blocks import join_rows, take_rows
+from xsmooth.inputs.point_set import PointSet
+from xsmooth.method import Curve, FittedWithStatus
+from xsmooth.numerics.rows import average
+from xsmooth.smoothing.adaptive import diagnosis, reading
 from xsmooth.smoothing.adaptive.borrowing import Borrowed
 from xsmooth.smoothing.adaptive.estimate import KnotFit
-from xsmooth.smoothing.adaptive.joining import curve_at, error_at
-from xsmooth.smoothing.adaptive.knots import Knots
-from xsmooth.smoothing.adaptive.parts import Assumed, Part, fit_parts
-from xsmooth.smoothing.condensing import neighbour_variance
-from xsmooth.smoothing.inference.critical_values import critical_value, student
-from xsmooth.smoothing.noise.correlation import mean_spectrum
-from xsmooth.smoothing.noise.families import Family
+from xsmooth.smoothing.adaptive.joining import HIGHEST_DERIVATIVE
+from xsmooth.smoothing.adaptive.parts import Part, fit_part
+from xsmooth.smoothing.adaptive.plan import plan_knots
+from xsmooth.smoothing.adaptive.reading import Piece
+from xsmooth.smoothing.diagnostics import Diagnostics
+from xsmooth.smoothing.inference.limits import Uncertainty
+from xsmooth.smoothing.noise.families import Family, range_for, yes_or_no
+from xsmooth.smoothing.noise.model import Noise, NoiseTable
 from xsmooth_backends import Array, namespace
 
 
-class _Piece(NamedTuple):
-    """Some rows of a part, with the places of the points asked for."""
+class KnotSummary(NamedTuple):
+    """A number for each data set, on the host. The first two are in x's units."""
 
-    x: Array
-    fit: KnotFit
-    place: Place
-    gap: Array
-    #: None if no data set of the batch has a bound.
-    family: Family | None
-    scaling: Scaling
-
-
-class RowNoise(NamedTuple):
-    """What the adaptive fit found of the noise, for a fit with one bandwidth to use."""
-
-    #: The variance of standardised y for which independent rows would explain the knots' means.
-    variance: Array
-    #: The variance of y that `Family.limits` wants.
-    of_family: Array
-    #: A column.
-    dof: Array
+    bandwidth: np.ndarray
+    gap: np.ndarray
+    #: As in `KnotFit`.
+    interval_trace: np.ndarray
+    interval_correlation: np.ndarray
+    turns: np.ndarray
+    correlation: np.ndarray
 
 
 class FittedAdaptive(FittedWithStatus):
+    highest_derivative = HIGHEST_DERIVATIVE
+
     def __init__(
         self,
         data: PointSet,
@@ -56,160 +49,121 @@ class FittedAdaptive(FittedWithStatus):
         derivative: int = 0,
         borrowed: Borrowed | None = None,
     ) -> None:
-        self.data, self.family, self._derivative = data, family, derivative
-        self.parts = list(fit_parts(data, Assumed(family, correlation, derivative, borrowed)))
+        self.data, self.derivative = data, derivative
+        self._family, self._given = family, correlation
+        self.parts = []
+        for plan, own in plan_knots(data):
+            its_family, lent = take_rows((family, borrowed), plan.rows)
+            self.parts.append(fit_part(plan, own, its_family, correlation, lent))
         summaries = [_summary(part.knots.x, part.fit, part.gap) for part in self.parts]
         bounded, summaries = to_host_together((family.bounded, summaries), data.backend)
         self._bounds = family if bounded.any() else None
-        summary = join_rows([part.rows for part in self.parts], summaries).T.copy()
-        self.bandwidth, self._gap, self._complexity, self.interval_correlation = summary[:4]
-        #: Per row, on the host: how often a cycle comes round, and the rows' correlation.
-        self.turns, self.correlation = summary[4:]
-        #: Whether knots are cells of many distinct x, whose rows showed that correlation.
-        self.averaged = data.per_row(False)
-        if not isinstance(correlation, str):
-            self.correlation = data.per_row(correlation)
-            return
-        for part in self.parts:
-            if part.condensed and part.knots.counts is not None:
-                self._read_rows(part)
+        self.summary = KnotSummary(*self._joined(summaries).T.copy())
+        self.bandwidth = self.summary.bandwidth
+        self._at_knots = {0: [part.fit.values for part in self.parts]}
 
-    def _read_rows(self, part: Part) -> None:
-        """The correlation of neighbouring rows, where the fit saw only cells of distinct x."""
-        between, pairs = neighbour_variance(self.data.take(part.rows))
-        found = 1 - between / to_host(_residual_variance(part.knots, part.fit))
-        self.averaged[part.rows] = distinct = pairs > 0.9 * self.data.size
-        own = self.correlation[part.rows]
-        self.correlation[part.rows] = np.where(distinct, np.fmax(found, 0), own)
+    def _joined(self, of_parts: list[Any]) -> Any:
+        return join_rows([part.plan.rows for part in self.parts], of_parts)
 
-    def _each(self, at: Array, evaluate: Callable[[_Piece, np.ndarray], Any]) -> Any:
-        def of_part(part: Part) -> Any:
-            def of_block(some: np.ndarray) -> Any:
-                rows = part.rows[some]
-                x, fit, gap = take_rows((part.knots.x, part.fit, part.gap), some)
-                response = take_rows((self._bounds, self.data.scaling), rows)
-                return evaluate(
-                    _Piece(x, fit, locate(x, take_rows(at, rows)), gap, *response), rows
-                )
+    def _read(self, at: Array, order: int, read: Callable[[Piece], Any]) -> Any:
+        if order not in self._at_knots:
+            self._at_knots[order] = [part.derivative(order) for part in self.parts]
+        found = []
+        for part, values in zip(self.parts, self._at_knots[order], strict=True):
+            own = take_rows((at, self._bounds, self.data.extent.width), part.plan.rows)
+            found.append(reading.in_pieces(part, values, *own, read))
+        return self._joined(found)
 
-            width = max(at.shape[1], part.knots.x.shape[1])
-            return in_row_blocks(self.data.backend, np.full(len(part.rows), width), of_block)
+    def predict_with_status(self, at: Array, derivative: int | None = None) -> Curve:
+        order = self._order(derivative)
+        return self._read(at, order, partial(reading.curve, derivative=order))
 
-        return join_rows([part.rows for part in self.parts], [of_part(each) for each in self.parts])
+    def apply(
+        self, y: Array, at: Array, derivative: int | None = None, debiased: bool = False
+    ) -> Array:
+        order, (data, owner) = self._order(derivative), self.data.responding(y)
+        count = data.rows // self.data.rows
+        family = range_for(take_rows(self._family, owner), y)
 
-    def _curve(self, piece: _Piece, rows: np.ndarray, derivative: int) -> Curve:
-        width = column(self.data.per_row(self.data.extent.width)[rows], piece.x)
-        return _in_units(piece, width, derivative=derivative)
+        def of_part(part: Part) -> tuple[np.ndarray, Array]:
+            rows = (count * part.plan.rows[:, None] + np.arange(count)).ravel()
+            each = np.arange(len(part.plan.rows)).repeat(count)
+            own, bounds = data.take(rows), take_rows(family, rows)
+            values = part.applied(own, each, bounds, order, debiased)
+            points, width = take_rows((at, self.data.extent.width), owner[rows])
+            held = Part(part.plan, *take_rows(part[1:], each))._replace(scaling=own.scaling)
+            read = partial(reading.curve, derivative=order)
+            return rows, reading.in_pieces(held, values, points, bounds, width, read).values
 
-    def predict_with_status(self, at: Array) -> Curve:
-        return self._each(at, lambda piece, rows: self._curve(piece, rows, self._derivative))
+        return join_rows(*zip(*map(of_part, self.parts), strict=True))
 
-    def level(self, at: Array) -> Array:
-        """The curve itself, even if a derivative was asked for."""
-        return self._each(at, lambda piece, rows: self._curve(piece, rows, 0).values)
+    def error(self, at: Array, derivative: int | None = None) -> Uncertainty:
+        order = self._order(derivative)
+        error = self._read(at, order, partial(reading.error, derivative=order))
+        return error._replace(
+            dof=self._joined([part.fit.dof for part in self.parts]),
+            # Noise confined to c frequencies turns through about π c / √3 radians.
+            length=pi / 3**0.5 * self.summary.interval_trace * (1 + order / 3),
+            family=None if order else self._bounds,
+        )
 
     def local_bandwidth(self, at: Array) -> Array:
-        return self._each(at, lambda piece, _: _local_bandwidth(piece))
-
-    def std_error(self, at: Array) -> Array:
-        def error(piece: _Piece, rows: np.ndarray) -> Array:
-            curve = self._curve(piece, rows, self._derivative)
-            return _std_error(piece, curve, derivative=self._derivative)
-
-        return self._each(at, error)
+        return self._read(at, 0, reading.local_bandwidth)
 
     def degrees_of_freedom(self) -> Array:
-        traces = [part.fit.trace[:, 0] for part in self.parts]
-        return join_rows([part.rows for part in self.parts], traces)
+        return self._joined([part.fit.trace[:, 0] for part in self.parts])
 
-    def row_noise(self, at: Array) -> RowNoise:
-        return self._each(at, lambda piece, _: _row_noise(piece))
+    @cached_property
+    def noise(self) -> Noise:
+        tables = []
+        for plan, knots, family, scaling, _, fit in self.parts:
+            level = reading.noise_level(fit, self._bounds and family, scaling)
+            tables.append(NoiseTable(plan.rows, knots.x, level))
+        serial = self.summary.interval_correlation, self.summary.gap
+        return Noise(self.data.points, self.data.scaling.scale, tables, *serial, self._bounds)
 
-    def typical_noise(self) -> np.ndarray:
-        """``(rows, 2)``, on the host: the mean variance of y, and its degrees of freedom."""
-        found = [(average(part.fit.noise), part.fit.dof) for part in self.parts]
-        noise, dof = map(to_host, join_rows([part.rows for part in self.parts], found))
-        return np.hstack([noise * to_host(self.data.scaling.scale) ** 2, dof])
+    @cached_property
+    def correlation(self) -> diagnosis.RowCorrelation:
+        return diagnosis.row_correlation(
+            self.data, self.parts, self.summary.correlation, self._given
+        )
 
-    def inflation(self, window: np.ndarray, rows: Any = slice(None)) -> np.ndarray:
-        """How correlation multiplies the variance of a plain mean over a length ``window``."""
-        return mean_spectrum(self.interval_correlation[rows], self._gap[rows] / window)
+    @cached_property
+    def _residuals(self) -> diagnosis.RowResiduals:
+        return diagnosis.row_residuals(self.data, partial(self.predict, derivative=0), self.noise)
 
-    def interval(self, at: Array, level: float, simultaneous: bool) -> tuple[Array, Array]:
-        # Noise confined to c frequencies turns through about π c / √3 radians.
-        length = pi / 3**0.5 * self._complexity * (1 + self._derivative / 3)
-        z = self.data.per_row(critical_value(level, length if simultaneous else None))
+    @property
+    def diagnostics(self) -> Mapping[str, Any]:  # type: ignore[override]
+        found: dict[str, Any] = {
+            "yes_or_no": partial(yes_or_no, self._family),
+            "correlation": lambda: self.correlation.value,
+        }
+        if self.data.rows == 1:
+            (part,) = self.parts
+            found |= {
+                "copies": partial(diagnosis.copies, part),
+                "far_rows": lambda: diagnosis.far_rows(self._residuals, self._family),
+                "rows_per_cell": self._rows_per_cell,
+                "cycle": self._cycle,
+            }
+        return Diagnostics({"title": "Adaptive"}, **found)
 
-        def limits(piece: _Piece, rows: np.ndarray) -> tuple[Array, Array]:
-            curve = self._curve(piece, rows, self._derivative)
-            return _limits(piece, curve, column(z[rows], at), derivative=self._derivative)
+    def _rows_per_cell(self) -> float:
+        """0 unless cells have averaged correlated rows."""
+        (part,) = self.parts
+        return self.data.size / part.plan.sizes.knots if self.correlation.is_hidden[0] else 0.0
 
-        return self._each(at, limits)
-
-
-def _length(x: Array) -> Array:
-    return x[:, -1:] - x[:, :1]
+    def _cycle(self) -> diagnosis.Cycle | None:
+        (part,), turns = self.parts, self.summary.turns[0]
+        # A faint cycle of the cells may be the alias of a faster one of the rows.
+        if self._rows_per_cell() and np.std(to_host(part.fit.values)) <= self._residuals.spread / 2:
+            return None
+        return diagnosis.cycle(part, self.data.extent.width[0], turns, self.bandwidth[0])
 
 
 @compiled
 def _summary(x: Array, fit: KnotFit, gap: Array) -> Array:
-    xp = namespace(x)
-    lengths = xp.exp(average(xp.log(fit.bandwidth))) * _length(x), gap * _length(x)
+    xp, length = namespace(x), x[:, -1:] - x[:, :1]
+    lengths = xp.exp(average(xp.log(fit.bandwidth))) * length, gap * length
     columns = *lengths, fit.interval_trace, fit.interval_correlation, fit.turns, fit.correlation
     return xp.concat(xp.broadcast_arrays(*columns), axis=1)
-
-
-@compiled
-def _residual_variance(knots: Knots, fit: KnotFit) -> Array:
-    squares = knots.scatter + knots.weights * (knots.means - fit.values) ** 2
-    return (total(squares) / total(knots.counts))[:, 0] + 1e-12
-
-
-@compiled
-def _local_bandwidth(piece: _Piece) -> Array:
-    xp = namespace(piece.x)
-    return xp.exp(piece.place.line(xp.log(piece.fit.bandwidth))) * _length(piece.x)
-
-
-@compiled
-def _in_units(piece: _Piece, width: Array, *, derivative: int) -> Curve:
-    x, fit, place, gap, family, (centre, scale, *_) = piece
-    values = fit.derived / _length(x) ** derivative if derivative else fit.values
-    curve = curve_at(x, values, fit.bandwidth, place, gap, width / _length(x) - 1)
-    values = scale * curve.values
-    if derivative:
-        return curve._replace(values=values)
-    return curve._replace(values=family.clip(centre + values) if family else centre + values)
-
-
-def _of_one_row(piece: _Piece, mean: Array, event: Array, noise: Array) -> Array:
-    """For `Family.limits`: the family's variance, or that of undeclared counts if it is more."""
-    if piece.family is None:
-        return noise
-    own = (1 - piece.family.follows_mean) * piece.scaling.scale**2 * noise
-    return namespace(own).maximum(piece.family.variance(mean, event), own)
-
-
-@compiled
-def _std_error(piece: _Piece, curve: Curve, *, derivative: int) -> Array:
-    x, fit, place, *_ = piece
-    error = error_at(x, fit, place, derivative=derivative)
-    error = error * (piece.scaling.scale / _length(x) ** derivative)
-    return where_known(curve, error)
-
-
-@compiled
-def _limits(piece: _Piece, curve: Curve, z: Array, *, derivative: int) -> tuple[Array, Array]:
-    _, fit, place, _, family, _ = piece
-    half_width = student(z, fit.dof) * _std_error(piece, curve, derivative=derivative)
-    if derivative or family is None:
-        return curve.values - half_width, curve.values + half_width
-    variance = _of_one_row(piece, curve.values, place.line(fit.event), place.line(fit.noise))
-    return family.limits(curve.values, half_width, variance)
-
-
-@compiled
-def _row_noise(piece: _Piece) -> RowNoise:
-    _, fit, place, _, _, scaling = piece
-    variance = _of_one_row(piece, scaling.centre + scaling.scale * fit.values, fit.event, fit.noise)
-    return RowNoise(place.line(fit.noise), place.line(variance), fit.dof)

@@ -1,23 +1,15 @@
 """Knots: the distinct x of a data set, each with the mean of its rows."""
 
-from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
-import numpy as np
-
-from xsmooth.execution.arrays import compiled, floats, to_host
-from xsmooth.execution.blocks import padded, take_rows
-from xsmooth.inputs.observations import TooFewPoints
+from xsmooth.execution.arrays import compiled, floats
 from xsmooth.inputs.point_set import Points, PointSet, mean_response
 from xsmooth.numerics.rows import add_in_rows, sort_rows, take_in_rows, total
-from xsmooth.smoothing.condensing import Condensed, Contents, cut_into, hide_detail
+from xsmooth.smoothing.condensing import Condensed, Contents, cut_into
 from xsmooth.smoothing.local.ties import tie_groups
 from xsmooth_backends import Array, namespace
 
-#: Above twice the first number of rows, narrow cells stand in for the distinct x: that many, or
-#: up to the second number where those would hide detail.
-FEW_CELLS, MOST_CELLS = 2**11, 2**15
 #: With fewer different values of y than this, all rows could repeat equally often by chance.
 _LEAST_VALUES = 8
 #: Among more knots than this, copies show as an effect that a knot's rows share.
@@ -38,56 +30,31 @@ class Knots(NamedTuple):
     #: ``(rows, 1)``: how many times over the table holds each row. The sums are those of one copy.
     copies: Array = None
     #: A column, for data on a circle: how many periods the knots cover.
-    turns: Array = None
+    periods: Array = None
 
 
-class KnotGroup(NamedTuple):
-    """Data sets with equally many knots."""
+class KnotSizes(NamedTuple):
+    """The static sizes: the cells that the rows are cut into, and the distinct x among those."""
 
-    rows: np.ndarray
-    knots: Knots
-    #: Per row, on the host: the median gap between knots, as a share of x's range.
-    gap: np.ndarray
-    #: Whether knots are cells of different x.
-    condensed: bool
+    cells: int
+    knots: int
+    #: Whether any knot has several rows.
+    tied: bool
 
 
-def knot_groups(data: PointSet) -> Iterator[KnotGroup]:
-    for rows, cells in _cells(data):
-        ordered, contents = cells
-        if circle := take_rows(data.circle, rows):
-            ordered = PointSet.of_sorted(_in_steps(ordered.points, circle.step))
-        sizes, median = ordered.per_row(ordered.gaps.number + 1), ordered.gaps.median
-        counts = to_host(total(contents.counts))[:, 0] if data.weighted else data.size
-        gap = ordered.per_row(median / ordered.extent.width)
-        if sizes.min() < 2:
-            raise TooFewPoints("Too few points: this needs 2 or more distinct x.")
-        kinds = 2 * sizes + (counts > sizes)
-        for kind in np.unique(kinds).tolist():
-            some = np.flatnonzero(kinds == kind)
-            some = some if len(some) == len(kinds) else padded(some, data.backend)
-            own = ordered.points, contents
-            own = own if (kinds == kind).all() else take_rows(own, some)
-            knots = _merge(*own, size=kind // 2, tied=bool(kind % 2))
-            if kind % 2 and kind // 2 <= _MOST_KNOTS_FOR_COPIES:
-                knots = _one_copy(knots, data.take(rows[some]).ordered)
-            knots = knots._replace(turns=circle and take_rows(circle.turns, some))
-            yield KnotGroup(
-                rows[some], knots, gap[some], cells.data.size < data.size and not circle
-            )
+def sorted_cells(data: PointSet, count: int) -> Condensed:
+    cells = cut_into(data, count)
+    if data.circle is None:
+        return cells
+    return cells._replace(data=PointSet.of_sorted(_in_steps(cells.data.points, data.circle.step)))
 
 
-def _cells(data: PointSet) -> Iterator[tuple[np.ndarray, Condensed]]:
-    rows = np.arange(data.rows)
-    if data.size <= 2 * FEW_CELLS:
-        yield rows, cut_into(data, data.size)
-        return
-    # Only cells of several rows show whether y varies within them.
-    finer = hide_detail(cut_into(data, min(FEW_CELLS, data.size // 16 * 2)), data)
-    if not finer.all():
-        yield rows[~finer], cut_into(data, FEW_CELLS).take(rows[~finer])
-    if finer.any():
-        yield rows[finer], cut_into(data.take(rows[finer]), min(MOST_CELLS, data.size))
+def knots_of(data: PointSet, sizes: KnotSizes) -> Knots:
+    cells, contents = sorted_cells(data, sizes.cells)
+    knots = _merge(cells.points, contents, size=sizes.knots, tied=sizes.tied)
+    if sizes.tied and sizes.knots <= _MOST_KNOTS_FOR_COPIES:
+        knots = _one_copy(knots, data.ordered)
+    return knots._replace(periods=data.circle and data.circle.periods)
 
 
 @compiled
@@ -139,7 +106,5 @@ def _one_copy(knots: Knots, points: Points) -> Knots:
     ordered = sort_rows(y)
     values = total(floats(ordered[:, 1:] - ordered[:, :-1] > 1e-12)) + 1
     copies = xp.where(copied & (values >= _LEAST_VALUES), least, 1.0)
-    sums = {
-        name: getattr(knots, name) / copies for name in ("weights", "squares", "counts", "scatter")
-    }
-    return knots._replace(**sums, copies=copies)
+    weights, squares, counts, scatter = (each / copies for each in knots[2:6])
+    return Knots(knots.x, knots.means, weights, squares, counts, scatter, copies)

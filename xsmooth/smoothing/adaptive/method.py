@@ -1,16 +1,28 @@
 """The adaptive smoother as a method."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
+from typing import Any
+
+import numpy as np
 
 from xsmooth.errors import InputError, check_integer
 from xsmooth.execution.arrays import constant
+from xsmooth.inputs.axis import axis_of
+from xsmooth.inputs.observations import observe
+from xsmooth.inputs.placement import Placement, host_array, on_device
 from xsmooth.inputs.sample import Sample
 from xsmooth.method import Fitted, Method
-from xsmooth.smoothing.adaptive.borrowing import Borrowed
 from xsmooth.smoothing.adaptive.fitted import FittedAdaptive
 from xsmooth.smoothing.adaptive.joining import HIGHEST_DERIVATIVE
+from xsmooth.smoothing.adaptive.plan import plan_knots
+from xsmooth.smoothing.adaptive.traced import PlannedCurve
+from xsmooth.smoothing.local.methods import LocalPolynomial
 from xsmooth.smoothing.noise.families import check_noise, family_of
+from xsmooth.smoothing.spacing import default_grid
+from xsmooth.traits import Traits
+from xsmooth_backends import Array, load_backend
 from xsmooth_backends.trees import map_leaves
 
 #: What users write for it as a bandwidth.
@@ -18,13 +30,32 @@ ADAPTIVE = "adaptive"
 
 
 @dataclass(frozen=True)
-class Adaptive(Method):
+class Adaptive(Method, built_in=True):
     """The default of `smooth`: local quadratics whose bandwidth follows the curve and the noise.
 
-    The fields mean what they do in `smooth`.
+    Parameters
+    ----------
+    derivative : 0, 1 or 2
+    family : "auto", "gaussian", "binomial" or "poisson"
+    correlation : "auto", or a number between -1 and 1
+        As in `smooth`.
 
-    >>> Adaptive(family="poisson")
-    Adaptive(derivative=0, family='poisson', correlation='auto')
+    References
+    ----------
+    The method is xsmooth's own. It builds on:
+
+    Lepski, Mammen and Spokoiny (1997). Optimal spatial adaptation to inhomogeneous smoothness.
+    *Annals of Statistics* 25, 929-947.
+
+    Cai and Silverman (2001). Incorporating information on neighbouring coefficients into wavelet
+    estimation. *Sankhyā B* 63, 127-148.
+
+    Examples
+    --------
+    >>> import xsmooth as xs
+    >>> x = np.linspace(0, 1, 50)
+    >>> xs.smooth(x, x**2, estimator=Adaptive(derivative=1), at=[0.5]).values.round(2)
+    array([1.])
     """
 
     derivative: int = 0
@@ -40,23 +71,68 @@ class Adaptive(Method):
             )
         check_noise(self.family, self.correlation)
 
-    def may_have_closed_form(self) -> bool:
-        return False
+    def _at_one_bandwidth(self) -> LocalPolynomial:
+        """What takes its place for data too few to choose their own smoothness."""
+        noise: Any = {"family": self.family, "correlation": self.correlation}
+        return LocalPolynomial(max(self.derivative, 1), 1.0, derivative=self.derivative, **noise)
+
+    @property
+    def traits(self) -> Traits:
+        return self._at_one_bandwidth().traits._replace(
+            closed_form=False,
+            fewest_points=5,
+            one_bandwidth=False,
+            rule=ADAPTIVE,
+            borrows=True,
+            description="Local quadratics whose bandwidth follows the curve",
+        )
 
     def fit(self, sample: Sample) -> Fitted:
-        return self._curves(sample, None)
+        method = self.with_derivative(sample.derivative)
+        if sample.bandwidth is not None:
+            return method._at_one_bandwidth().fit(sample)
+        data, order = sample.point_set, int(method.derivative)
+        borrowed = map_leaves(partial(constant, like=data.x), sample.borrowed)
+        return FittedAdaptive(
+            data, family_of(sample, self.family), self.correlation, order, borrowed
+        )
 
-    def _curves(self, sample: Sample, borrowed: Borrowed | None) -> FittedAdaptive:
-        data = sample.point_set
-        family = family_of(data, self.family, sample.heaviest)
-        return FittedAdaptive(data, family, self.correlation, int(self.derivative), borrowed)
+    def plan(self, x: Any, y: Any, at: Any = None, weights: Any = None) -> Callable[[Any], Array]:
+        """The curve as a pure function of y, for ``jax.jit`` and ``jax.vmap``.
 
+        Each call tunes itself to its own y, and gives the values that `smooth` would.
 
-@dataclass(frozen=True, eq=False)
-class Borrowing(Adaptive):
-    """The adaptive curve of groups, with the smoothness that each borrows, on the host."""
+        Parameters
+        ----------
+        x : (n,)
+        y : (n,)
+            An example. Above 4,096 points it decides how finely they are condensed.
+        at : (m,), optional
+            Where to evaluate; by default where `smooth` does.
+        weights : (n,), optional
 
-    borrowed: Borrowed | None = field(default=None, repr=False)
+        Returns
+        -------
+        function
+            From y ``(n,)`` to the curve ``(m,)``. It does not check y for missing values, or
+            against the family's range.
 
-    def fit(self, sample: Sample) -> Fitted:
-        return self._curves(sample, map_leaves(partial(constant, like=sample.y), self.borrowed))
+        Examples
+        --------
+        >>> x = np.linspace(0, 1, 50)
+        >>> curve = Adaptive().plan(x, np.sin(x), at=[0.5])
+        >>> curve(2 * x).round(3)
+        array([1.])
+        """
+        host, fewest = Placement(load_backend("numpy")), self.traits.fewest_points
+        x, y, at, weights = (host_array(a) if on_device(a) else a for a in (x, y, at, weights))
+        with host.backend.scope():
+            data = observe(host, axis_of(x), x, y, weights, "raise", fewest)
+            if data.batch:
+                raise InputError("A plan is for one data set. For a batch of y, use jax.vmap.")
+            sample, points = data.sample, data.sample.point_set
+            family_of(sample, self.family)
+            ((plan, _),) = plan_knots(points)
+            at = default_grid(points) if at is None else data.points("at", np.ravel(at))[0]
+        fixed = points.x, sample.weights, sample.heaviest, at
+        return PlannedCurve(plan, *fixed, int(self.derivative), self.family, self.correlation)

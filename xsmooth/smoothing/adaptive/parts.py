@@ -1,80 +1,119 @@
-"""Fitting a batch in parts: data sets whose ladders have one shape go together."""
+"""Carrying out a plan. Nothing here reads an array on the host."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from xsmooth.execution.arrays import compiled, constant
-from xsmooth.execution.blocks import column, in_row_blocks, padded, take_rows
-from xsmooth.inputs.point_set import PointSet
+from xsmooth.execution.blocks import column, in_row_blocks, take_rows
+from xsmooth.inputs.point_set import PointSet, Scaling
 from xsmooth.numerics.rows import average
 from xsmooth.smoothing.adaptive.borrowing import Borrowed
-from xsmooth.smoothing.adaptive.design import design_of
-from xsmooth.smoothing.adaptive.estimate import KnotFit, estimate
-from xsmooth.smoothing.adaptive.knots import KnotGroup, Knots, knot_groups
-from xsmooth.smoothing.adaptive.ladder import count_levels, with_matrices
+from xsmooth.smoothing.adaptive.design import KnotDesign, design_of
+from xsmooth.smoothing.adaptive.estimate import (
+    KnotFit,
+    differentiated,
+    estimate,
+    in_range,
+    smoothed,
+    undersmoothed,
+)
+from xsmooth.smoothing.adaptive.knots import Knots, knots_of
+from xsmooth.smoothing.adaptive.ladder import with_matrices
+from xsmooth.smoothing.adaptive.plan import KnotPlan
 from xsmooth.smoothing.noise.correlation import of_means
 from xsmooth.smoothing.noise.families import Family
-from xsmooth_backends import Array, namespace
+from xsmooth_backends import Array, backend_of, namespace
 
 #: With up to this many knots, and from this many rows that share them, matrices beat windows.
 _MOST_FOR_MATRICES, _LEAST_FOR_MATRICES = 400, 16
 
 
 class Part(NamedTuple):
-    """Data sets whose ladders have one shape."""
+    """The fits to the data sets of one plan."""
 
-    rows: np.ndarray
+    plan: KnotPlan
     knots: Knots
-    fit: KnotFit
-    #: A column: the median gap between knots, as a share of their range.
-    gap: Array
-    #: Whether knots are cells of different x.
-    condensed: bool
-
-
-class Assumed(NamedTuple):
-    """What a fit is told, beside its data."""
-
     family: Family
-    correlation: float | str
-    derivative: int
-    borrowed: Borrowed | None
+    scaling: Scaling
+    #: `KnotPlan.gap`, as a column.
+    gap: Array
+    fit: KnotFit
+
+    def derivative(self, order: int) -> Array:
+        """At the knots, with x from 0 to 1."""
+
+        def of_block(some: np.ndarray, _: Knots, design: KnotDesign) -> Array:
+            values, shrinkage = take_rows((self.fit.values, self.fit.shrinkage), some)
+            return differentiated(values, shrinkage, design, order)
+
+        every = np.arange(len(self.plan.rows))
+        return _in_blocks(self.plan, self.knots, self.family, every, of_block)
+
+    def applied(
+        self, data: PointSet, each: np.ndarray, family: Family, order: int, debiased: bool
+    ) -> Array:
+        """Like `derivative`, for other ``data``, whose rows belong to the data sets ``each``."""
+        means = knots_of(data, self.plan.sizes).means
+
+        def of_block(some: np.ndarray, _: Knots, design: KnotDesign) -> Array:
+            fit, scale = take_rows((self.fit, self.scaling.scale), each[some])
+            y, bounds, scaling = take_rows((means, family, data.scaling), some)
+            shrinkage = fit.shrinkage
+            if debiased:
+                shrinkage = undersmoothed(shrinkage, fit.interval_correlation)
+            values = in_range(smoothed(y, shrinkage, design), scale * fit.error, bounds, scaling)
+            return differentiated(values, shrinkage, design, order)
+
+        return _in_blocks(self.plan, self.knots, self.family, each, of_block)
 
 
-def fit_parts(data: PointSet, assumed: Assumed) -> Iterator[Part]:
-    for group in knot_groups(data):
-        depths = count_levels(group.gap)
-        for levels in np.unique(depths).tolist():
-            own = group
-            if (depths != levels).any():
-                some = padded(np.flatnonzero(depths == levels), data.backend, len(depths))
-                own = KnotGroup(*take_rows(group[:3], some), group.condensed)
-            fit = _fit_group(own, levels, data, assumed)
-            yield Part(own.rows, own.knots, fit, column(own.gap, data.x), own.condensed)
+def fit_part(
+    plan: KnotPlan,
+    data: PointSet,
+    family: Family,
+    correlation: float | str,
+    borrowed: Borrowed | None = None,
+) -> Part:
+    """All but the plan have a row for each of its data sets."""
+    knots = knots_of(data, plan.sizes)
 
-
-def _fit_group(group: KnotGroup, levels: int, data: PointSet, assumed: Assumed) -> KnotFit:
-    knots, (family, correlation, derivative, borrowed) = group.knots, assumed
-    shared = knots.counts is None and knots.x.shape[0] == knots.weights.shape[0] == 1
-    design, size = design_of(knots, levels) if shared else None, knots.x.shape[1]
-    if design and size <= _MOST_FOR_MATRICES and len(group.rows) >= _LEAST_FOR_MATRICES:
-        design = design._replace(ladder=with_matrices(design.ladder))
-
-    def fit_block(some: np.ndarray) -> KnotFit:
-        own, given = take_rows(knots, some), None
+    def of_block(some: np.ndarray, own: Knots, design: KnotDesign) -> KnotFit:
+        given = None
         if not isinstance(correlation, str):
             given = constant(np.array([[float(correlation)]]), own.x)
-            given = _between_cells(given, own.counts) if group.condensed else given
-        response = take_rows((family, data.scaling), group.rows[some])
-        own = own if own.counts is None else _untallied(own, response[0])
-        lent = take_rows(borrowed, group.rows[some])
-        return estimate(own, design or design_of(own, levels), *response, given, derivative, lent)
+            given = (
+                _between_cells(given, take_rows(knots.counts, some)) if plan.condensed else given
+            )
+        return estimate(own, design, given, *take_rows((family, data.scaling, borrowed), some))
 
-    # Without windows a row takes less memory, and larger blocks share the cores better.
-    width = levels * size // (2 if design and design.ladder.window is None else 1)
-    return in_row_blocks(data.backend, np.full(len(group.rows), width), fit_block)
+    fit = _in_blocks(plan, knots, family, np.arange(len(plan.rows)), of_block)
+    return Part(plan, knots, family, data.scaling, column(plan.gap, data.x), fit)
+
+
+def _in_blocks(
+    plan: KnotPlan,
+    knots: Knots,
+    family: Family,
+    each: np.ndarray,
+    compute: Callable[[np.ndarray, Knots, KnotDesign], Any],
+) -> Any:
+    """``compute`` for blocks of the data sets ``each``: their places in it, knots and design."""
+    knots = knots if knots.counts is None else _untallied(knots, family)
+    # Ties make the design depend on y.
+    deciding = (knots.x, knots.weights) if knots.counts is None else (knots.means,)
+    shared = design_of(knots, plan.levels) if all(a.shape[0] == 1 for a in deciding) else None
+    width = plan.levels * plan.sizes.knots
+    if shared and plan.sizes.knots <= _MOST_FOR_MATRICES and len(each) >= _LEAST_FOR_MATRICES:
+        # Without windows a row takes less memory, and larger blocks share the cores better.
+        shared, width = shared._replace(ladder=with_matrices(shared.ladder)), width // 2
+
+    def of_block(some: np.ndarray) -> Any:
+        own = take_rows(knots, each[some])
+        return compute(some, own, shared or design_of(own, plan.levels))
+
+    return in_row_blocks(backend_of(knots.x), np.full(len(each), width), of_block)
 
 
 @compiled

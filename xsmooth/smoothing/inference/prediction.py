@@ -1,10 +1,11 @@
-"""Limits for a new observation, from the residuals of any fit that has confidence limits.
+"""Limits for a new observation, from the residuals of any fit that has an error.
 
 With σ²(x) the residuals' variance, fitted as the adaptive curve fits its noise, and e(x) the
 curve's own error, a limit lies at f + q √(σ² + e²). q starts as Student's quantile. As more
 residuals fall in that tail it moves to theirs, so that skewed noise gets skewed limits.
 """
 
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
@@ -17,9 +18,11 @@ from xsmooth.numerics.places import locate
 from xsmooth.numerics.rows import quantile_in_rows, total
 from xsmooth.numerics.soft import TINY
 from xsmooth.smoothing.adaptive.design import unit_range
-from xsmooth.smoothing.adaptive.knots import Knots, knot_groups
+from xsmooth.smoothing.adaptive.knots import Knots, knots_of
 from xsmooth.smoothing.adaptive.pilots import TAKEN
-from xsmooth.smoothing.inference.critical_values import critical_value, student
+from xsmooth.smoothing.adaptive.plan import plan_knots
+from xsmooth.smoothing.inference.critical_values import NO_DOF, critical_value, student
+from xsmooth.smoothing.inference.limits import Uncertainty
 from xsmooth.smoothing.noise.variance import Replicates, fit_variance, variance_basis
 from xsmooth_backends import Array, namespace
 
@@ -41,21 +44,34 @@ def prediction_limits(
     trace: Array,
     at: Array,
     values: Array,
-    limits: tuple[Array, Array],
+    error: Uncertainty,
     level: float,
 ) -> tuple[Array, Array]:
-    """``residuals`` are NaN for rows that do not count, and ``trace`` is the fit's freedom."""
+    """``residuals`` are NaN for rows that do not count, and ``error`` is that of ``values``."""
     x, residuals, present, _, _ = weigh(x, residuals, None, complete=False)
     squares, scale = _squares(x, residuals, present)
     groups, spreads = [], []
-    for rows, knots, *_ in knot_groups(PointSet.of_sorted(sort_points(squares))):
+    for (rows, sizes, *_), data in plan_knots(PointSet.of_sorted(sort_points(squares))):
+        knots = knots_of(data, sizes)
         sums, unit_x, ties = _sums(knots)
         noise = fit_variance(sums, variance_basis(unit_x, ties))
         groups.append(rows)
         spreads.append(_read(knots.x, *noise, *take_rows((x, at, scale), rows)))
     z = column(critical_value(level), at)
     tail = column(np.array([(1 - level) / 2]), at)
-    return _limits(values, limits, join_rows(groups, spreads), residuals, present, trace, z, tail)
+    own, spread = _squared_error(error._replace(length=None)), join_rows(groups, spreads)
+    return _limits(values, own, spread, residuals, present, trace, z, tail)
+
+
+@compiled
+def _squared_error(error: Uncertainty) -> Array:
+    """With the bias of a curve that may lie far from the centre of its limits."""
+    squared = error.std_error**2
+    if error.curve is not None:
+        squared = squared + (error.centre - error.curve) ** 2
+    if error.dof is None:
+        return squared
+    return squared + namespace(squared).where(error.dof + 0 * squared < NO_DOF, inf, 0 * squared)
 
 
 @compiled
@@ -81,7 +97,7 @@ def _read(knots: Array, variance: Array, dof: Array, x: Array, at: Array, scale:
 @compiled
 def _limits(
     values: Array,
-    limits: tuple[Array, Array],
+    squared_error: Array,
     spread: _Spread,
     residuals: Array,
     present: Array,
@@ -92,13 +108,13 @@ def _limits(
     xp, count = namespace(values), total(present)
     left = xp.maximum(count - TAKEN * trace[:, None], xp.maximum(count - trace[:, None], 1e-9) / 3)
     t = student(z, xp.minimum(spread.dof, left))
-    noise, error = spread.at * xp.sqrt(count / left), (limits[1] - limits[0]) / 2
+    noise = spread.at * xp.sqrt(count / left)
     trust = tail * count / (tail * count + _HALF_TRUSTED)
     standardised = residuals / (spread.at_data + TINY)
 
     def limit(side: int) -> Array:
         own = quantile_in_rows(side * standardised, present > 0, 1 - tail)
         q = (1 - trust) * t + trust * own
-        return values + side * xp.where(q < xp.inf, q * xp.sqrt(noise**2 + (error / t) ** 2), q)
+        return values + side * xp.where(q < xp.inf, q * xp.sqrt(noise**2 + squared_error), q)
 
     return limit(-1), limit(1)

@@ -49,6 +49,11 @@ class LocalModel:
     kernel: KernelFunction = GAUSSIAN
     variance: bool = False
 
+    @property
+    def title(self) -> str:
+        names = "Nadaraya-Watson", "Local linear", "Local quadratic", "Local cubic"
+        return names[self.degree] if self.degree < len(names) else f"Local degree-{self.degree}"
+
 
 class Moments(NamedTuple):
     """S₀ to S₂ₚ and T₀ to Tₚ of (2), each ``(rows, m)``; for a variance, S with W squared."""

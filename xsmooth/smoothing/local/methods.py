@@ -1,17 +1,16 @@
 """The kernel smoothers as methods."""
 
 from abc import abstractmethod
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
 from math import inf
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from xsmooth.errors import InputError, check_between, check_choice, check_integer
 from xsmooth.inputs.point_set import PointSet
 from xsmooth.inputs.sample import Sample
-from xsmooth.method import Curve, Fitted, FittedWithStatus, Method
+from xsmooth.method import Curve, Fitted, Method
 from xsmooth.smoothing.local.arguments import check_powers
 from xsmooth.smoothing.local.bandwidth.rule import Bandwidths, Given
 from xsmooth.smoothing.local.bandwidth.rules import RULES
@@ -21,35 +20,25 @@ from xsmooth.smoothing.local.convolution_estimators import (
     fit_convolution,
 )
 from xsmooth.smoothing.local.curves import fit_polynomial
-from xsmooth.smoothing.local.intervals import (
-    Dependent,
-    confidence_limits,
-    find_dependent,
-    standard_errors,
-)
 from xsmooth.smoothing.local.kernels import kernel_named
-from xsmooth.smoothing.local.leave_one_out import left_out_values
 from xsmooth.smoothing.local.local_polynomial import LocalModel
 from xsmooth.smoothing.local.moments.plan import METHODS
-from xsmooth.smoothing.local.residuals import hat_trace
-from xsmooth.smoothing.noise.families import Family, check_noise, curve_in_range, family_of
-from xsmooth.smoothing.spacing import GRID_SIZE, default_grid, even_grid
+from xsmooth.smoothing.local.one_bandwidth import FittedPolynomial, FittedSmoother
+from xsmooth.smoothing.noise.families import NAMED, check_noise
+from xsmooth.smoothing.spacing import GRID_SIZE
+from xsmooth.traits import Traits
 from xsmooth_backends import Array
 
 MOST_BINS = 1_000_000
-_DEGREE_NAMES = {0: "Nadaraya-Watson", 1: "Local linear", 2: "Local quadratic", 3: "Local cubic"}
+#: A rule must see some residuals: it needs this many points beyond the degree.
+_SPARE_POINTS = 4
 
 
-def degree_title(degree: int) -> str:
-    return _DEGREE_NAMES.get(degree, f"Local degree-{degree}")
-
-
-class Smoother(Method):
+class Smoother(Method, built_in=True):
     """What the kernel smoothers share: a kernel, and a bandwidth that is a number or a rule."""
 
     bandwidth: float | str | Given
     kernel: str
-    takes_weights = True
     correlation: float | str = "auto"
 
     def __post_init__(self) -> None:
@@ -69,80 +58,62 @@ class Smoother(Method):
     def title(self) -> str:
         """The estimator's name in prose."""
 
+    @property
+    def traits(self) -> Traits:
+        rule, degree = (
+            self.bandwidth if isinstance(self.bandwidth, str) else None,
+            self.model.degree,
+        )
+        return Traits(
+            takes_weights=self.takes_weights,
+            skips_absent=True,
+            closed_form=False,
+            correlation=self.correlation,
+            fewest_points=max(degree + (_SPARE_POINTS if rule else 1), 2),
+            fewest_at_bandwidth=max(degree + 1, 2),
+            one_bandwidth=True,
+            rule=rule,
+            standardises=True,
+            description=f"{self.title}, with the bandwidth {self.bandwidth!r}",
+        )
+
     @abstractmethod
-    def curve(self, data: PointSet, bandwidth: np.ndarray, at: Array) -> Curve:
+    def curve(self, data: PointSet, bandwidth: np.ndarray, at: Array, model: LocalModel) -> Curve:
         """The fit of each row at its own bandwidth."""
 
-    def grid(self, data: PointSet) -> Array:
-        return default_grid(data)
-
     def choose(self, sample: Sample) -> Bandwidths:
-        given = self.bandwidth
+        """Each row's bandwidth."""
+        given = self.bandwidth if sample.bandwidth is None else sample.bandwidth
         if isinstance(given, str):
             return RULES[given].assuming(self.correlation).choose(sample, self.model)
         return (given if isinstance(given, Given) else Given(given)).choose(sample, self.model)
 
-    def may_have_closed_form(self) -> bool:
-        return False
-
-    def fit(self, sample: Sample) -> Fitted:
-        return _FittedSmoother(self, sample)
-
-
-class _FittedSmoother(FittedWithStatus):
-    def __init__(self, method: Any, sample: Sample) -> None:
-        self._method, self._sample, self._data = method, sample, sample.point_set
-        self.bandwidth, self.bandwidth_status, candidates, scores = method.choose(sample)
-        self.bandwidth_search = candidates, scores
-
-    def predict_with_status(self, at: Array) -> Curve:
-        return self._method.curve(self._data, self.bandwidth, at)
-
-
-class FittedPolynomial(_FittedSmoother):
-    def __init__(self, method: "LocalPolynomial", sample: Sample) -> None:
-        self._method, self._sample = method, sample
-        # Values are least squares unless a family is named or "auto" is free to recognise one.
-        named = method.family in ("binomial", "poisson")
-        bounded = named or (method.family == "auto" and method.bandwidth == "auto")
-        self._range = self.family if bounded else None
-        super().__init__(method, sample)
-
-    @cached_property
-    def family(self) -> Family:
-        return family_of(self._sample.point_set, self._method.family, self._sample.heaviest)
-
-    @cached_property
-    def dependent(self) -> Dependent | None:
-        return find_dependent(self._sample, self.bandwidth, self.family, self._method.correlation)
-
-    def predict_with_status(self, at: Array) -> Curve:
-        curve = super().predict_with_status(at)
-        return curve if self._method.derivative else curve_in_range(self._range, curve)
-
-    def interval(self, at: Array, level: float, simultaneous: bool) -> tuple[Array, Array]:
-        fit = self._data, self.bandwidth, at, self._method.model
-        return confidence_limits(*fit, level, simultaneous, self.family, self.dependent)
-
-    def std_error(self, at: Array) -> Array:
-        return standard_errors(self._data, self.bandwidth, at, self._method.model, self.dependent)
-
-    def degrees_of_freedom(self) -> Array:
-        return hat_trace(self._data, self.bandwidth, replace(self._method.model, derivative=0))
-
-    def leave_one_out(self) -> Array | None:
-        method, sample = self._method, self._sample
-        if not method.may_have_closed_form() or sample.weights is not None:
-            return None
-        return left_out_values(sample.x, sample.y, self.bandwidth, method.model)
-
 
 @dataclass(frozen=True)
-class LocalPolynomial(Smoother):
-    """Local polynomial regression; the fields mean what they do in `smooth`.
+class LocalPolynomial(Smoother, built_in=True):
+    """Local polynomial regression with one bandwidth.
 
-    >>> LocalPolynomial(degree=3, bandwidth="rsw", method="binned").degree
-    3
+    Parameters
+    ----------
+    degree : 0 to 5
+    bandwidth : number or rule
+        The kernel's standard deviation, or a rule of `select_bandwidth`.
+    kernel, method, bins, derivative, family, correlation
+        As in `smooth`.
+
+    References
+    ----------
+    Fan and Gijbels (1996). *Local Polynomial Modelling and Its Applications*. Chapman & Hall.
+
+    Calonico, Cattaneo and Farrell (2018). On the effect of bias estimation on coverage accuracy in
+    nonparametric inference. *JASA* 113, 767-779.
+
+    Examples
+    --------
+    >>> import xsmooth as xs
+    >>> x = np.linspace(0, 1, 50)
+    >>> xs.smooth(x, x**2, estimator=LocalPolynomial(2, 0.1), at=[0.5]).values.round(3)
+    array([0.25])
     """
 
     degree: int = 1
@@ -153,6 +124,7 @@ class LocalPolynomial(Smoother):
     derivative: int = 0
     family: str = "auto"
     correlation: float | str = "auto"
+    takes_weights = True
 
     def __post_init__(self) -> None:
         check_powers(self.degree, self.derivative)
@@ -172,25 +144,31 @@ class LocalPolynomial(Smoother):
 
     @property
     def title(self) -> str:
-        return degree_title(self.degree)
+        return self.model.title
 
-    def grid(self, data: PointSet) -> Array:
-        binned = self.method == "binned"
-        return even_grid(data, self.bins or GRID_SIZE) if binned else default_grid(data)
+    @property
+    def traits(self) -> Traits:
+        linear = not isinstance(self.bandwidth, str) and self.family not in NAMED
+        return super().traits._replace(
+            closed_form=self.method == "auto" and linear and not self.derivative,
+            derivative=self.derivative,
+            takes_derivative=True,
+            family=self.family,
+            bins=(self.bins or GRID_SIZE) if self.method == "binned" else None,
+            keeps_lines=self.degree > 0,
+        )
 
-    def curve(self, data: PointSet, bandwidth: np.ndarray, at: Array) -> Curve:
-        return fit_polynomial(data, bandwidth, at, self.model, self.method, self.bins or GRID_SIZE)
-
-    def may_have_closed_form(self) -> bool:
-        linear = not isinstance(self.bandwidth, str) and self.family in ("auto", "gaussian")
-        return self.method == "auto" and linear and not self.derivative
+    def curve(self, data: PointSet, bandwidth: np.ndarray, at: Array, model: LocalModel) -> Curve:
+        return fit_polynomial(data, bandwidth, at, model, self.method, self.bins or GRID_SIZE)
 
     def fit(self, sample: Sample) -> Fitted:
-        return FittedPolynomial(self, sample)
+        # A published rule or a given bandwidth gives least squares, unless a family is named.
+        bounded = self.family in NAMED or (self.family == "auto" and self.bandwidth == "auto")
+        return FittedPolynomial(self.with_derivative(sample.derivative), sample, bounded)
 
 
 @dataclass(frozen=True)
-class _Convolution(Smoother):
+class _Convolution(Smoother, built_in=True):
     name: ClassVar[str]
     bandwidth: float | str | Given = "auto"
     kernel: str = "gaussian"
@@ -199,32 +177,63 @@ class _Convolution(Smoother):
     def title(self) -> str:
         return self.name.title()
 
-    def curve(self, data: PointSet, bandwidth: np.ndarray, at: Array) -> Curve:
-        return fit_convolution(data, bandwidth, at, self.model.kernel, self.name)
+    def curve(self, data: PointSet, bandwidth: np.ndarray, at: Array, model: LocalModel) -> Curve:
+        return fit_convolution(data, bandwidth, at, model.kernel, self.name)
+
+    def fit(self, sample: Sample) -> Fitted:
+        return FittedSmoother(self, sample)
 
 
 @dataclass(frozen=True)
-class PriestleyChao(_Convolution):
+class PriestleyChao(_Convolution, built_in=True):
     """The sum of (xᵢ - xᵢ₋₁) K_h(t - xᵢ) yᵢ over sorted x. It sags toward 0 near the ends.
 
-    A rule chooses the bandwidth of the local linear fit.
+    Parameters
+    ----------
+    bandwidth : number or rule
+        A rule chooses that of the local linear fit.
+    kernel : str
+        As in `smooth`.
 
-    >>> PriestleyChao(bandwidth=0.05)
-    PriestleyChao(bandwidth=0.05, kernel='gaussian')
+    References
+    ----------
+    Priestley and Chao (1972). Non-parametric function fitting. *JRSS B* 34, 385-392.
+
+    Examples
+    --------
+    >>> import xsmooth as xs
+    >>> x = np.linspace(0, 1, 201)
+    >>> xs.smooth(x, 1 + 0 * x, estimator=PriestleyChao(0.05), at=[0, 0.5]).values.round(1)
+    array([0.5, 1. ])
     """
 
     name = PRIESTLEY_CHAO
 
 
 @dataclass(frozen=True)
-class GasserMuller(_Convolution):
+class GasserMuller(_Convolution, built_in=True):
     """Each yᵢ weighed by the kernel's mass between the midpoints to its neighbours.
 
-    The first and last y take all the mass beyond them, so the weights add up to 1. A rule
-    chooses the bandwidth of the local linear fit.
+    The first and last y take all the mass beyond them, so the weights add up to 1.
 
-    >>> GasserMuller(kernel="epanechnikov")
-    GasserMuller(bandwidth='auto', kernel='epanechnikov')
+    Parameters
+    ----------
+    bandwidth : number or rule
+        A rule chooses that of the local linear fit.
+    kernel : str
+        As in `smooth`.
+
+    References
+    ----------
+    Gasser and Müller (1979). Kernel estimation of regression functions. In *Smoothing Techniques
+    for Curve Estimation*, 23-68. Springer.
+
+    Examples
+    --------
+    >>> import xsmooth as xs
+    >>> x = np.linspace(0, 1, 201)
+    >>> xs.smooth(x, 1 + 0 * x, estimator=GasserMuller(0.05), at=[0, 0.5]).values.round(1)
+    array([1., 1.])
     """
 
     name = GASSER_MULLER

@@ -1,20 +1,27 @@
 """What the modifiers share."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from functools import cached_property
+from typing import Any, Self
 
 from xsmooth.errors import InputError
+from xsmooth.execution.blocks import take_rows
+from xsmooth.inputs.point_set import owners
 from xsmooth.inputs.sample import Sample
 from xsmooth.method import Curve, Fitted, FittedWithStatus, Method
-from xsmooth.smoothing.noise.families import Family, curve_in_range, family_of, limits_in_range
+from xsmooth.smoothing.diagnostics import passed_on
+from xsmooth.smoothing.inference.limits import Uncertainty, error_or_limits
+from xsmooth.smoothing.noise.families import Family, curve_in_range, family_of, in_range, range_for
+from xsmooth.traits import Traits
 from xsmooth_backends import Array
 
-Kind = TypeVar("Kind")
+#: The error of some fit at some points.
+ErrorOf = Callable[[Fitted, Array], Uncertainty | None]
 
 
 @dataclass(frozen=True)
-class Modifier(Method):
+class Modifier(Method, built_in=True):
     """A method that fits ``method``, which may be any, to data that it has changed."""
 
     method: Method
@@ -28,66 +35,98 @@ class Modifier(Method):
 
     @property
     def derivative(self) -> int:
-        return getattr(self.method, "derivative", 0)
+        """That of ``method``."""
+        return self.traits.derivative
+
+    @property
+    def traits(self) -> Traits:
+        inner = self.method.traits
+        return inner._replace(
+            several_predictors=False,
+            classifies=False,
+            skips_absent=True,
+            closed_form=False,
+            reweights=False,
+            keeps_lines=False,
+            standardises=False,
+            description=f"{inner.description}; {type(self).__name__.lower()}",
+        )
+
+    def with_derivative(self, order: int | None) -> Self:
+        return self if order is None else replace(self, method=self.method.with_derivative(order))
 
     def check(self, n: int, p: int, rows: str = "the data") -> None:
         self.method.check(n, p, rows)
 
-    def may_have_closed_form(self) -> bool:
-        return False
-
-
-def layers(method: Any) -> Iterator[Any]:
-    """The modifiers from the outside in, and then the method that they modify."""
-    yield method
-    if isinstance(method, Modifier):
-        yield from layers(method.method)
-
-
-def layer(method: Any, kind: type[Kind]) -> Kind | None:
-    return next((each for each in layers(method) if isinstance(each, kind)), None)
-
-
-def core(method: Any) -> Any:
-    return list(layers(method))[-1]
-
-
-def with_core(method: Any, new: Method) -> Any:
-    if isinstance(method, Modifier):
-        return replace(method, method=with_core(method.method, new))
-    return new
-
-
-def changed(method: Any, **values: Any) -> Any:
-    """With those of the fields changed that its core has."""
-    own: Any = core(method)
-    known = getattr(own, "__dataclass_fields__", {})
-    values = {name: value for name, value in values.items() if name in known}
-    return with_core(method, replace(own, **values)) if values else method
-
-
-def range_of(method: Any, sample: Sample) -> Family:
-    """The family that the method would give y, before a modifier changes it."""
-    name = getattr(core(method), "family", "gaussian")
-    return family_of(sample.point_set, name, sample.heaviest)
-
 
 class Modified(FittedWithStatus):
-    """The ``inner`` fit, kept within the range of ``family`` if there is one."""
+    """The ``inner`` fit, kept within the range of y's family if it is ``bounded``.
 
-    def __init__(self, inner: Fitted, family: Family | None = None) -> None:
-        self.inner, self.family = inner, family
+    A subclass changes the error in `_error`, and other y in `_changed`.
+    """
+
+    def __init__(self, modifier: Modifier, sample: Sample, inner: Fitted, bounded: bool) -> None:
+        self._modifier, self._sample, self.inner, self._bounded = modifier, sample, inner, bounded
         self.bandwidth, self.bandwidth_status = inner.bandwidth, inner.bandwidth_status
         self.bandwidth_search = inner.bandwidth_search
+        self.derivative, self.highest_derivative = inner.derivative, inner.highest_derivative
+        if bounded:
+            self._range(0)  # Which refuses y that leave a named family's range.
 
-    def predict_with_status(self, at: Array) -> Curve:
-        return curve_in_range(self.family, self.inner.predict_with_status(at))
+    @cached_property
+    def _family(self) -> Family:
+        """That which the method would give y, before it is changed."""
+        return family_of(self._sample, self._modifier.traits.family)
+
+    def _range(self, derivative: int | None) -> Family | None:
+        return self._family if self._bounded and not self._order(derivative) else None
+
+    def _inner_diagnostics(self, without: tuple[str, ...] = ()) -> dict[str, Any]:
+        return {"title": lambda: repr(self._modifier.method)} | passed_on(
+            self.inner.diagnostics, without
+        )
+
+    def predict_with_status(self, at: Array, derivative: int | None = None) -> Curve:
+        curve = self.inner.predict_with_status(at, derivative)
+        return curve_in_range(self._range(derivative), curve)
+
+    def _changed(self, y: Array, rows: Any) -> Array | None:
+        """What the inner fit would have been given for ``y``, whose data sets are ``rows``."""
+        raise NotImplementedError
+
+    def apply(
+        self, y: Array, at: Array, derivative: int | None = None, debiased: bool = False
+    ) -> Array | None:
+        if debiased:  # The noise is that of the changed y already.
+            return self._with_error.apply(y, at, derivative, debiased)
+        rows = owners(y, *self._sample.y.shape)
+        changed, family = self._changed(y, rows), self._range(derivative)
+        values = None if changed is None else self.inner.apply(changed, at, derivative)
+        if values is None or family is None:
+            return values
+        return in_range(range_for(take_rows(family, rows), y), values)
+
+    @property
+    def _with_error(self) -> Fitted:
+        """The fit whose error and noise this one starts from."""
+        return self.inner
+
+    def _error(self, error_of: ErrorOf, at: Array, order: int) -> Uncertainty | None:
+        raise NotImplementedError
+
+    def error(self, at: Array, derivative: int | None = None) -> Uncertainty | None:
+        order = self._order(derivative)
+        return self._error(lambda fit, points: fit.error(points, derivative), at, order)
 
     def interval(self, at: Array, level: float, simultaneous: bool) -> tuple[Array, Array] | None:
-        return limits_in_range(self.family, self.inner.interval(at, level, simultaneous))
+        def error_of(fit: Fitted, points: Array) -> Uncertainty | None:
+            return error_or_limits(fit, points, level, simultaneous)
+
+        error = self._error(error_of, at, self.derivative)
+        return None if error is None else error.limits(level, simultaneous)
 
     def std_error(self, at: Array) -> Array | None:
-        return self.inner.std_error(at)
+        return self._with_error.std_error(at)
 
     def degrees_of_freedom(self) -> Array | None:
         return self.inner.degrees_of_freedom()

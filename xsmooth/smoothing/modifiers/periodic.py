@@ -5,7 +5,7 @@ the seam, the curve is a weighted mean of the fit there and a period away: the e
 and in slope, whatever the method.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf, pi
@@ -14,34 +14,26 @@ from typing import Any
 import numpy as np
 
 from xsmooth.errors import InputError, check_between
-from xsmooth.execution.arrays import compiled, floats, to_host
-from xsmooth.execution.blocks import column
+from xsmooth.execution.arrays import compiled, floats, indices, to_host
+from xsmooth.execution.blocks import column, take_rows
 from xsmooth.fitting import fit_method
-from xsmooth.inputs.point_set import Circle
+from xsmooth.inputs.point_set import Circle, owners
 from xsmooth.inputs.sample import Sample
 from xsmooth.method import Curve, Fitted
 from xsmooth.numerics.gaps import gaps_between
-from xsmooth.numerics.rows import quantile_in_rows, total
+from xsmooth.numerics.rows import quantile_in_rows, take_in_rows, total
 from xsmooth.numerics.soft import ramp
-from xsmooth.smoothing.local.bandwidth.rule import Given
-from xsmooth.smoothing.local.loess.method import Loess
-from xsmooth.smoothing.local.methods import Smoother
-from xsmooth.smoothing.modifiers.modifier import (
-    Modified,
-    Modifier,
-    changed,
-    core,
-    layer,
-    range_of,
-)
-from xsmooth.smoothing.modifiers.repeated import FittedRepeated, Repeated
-from xsmooth.smoothing.noise.families import limits_in_range
+from xsmooth.smoothing.diagnostics import OF_ROWS, Diagnostics
+from xsmooth.smoothing.inference.clustered import Clustered
+from xsmooth.smoothing.inference.limits import Uncertainty
+from xsmooth.smoothing.modifiers.modifier import ErrorOf, Modified, Modifier
 from xsmooth.smoothing.noise.subjects import Subjects
+from xsmooth.traits import Traits
 from xsmooth_backends import Array, namespace
 from xsmooth_backends.trees import map_leaves
 
 #: From this many periods on, their differences show whether errors within one go together.
-LEAST_CYCLES = 5
+_LEAST_PERIODS = 5
 #: These copies make a Gaussian fit exact up to a bandwidth of a quarter of the period.
 _COPIES = 5
 #: With fewer points a period, merging those of one step would blur the curve.
@@ -51,12 +43,27 @@ _PHASES = 2.0**34
 
 
 @dataclass(frozen=True)
-class Periodic(Modifier):
-    """``method`` for a curve that repeats after ``period``.
+class Periodic(Modifier, built_in=True):
+    """Any method, for a curve that repeats.
 
-    >>> from xsmooth import Adaptive
-    >>> Periodic(Adaptive(), period=24).period
-    24
+    Parameters
+    ----------
+    method : Method
+    period : number
+        In x's units; in days for dates.
+
+    References
+    ----------
+    Di Marzio, Panzera and Taylor (2009). Local polynomial regression for circular predictors.
+    *Statistics & Probability Letters* 79, 2066-2075. Here the data are wrapped, not the kernel.
+
+    Examples
+    --------
+    >>> import xsmooth as xs
+    >>> hour = np.arange(24.0)
+    >>> fit = xs.smooth(hour, np.cos(hour * np.pi / 12), estimator=Periodic(xs.Adaptive(), 24))
+    >>> fit.predict([0, 24, 60]).round(1)
+    array([ 1.,  1., -1.])
     """
 
     period: float = 1.0
@@ -64,8 +71,12 @@ class Periodic(Modifier):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_between("period", self.period, 0, inf)
-        if getattr(core(self), "method", None) == "binned":
+        if self.traits.bins:
             raise InputError("period and method='binned' cannot be combined. Leave method out.")
+
+    @property
+    def traits(self) -> Traits:
+        return super().traits._replace(period=self.period)
 
     def fit(self, sample: Sample) -> Fitted:
         return FittedPeriodic(self, sample)
@@ -91,14 +102,15 @@ def _series_step(x: Array, period: Array) -> Array:
     )
 
 
+def _repeated(arrays: Any, count: int) -> Any:
+    return map_leaves(lambda each: namespace(each).concat([each] * count, axis=1), arrays)
+
+
 def _copies(sample: Sample, period: Array, count: int) -> Sample:
     """``count`` periods of data, centred on the one from 0."""
     xp = namespace(sample.x)
     x = wrapped(sample.x, period * ((1 - count) / 2), period)
-    y, weights, groups = map_leaves(
-        lambda each: namespace(each).concat([each] * count, axis=1),
-        (sample.y, sample.weights, sample.groups),
-    )
+    y, weights, groups = _repeated((sample.y, sample.weights, sample.groups), count)
     x = xp.concat([x + turn * period for turn in range(count)], axis=1)
     circle = Circle(0 * period + count, _series_step(sample.point_set.ordered_x, period))
     return replace(sample, x=x, y=y, weights=weights, groups=groups, circle=circle)
@@ -106,73 +118,72 @@ def _copies(sample: Sample, period: Array, count: int) -> Sample:
 
 class FittedPeriodic(Modified):
     def __init__(self, periodic: Periodic, sample: Sample) -> None:
-        self._periodic, self._sample = periodic, sample
         self._period = column(np.array([float(periodic.period)]), sample.x)
-        method, own = periodic.method, core(periodic)
+        method, traits, chosen = periodic.method, periodic.traits, None
         # With a third copy, a method that tunes itself would take the noise for a cycle.
-        self._count, chosen = 2, None
-        if isinstance(own, Loess):
-            self._count, method = 3, changed(method, span=own.span / 3)
-        elif isinstance(own, Smoother):
+        if traits.one_bandwidth and sample.bandwidth is None:
             chosen = fit_method(method, _copies(sample, self._period, 2))
-            self._count, method = _COPIES, changed(method, bandwidth=Given(chosen.bandwidth))
+            sample = sample.told(bandwidth=chosen.bandwidth)
+        self._count = traits.periods if sample.bandwidth is None else _COPIES
         self._copies = _copies(sample, self._period, self._count)
-        super().__init__(fit_method(method, self._copies))
+        super().__init__(periodic, sample, fit_method(method, self._copies), bounded=False)
         if chosen:
             self.bandwidth_status = chosen.bandwidth_status
             self.bandwidth_search = chosen.bandwidth_search
-            self.family = None if own.bandwidth != "auto" else self.bounds
 
     @cached_property
-    def bounds(self) -> Any:
-        return None if self._periodic.derivative else range_of(self._periodic, self._sample)
-
-    @cached_property
-    def cycles(self) -> np.ndarray:
+    def _periods(self) -> np.ndarray:
         """For each row, the number of periods that its limits take as subjects; or 0."""
-        method, data = self._periodic, self._sample.point_set
-        if layer(method, Repeated) or getattr(core(method), "correlation", "auto") == 0:
+        traits, data = self._modifier.traits, self._sample.point_set
+        if traits.subjects or traits.correlation == 0:
             return data.per_row(0)
-        counts = data.per_row(np.ceil(data.extent.width / method.period))
-        return np.where(counts >= LEAST_CYCLES, counts, 0)
+        counts = data.per_row(np.ceil(data.extent.width / traits.period))
+        return np.where(counts >= _LEAST_PERIODS, counts, 0)
 
     @cached_property
-    def _by_cycles(self) -> FittedRepeated:
+    def _clustered(self) -> Clustered | None:
+        if not self._periods.any():
+            return None
         data = self._sample.point_set
-        cycle = (to_host(data.x) - data.extent.low[:, None]) / self._periodic.period
-        labels = np.tile(np.floor(cycle + 1e-9).astype(np.int64), self._count)
+        periods = (to_host(data.x) - data.extent.low[:, None]) / self._modifier.traits.period
+        labels = np.tile(np.floor(periods + 1e-9).astype(np.int64), self._count)
         subjects = Subjects(self._copies.point_set, labels)
-        return _ByCycles(self.inner, self.bounds, subjects, self._periodic.derivative)
+        used = np.minimum(self._periods, subjects.counts) >= _LEAST_PERIODS
+        # The inner error is of the data as they are, and so already holds all the bias.
+        return Clustered(subjects, self.bandwidth, used, bias=0.0)
 
-    def _around(self, evaluate: Callable[[Array], Any], at: Array) -> Any:
+    def _around(self, evaluate: Callable[[Array], Any], at: Array, rows: Any = None) -> Any:
         points, share = _both_sides(at, self._period)
+        share = share if rows is None else take_rows(share, rows)
         return map_leaves(lambda both: _joined(both, share), evaluate(points))
 
-    def _allowing_for_cycles(self, plain: Any, widen: Callable[[FittedRepeated], Any]) -> Any:
-        if plain is None or not self.cycles.any():
-            return plain
-        many = np.minimum(self.cycles, self._by_cycles.subjects.counts) >= LEAST_CYCLES
-        xp, used = namespace(self._period), column(many, self._period)
-        return map_leaves(lambda a, b: xp.where(used, a, b), widen(self._by_cycles), plain)
+    def _of_originals(self, values: Array) -> Array:
+        """``values`` for all copies, at each point's copy in the period from 0."""
+        return _central(values, self._copies.x, self._period, count=self._count)
 
-    def predict_with_status(self, at: Array) -> Curve:
-        return self._around(super().predict_with_status, at)
+    def predict_with_status(self, at: Array, derivative: int | None = None) -> Curve:
+        return self._around(lambda points: self.inner.predict_with_status(points, derivative), at)
 
-    def interval(self, at: Array, level: float, simultaneous: bool) -> tuple[Array, Array] | None:
-        level **= self._count if simultaneous else 1  # The band need hold only one of the copies.
+    def apply(
+        self, y: Array, at: Array, derivative: int | None = None, debiased: bool = False
+    ) -> Array | None:
+        rows, y = owners(y, *self._sample.y.shape), _repeated(y, self._count)
+        return self._around(lambda both: self.inner.apply(y, both, derivative, debiased), at, rows)
 
-        def limits(points: Array) -> Any:
-            plain: Any = self.inner.interval(points, level, simultaneous)
-            return self._allowing_for_cycles(
-                plain, lambda cycles: cycles.widened(plain, points, level, simultaneous)
-            )
-
-        return self._around(limits, at)
+    def _error(self, error_of: ErrorOf, at: Array, order: int) -> Uncertainty | None:
+        points, share = _both_sides(at, self._period)
+        if (error := error_of(self.inner, points)) is None:
+            return None
+        if self._clustered:
+            error = self._clustered.error(error, points, order)
+        joined = map_leaves(lambda both: _joined(both, share), error._replace(length=None))
+        # The band need hold only one of the copies.
+        return joined._replace(length=None if error.length is None else error.length / self._count)
 
     def std_error(self, at: Array) -> Array | None:
-        def errors(points: Array) -> Any:
-            plain = self.inner.std_error(points)
-            return self._allowing_for_cycles(plain, lambda cycles: cycles.raised(plain, points))
+        def errors(points: Array) -> Array | None:
+            own, clustered = self.inner.std_error(points), self._clustered
+            return clustered.std_error(own, points, self.derivative) if clustered else own
 
         return self._around(errors, at)
 
@@ -183,14 +194,30 @@ class FittedPeriodic(Modified):
         whole = self.inner.degrees_of_freedom()
         return None if whole is None else whole / self._count
 
+    @cached_property
+    def noise(self) -> Any:
+        if (noise := self.inner.noise) is None:
+            return None
+        clusters = self._clustered.clusters() if self._clustered else noise.clusters
+        if clusters:
+            subject, residuals = map(self._of_originals, clusters[:2])
+            clusters = clusters._replace(subject=subject, residuals=residuals)
+        points, period = self._sample.point_set.points, self._modifier.traits.period
+        return replace(noise, points=points, clusters=clusters, period=period)
 
-class _ByCycles(FittedRepeated):
-    """The inner limits are of the data as they are, and so already hold all the bias."""
+    @property
+    def diagnostics(self) -> Mapping[str, Any]:  # type: ignore[override]
+        found = self._inner_diagnostics(without=OF_ROWS) | {"periods": lambda: self._periods}
+        if weights := found.get("robust_weights"):
+            found["robust_weights"] = lambda: self._of_originals(weights())
+        return Diagnostics({}, **found)
 
-    bias = 0.0
 
-    def _within_range(self, limits: tuple[Array, Array], *_: Array) -> tuple[Array, Array]:
-        return limits_in_range(self.family, limits)
+@compiled
+def _central(values: Array, x: Array, period: Array, *, count: int) -> Array:
+    xp, size = namespace(x), x.shape[1] // count
+    copy = xp.astype(xp.ceil(-x[:, :size] / period), xp.int64)
+    return take_in_rows(values, copy * size + indices(size, x))
 
 
 @compiled
@@ -205,6 +232,8 @@ def _both_sides(at: Array, period: Array) -> tuple[Array, Array]:
 @compiled
 def _joined(both: Array, share: Array) -> Array:
     xp, size = namespace(both), share.shape[1]
+    if both.shape[1] == 1:  # A column holds for all points.
+        return both
     own, across = both[:, :size], both[:, size:]
     if xp.isdtype(both.dtype, "integral"):  # Statuses.
         return own | across

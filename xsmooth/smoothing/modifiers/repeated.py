@@ -5,67 +5,122 @@ is fitted with those lines taken away, so it sees the noise within subjects and 
 them. The limits assume no such model: they come from leaving out one subject at a time.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from xsmooth.errors import InputError
 from xsmooth.execution.arrays import compiled, floats
-from xsmooth.execution.blocks import column
+from xsmooth.execution.blocks import take_rows
 from xsmooth.fitting import fit_method
 from xsmooth.inputs.point_set import Points, mean_response
 from xsmooth.inputs.sample import Sample
 from xsmooth.method import Fitted
 from xsmooth.numerics.rows import add_in_rows, take_in_rows, total
 from xsmooth.numerics.soft import TINY
-from xsmooth.smoothing.inference.critical_values import critical_value, student
-from xsmooth.smoothing.modifiers.modifier import Modified, Modifier, changed, core, range_of
-from xsmooth.smoothing.noise.families import Family
-from xsmooth.smoothing.noise.subjects import Between, Subjects
+from xsmooth.smoothing.diagnostics import OF_NOISE, Diagnostics
+from xsmooth.smoothing.inference.clustered import Clustered
+from xsmooth.smoothing.inference.limits import Uncertainty
+from xsmooth.smoothing.modifiers.modifier import ErrorOf, Modified, Modifier
+from xsmooth.smoothing.noise.families import yes_or_no
+from xsmooth.smoothing.noise.subjects import Subjects
+from xsmooth.traits import Traits
 from xsmooth_backends import Array, namespace
-from xsmooth_backends.trees import map_leaves
 
-#: About this share of a method's squared half-width allows for bias, which no jackknife sees.
+#: About this share of a method's squared error allows for bias, which no jackknife sees.
 _BIAS = 0.3
-#: A window that holds few subjects still has the others to show how much subjects differ.
-_LEAST_DOF = 2.0
 
 
 @dataclass(frozen=True)
-class Repeated(Modifier):
-    """``method`` for subjects that were measured several times, as ``groups=`` names them.
+class Repeated(Modifier, built_in=True):
+    """Any method, for subjects that were measured several times, as ``groups=`` names them.
 
-    >>> from xsmooth import Adaptive
-    >>> Repeated(Adaptive()).derivative
-    0
+    Parameters
+    ----------
+    method : Method
+
+    References
+    ----------
+    Rice and Silverman (1991). Estimating the mean and covariance structure nonparametrically when
+    the data are curves. *JRSS B* 53, 233-243.
+
+    DerSimonian and Laird (1986). Meta-analysis in clinical trials. *Controlled Clinical Trials* 7,
+    177-188.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import xsmooth as xs
+    >>> subject, week = np.divmod(np.arange(60), 10)
+    >>> y = week + subject + np.sin(np.arange(60) ** 2)
+    >>> xs.smooth(week, y, groups=subject, estimator=Repeated(xs.Loess())).notes
+    ['The curve and its interval allow for 6 subjects.']
     """
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if getattr(core(self), "correlation", 0) not in ("auto", 0):
+        if self.traits.correlation not in ("auto", 0):
             raise InputError(
                 "groups and correlation cannot be combined. Leave correlation out: the limits "
                 "allow for any within a subject."
             )
 
+    @property
+    def traits(self) -> Traits:
+        return super().traits._replace(subjects=True)
+
     def fit(self, sample: Sample) -> Fitted:
         if sample.groups is None:
             raise InputError("Repeated needs to know the subjects. Pass groups=.")
-        subjects = Subjects(sample.point_set, sample.groups)
-        lines = _own_lines(
-            sample.point_set.points, subjects.residuals, subjects.number, count=subjects.size
+        return FittedRepeated(self, sample, Subjects(sample.point_set, sample.groups))
+
+
+class FittedRepeated(Modified):
+    def __init__(self, repeated: Repeated, sample: Sample, subjects: Subjects) -> None:
+        data, self._subjects = sample.point_set, subjects
+        lines, self._factors = _own_lines(
+            data.points, subjects.residuals, subjects.number, None, count=subjects.size
         )
-        alike = replace(sample, y=sample.y - sample.point_set.scaling.scale * lines, groups=None)
-        inner = fit_method(changed(self.method, family="gaussian"), alike)
-        family = None if self.derivative else range_of(self, sample)
-        return FittedRepeated(inner, family, subjects, self.derivative)
+        alike = replace(sample, y=sample.y - data.scaling.scale * lines, groups=None, working=True)
+        super().__init__(repeated, sample, fit_method(repeated.method, alike), bounded=True)
+        self._clustered = Clustered(subjects, self.bandwidth, data.per_row(True), _BIAS)
+
+    def _changed(self, y: Array, rows: Any) -> Array:
+        data, subjects = self._sample.point_set.responding(y)[0], self._subjects
+        held = take_rows((subjects.number, self._factors), rows)
+        residuals = subjects.residuals_of(data.points, rows)
+        return (
+            y
+            - data.scaling.scale * _own_lines(data.points, residuals, *held, count=subjects.size)[0]
+        )
+
+    def _error(self, error_of: ErrorOf, at: Array, order: int) -> Uncertainty | None:
+        if (error := error_of(self.inner, at)) is None:
+            return None
+        return self._clustered.error(error, at, order, self._range(order))
+
+    def std_error(self, at: Array) -> Array | None:
+        return self._clustered.std_error(self.inner.std_error(at), at, self.derivative)
+
+    @cached_property
+    def noise(self) -> Any:
+        noise = self.inner.noise
+        return noise and replace(noise, clusters=self._clustered.clusters())
+
+    @property
+    def diagnostics(self) -> Mapping[str, Any]:  # type: ignore[override]
+        found = self._inner_diagnostics(without=OF_NOISE)
+        found |= {"yes_or_no": lambda: yes_or_no(self._family)}
+        return Diagnostics({"subjects": self._subjects.counts}, **found)
 
 
 @compiled
-def _own_lines(points: Points, residuals: Array, subject: Array, *, count: int) -> Array:
-    """Each subject's level and slope, shrunk toward 0 as far as noise explains how they differ."""
+def _own_lines(
+    points: Points, residuals: Array, subject: Array, held: Any, *, count: int
+) -> tuple[Array, tuple[Array, ...]]:
+    """Each subject's level and slope, shrunk toward 0 as far as noise explains how they differ;
+    and the factors that do so, unless they are ``held``."""
     xp, x = namespace(residuals), points.x
     weights = xp.ones_like(x) if points.weights is None else points.weights
     residuals = mean_response(residuals, points.weights)
@@ -85,101 +140,22 @@ def _own_lines(points: Points, residuals: Array, subject: Array, *, count: int) 
         left, dof = left - term * take_in_rows(estimate, subject), dof - total(known)
         terms.append((term, information, estimate))
     noise = total(weights * left * left) / xp.maximum(dof, 1.0)
-    lines = 0 * residuals
-    for term, information, estimate in terms:
-        # What all subjects share belongs to the curve. τ² is DerSimonian and Laird's estimate.
-        mass, known = total(information) + TINY, total(floats(information > 0))
+    lines, factors = 0 * residuals, []
+    for which, (term, information, estimate) in enumerate(terms):
+        # What all subjects share belongs to the curve.
+        mass = total(information) + TINY
         estimate = estimate - total(information * estimate) / mass
-        excess = total(information * estimate**2) - (known - 1) * noise
-        spread = xp.maximum(excess, 0.0) / xp.maximum(
-            mass - total(information**2) / mass, 1e-9 * mass
-        )
-        trust = spread * information / (spread * information + noise + TINY)
-        effect = trust * estimate * floats(dof > 0)
+        factor = held[which] if held else _shrinkage(estimate, information, noise) * floats(dof > 0)
+        effect = factor * estimate
         effect = effect - total(information * effect) / mass
         lines = lines + term * take_in_rows(effect, subject)
-    return lines
+        factors.append(factor)
+    return lines, tuple(factors)
 
 
-class FittedRepeated(Modified):
-    """The inner fit, with limits at least as wide as the jackknife over subjects says."""
-
-    bias = _BIAS
-
-    def __init__(
-        self, inner: Fitted, family: Family | None, subjects: Subjects, derivative: int
-    ) -> None:
-        super().__init__(inner, family)
-        self.subjects, self._derivative = subjects, derivative
-
-    @cached_property
-    def _width(self) -> np.ndarray:
-        """The jackknife's bandwidth. A local line matches a local quadratic of twice its own."""
-        if self.bandwidth is None:
-            return self.subjects.bandwidth
-        return np.maximum(self.subjects.bandwidth, self.bandwidth / (1 if self._derivative else 2))
-
-    @cached_property
-    def _jackknife(self) -> Between:
-        return self.subjects.jackknife(self._width, self._derivative)
-
-    def interval(self, at: Array, level: float, simultaneous: bool) -> tuple[Array, Array] | None:
-        limits = self.inner.interval(at, level, simultaneous)
-        return None if limits is None else self.widened(limits, at, level, simultaneous)
-
-    def widened(
-        self, limits: tuple[Array, Array], at: Array, level: float, simultaneous: bool
-    ) -> tuple[Array, Array]:
-        """The inner fit's ``limits``, allowing for the subjects."""
-        # The weights of a Gaussian local line turn by 1/√2 radians a bandwidth, and 1 at the ends.
-        length = self.subjects.data.extent.width / self._width * (0.5 + self._derivative) ** 0.5 + 1
-        z = column(critical_value(level, length if simultaneous else None), at)
-        counts = column(self.subjects.counts * 1.0, at)
-        between = self.subjects.read(self._jackknife, at)
-        limits = _widened(limits, between, z, counts, bias=self.bias)
-        return self._within_range(limits, between.subjects, z)
-
-    def _within_range(self, limits: tuple[Array, Array], subjects: Array, z: Array) -> Any:
-        return limits if self.family is None else _wilsons(limits, self.family, subjects, z)
-
-    def std_error(self, at: Array) -> Array | None:
-        error = self.inner.std_error(at)
-        return None if error is None else self.raised(error, at)
-
-    def raised(self, error: Array, at: Array) -> Array:
-        """The inner fit's standard ``error``, or the jackknife's where that is larger."""
-        xp = namespace(error)
-        return xp.maximum(error, xp.sqrt(self.subjects.read(self._jackknife, at).variance))
-
-
-@compiled
-def _widened(
-    limits: tuple[Array, Array],
-    between: Between,
-    z: Array,
-    counts: Array,
-    *,
-    bias: float,
-) -> tuple[Array, Array]:
-    xp, (lower, upper) = namespace(z), limits
-    dof = xp.minimum(xp.maximum(between.subjects - 1, _LEAST_DOF), counts - 1)
-    own, jackknife = (upper - lower) / 2, student(z, dof) * xp.sqrt(between.variance + TINY)
-    half_width = xp.maximum(xp.sqrt(jackknife**2 + bias * own**2), own)
-    lower, upper = (
-        xp.where(own < xp.inf, end + side * (half_width - own), end)
-        for end, side in ((lower, -1), (upper, 1))
-    )
-    return lower, upper
-
-
-@compiled
-def _wilsons(
-    limits: tuple[Array, Array], family: Family, subjects: Array, z: Array
-) -> tuple[Array, Array]:
-    """Where no subject shows an event, one of them may yet have had one."""
-    xp, (lower, upper), event = namespace(z), limits, family.trial / subjects
-    centre = xp.where(upper - lower < xp.inf, (lower + upper) / 2, 0.0)
-    variance = family.variance(centre, event)
-    least = z * xp.sqrt(event * xp.maximum(variance - family.variance(centre, 0 * event), 0.0))
-    found = family.limits(centre, xp.maximum((upper - lower) / 2, least), variance)
-    return map_leaves(lambda new, old: xp.where(family.bounded > 0, new, old), found, limits)
+def _shrinkage(estimate: Array, information: Array, noise: Array) -> Array:
+    """τ² / (τ² + the estimate's own variance), with DerSimonian and Laird's τ²."""
+    xp, mass = namespace(noise), total(information) + TINY
+    excess = total(information * estimate**2) - (total(floats(information > 0)) - 1) * noise
+    spread = xp.maximum(excess, 0.0) / xp.maximum(mass - total(information**2) / mass, 1e-9 * mass)
+    return spread * information / (spread * information + noise + TINY)

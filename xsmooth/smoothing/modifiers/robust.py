@@ -2,16 +2,17 @@
 
     wᵢ = (1 - uᵢ²)² for |uᵢ| < 1, and else 0,    uᵢ = rᵢ / 6s.    (1)
 
-Loess takes them as weights, as lowess does. A method that tunes itself would mistake weights for
-precisions, and so does an interval. Those get pseudo-values, whose plain fit solves the same
-equations and has the robust fit's variance:
+A method that does not tune itself takes them as weights, as lowess does. One that does would
+mistake weights for precisions, and so does an interval. Those get pseudo-values, whose plain fit
+solves the same equations and has the robust fit's variance:
 
     yᵢ* = fᵢ + wᵢ rᵢ / mean ψ'(uᵢ),    ψ'(u) = (1 - u²)(1 - 5u²).    (2)
 """
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,22 +21,17 @@ from xsmooth.execution.arrays import clamp, compiled, constant, floats
 from xsmooth.execution.blocks import in_row_blocks, take_rows
 from xsmooth.fitting import fit_method
 from xsmooth.inputs.sample import Sample
-from xsmooth.method import Fitted, Method
+from xsmooth.method import Fitted
 from xsmooth.numerics.rows import quantile_in_rows, total
 from xsmooth.numerics.soft import TINY
-from xsmooth.smoothing.local.loess.method import Loess
+from xsmooth.smoothing.diagnostics import OF_NOISE, Diagnostics
+from xsmooth.smoothing.inference.limits import Uncertainty
 from xsmooth.smoothing.modifiers import medians
-from xsmooth.smoothing.modifiers.modifier import (
-    Modified,
-    Modifier,
-    changed,
-    core,
-    layer,
-    range_of,
-)
-from xsmooth.smoothing.modifiers.periodic import Periodic, wrapped
-from xsmooth.smoothing.noise.families import limits_in_range
-from xsmooth_backends import Array, namespace
+from xsmooth.smoothing.modifiers.modifier import ErrorOf, Modified, Modifier
+from xsmooth.smoothing.modifiers.periodic import wrapped
+from xsmooth.smoothing.noise.families import NAMED
+from xsmooth.traits import Traits
+from xsmooth_backends import Array, backend_of, namespace
 
 MOST_ITERATIONS = 100
 #: An outlier keeps this weight, since it still counts toward a span.
@@ -45,11 +41,30 @@ _NO_NOISE = 1e-3
 
 
 @dataclass(frozen=True)
-class Robust(Modifier):
-    """``method``, fitted again ``iterations`` times with less weight on large residuals.
+class Robust(Modifier, built_in=True):
+    """Any method, fitted again with less weight on large residuals.
 
-    >>> Robust(Loess(span=2 / 3)).iterations  # lowess
-    3
+    Parameters
+    ----------
+    method : Method
+    iterations : 1 to 100
+
+    References
+    ----------
+    Cleveland (1979). Robust locally weighted regression and smoothing scatterplots. *JASA* 74,
+    829-836.
+
+    Oh, Nychka and Lee (2007). The role of pseudo data for robust smoothing with application to
+    wavelet regression. *Biometrika* 94, 893-904.
+
+    Examples
+    --------
+    >>> import xsmooth as xs
+    >>> x = np.arange(30.0)
+    >>> y = np.where(x == 10, 99, np.sin(x * x))
+    >>> lowess = xs.smooth(x, y, estimator=Robust(xs.Loess(span=2 / 3)))
+    >>> np.flatnonzero(lowess.robust_weights == 0)
+    array([10])
     """
 
     iterations: int = 3
@@ -57,91 +72,134 @@ class Robust(Modifier):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_integer("robust", self.iterations, 1, MOST_ITERATIONS)
-        if (family := getattr(core(self), "family", None)) in ("binomial", "poisson"):
+        if (family := self.traits.family) in NAMED:
             raise InputError(
                 f"robust and family={family!r} cannot be combined, since rare events would pass "
                 "for outliers. Leave one of them out."
             )
+
+    @property
+    def traits(self) -> Traits:
+        return super().traits._replace(robust=True)
 
     def fit(self, sample: Sample) -> Fitted:
         return FittedRobust(self, sample)
 
 
 class _Round(NamedTuple):
+    """The weights of (1), the mean ψ' of (2), and the pseudo-values."""
+
     weights: Array
+    slope: Array
     pseudo_values: Array
 
 
 class FittedRobust(Modified):
     def __init__(self, robust: Robust, sample: Sample) -> None:
-        family, self._sample = range_of(robust, sample), sample
-        self._method = method = changed(robust.method, family="gaussian")
-        self._as_lowess = isinstance(method, Loess)
-        level, x = changed(method, derivative=0), sample.x
-        present = (
-            namespace(x).ones_like(x[:1, :]) > 0 if sample.weights is None else sample.weights > 0
-        )
-        order = None if self._as_lowess else medians.order_of(_places(x, method), sample.y, present)
+        self._robust, self._sample = robust, sample
+        self._as_lowess = robust.method.traits.reweights
+        for _, found in self._rounds():
+            self._last = found
+        inner = fit_method(robust.method, self._working(self._last))
+        super().__init__(robust, sample, inner, bounded=not self._as_lowess)
 
-        working = sample if order is None else replace(sample, y=self._start(order))
-        for _ in range(robust.iterations):
-            values = fit_method(level, working).predict(x)
-            self._round = _reweight(sample.y, values, present, order)
-            working = self._weighted() if self._as_lowess else self._pseudo_sample()
-        bounded = not (self._as_lowess or robust.derivative)
-        super().__init__(fit_method(method, working), family if bounded else None)
-        self._range = None if robust.derivative else family
+    def _rounds(self) -> Iterator[tuple[Fitted, _Round]]:
+        """Each fit before the last, and what its residuals say."""
+        sample, order = self._sample, self._neighbours
+        y = sample.y if order is None else _start(sample.y, order)
+        working = sample.told(working=True) if order is None else replace(sample, y=y, working=True)
+        for _ in range(self._robust.iterations):
+            curve = working.told(derivative=0) if self._estimates_a_derivative else working
+            fit = fit_method(self._robust.method, curve)
+            found = _reweight(sample.y, fit.predict(sample.x), self._present, order)
+            yield fit, found
+            working = self._working(found)
 
     @property
-    def weights(self) -> Array:
-        """``(rows, n)``: those of (1) in the last round."""
-        return self._round.weights
-
-    def _start(self, order: medians.Order) -> Array:
-        """A method that tunes itself would follow a gross error, and leave it no residual."""
-        data, both = self._sample.point_set, (self._sample.y, order)
-
-        def of_block(rows: np.ndarray) -> Array:
-            return medians.without_gross_errors(*take_rows(both, rows))
-
-        return in_row_blocks(data.backend, data.per_row(data.size * medians.WINDOW), of_block)
-
-    def _weighted(self) -> Sample:
-        y, weights = _as_weights(self._sample.y, self._round.weights, self._sample.weights)
-        return replace(self._sample, y=y, weights=weights)
-
-    def _pseudo_sample(self) -> Sample:
-        return replace(self._sample, y=self._round.pseudo_values)
+    def _estimates_a_derivative(self) -> bool:
+        return bool(self._sample.derivative or self._robust.traits.derivative)
 
     @cached_property
-    def of_pseudo_values(self) -> Fitted:
-        return fit_method(self._method, self._pseudo_sample()) if self._as_lowess else self.inner
+    def _present(self) -> Array:
+        x, weights = self._sample.x, self._sample.weights
+        return (namespace(x).ones_like(x[:1, :]) if weights is None else weights) > 0
 
-    def interval(self, at: Array, level: float, simultaneous: bool) -> tuple[Array, Array] | None:
-        limits = self.of_pseudo_values.interval(at, level, simultaneous)
-        if limits and self._as_lowess:
-            shift = self.inner.predict(at) - self.of_pseudo_values.predict(at)
-            limits = limits[0] + shift, limits[1] + shift
-        return limits_in_range(self._range, limits)
+    @cached_property
+    def _neighbours(self) -> medians.Order | None:
+        """On a periodic curve, they are those in phase. Lowess looks at none."""
+        if self._as_lowess:
+            return None
+        x, period = self._sample.x, self._robust.traits.period
+        if period is not None:
+            length = constant(np.array([[float(period)]]), x)
+            x = wrapped(x, 0 * length, length)
+        return medians.order_of(x, self._sample.y, self._present)
 
-    def std_error(self, at: Array) -> Array | None:
-        return self.of_pseudo_values.std_error(at)
+    def _working(self, found: _Round) -> Sample:
+        if not self._as_lowess:
+            return replace(self._sample, y=found.pseudo_values, working=True)
+        y, weights = _as_weights(self._sample.y, found.weights, self._sample.weights)
+        return replace(self._sample, y=y, weights=weights, working=True)
+
+    @cached_property
+    def _held(self) -> list[tuple[Fitted, _Round]]:
+        """Only `apply` needs the earlier fits, so they are made again for it."""
+        return list(self._rounds())
+
+    def _changed(self, y: Array, rows: Any) -> Array | None:
+        if self._as_lowess:
+            return _as_weights(y, take_rows(self._last.weights, rows), None)[0]
+        working = _start(y, take_rows(self._neighbours, rows))
+        for fit, found in self._held:
+            if (values := fit.apply(working, self._sample.x)) is None:
+                return None
+            working = _pseudo_values(y, values, *take_rows(found[:2], rows))
+        return working
+
+    @cached_property
+    def _with_error(self) -> Fitted:
+        if not self._as_lowess:
+            return self.inner
+        pseudo = replace(self._sample, y=self._last.pseudo_values, working=True)
+        return fit_method(self._robust.method, pseudo)
+
+    def _error(self, error_of: ErrorOf, at: Array, order: int) -> Uncertainty | None:
+        if (error := error_of(self._with_error, at)) is None:
+            return None
+        if self._as_lowess:
+            shift = self.inner.predict(at, order) - self._with_error.predict(at, order)
+            curve = None if error.curve is None else error.curve + shift
+            error = error._replace(centre=error.centre + shift, curve=curve)
+        return error if order else error._replace(family=self._family, variance=None)
+
+    @cached_property
+    def noise(self) -> Any:
+        return self._with_error.noise
+
+    @property
+    def diagnostics(self) -> Mapping[str, Any]:  # type: ignore[override]
+        def of_pseudo_values(name: str) -> Any:
+            return self._with_error.diagnostics[name]
+
+        found = self._inner_diagnostics()
+        found |= {name: partial(of_pseudo_values, name) for name in OF_NOISE if name in found}
+        return Diagnostics({}, **found | {"robust_weights": lambda: self._last.weights})
 
 
-def _places(x: Array, method: Method) -> Array:
-    """Where points lie along the curve: on a periodic one, neighbours are those in phase."""
-    if (periodic := layer(method, Periodic)) is None:
-        return x
-    period = constant(np.array([[float(periodic.period)]]), x)
-    return wrapped(x, 0 * period, period)
+def _start(y: Array, order: Any) -> Array:
+    """A method that tunes itself would follow a gross error, and leave it no residual."""
+
+    def of_block(rows: np.ndarray) -> Array:
+        return medians.without_gross_errors(*take_rows((y, order), rows))
+
+    return in_row_blocks(backend_of(y), np.full(y.shape[0], y.shape[1] * medians.WINDOW), of_block)
 
 
 @compiled
 def _reweight(y: Array, values: Array, present: Array, order: medians.Order | None) -> _Round:
     """Given an ``order``, s rises where the noise is larger, so that a noisy stretch is kept."""
     xp = namespace(y)
-    values = xp.where(xp.isnan(values), y, values)
-    residuals, present = y - values, xp.broadcast_to(present, y.shape)
+    residuals, present = _residuals(y, values), xp.broadcast_to(present, y.shape)
     scale = quantile_in_rows(xp.abs(residuals), present, 0.5)
     if order is not None:
         spread = quantile_in_rows(xp.abs(y - quantile_in_rows(y, present, 0.5)), present, 0.5)
@@ -151,8 +209,19 @@ def _reweight(y: Array, values: Array, present: Array, order: medians.Order | No
     scale = xp.maximum(scale, 1e-14 * xp.abs(y) + TINY)
     squares = xp.minimum(xp.abs(residuals) / (6 * scale), 1.0) ** 2
     weights, counted = (1 - squares) ** 2, floats(present)  # Equation (1).
-    slope = total(counted * (1 - squares) * (1 - 5 * squares)) / total(counted)
-    return _Round(weights, values + weights * residuals / xp.maximum(slope, 0.5))  # Equation (2).
+    slope = xp.maximum(total(counted * (1 - squares) * (1 - 5 * squares)) / total(counted), 0.5)
+    return _Round(weights, slope, _pseudo_values(y, values, weights, slope))
+
+
+def _residuals(y: Array, values: Array) -> Array:
+    return namespace(y).where(namespace(y).isnan(values), 0.0, y - values)
+
+
+@compiled
+def _pseudo_values(y: Array, values: Array, weights: Array, slope: Array) -> Array:
+    """Equation (2)."""
+    xp = namespace(y)
+    return xp.where(xp.isnan(values), y, values + weights * (y - values) / slope)
 
 
 @compiled

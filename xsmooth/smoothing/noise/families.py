@@ -1,19 +1,19 @@
 """Proportions and counts: their range, their variance, and limits that respect both."""
 
-from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from xsmooth.errors import InputError, check_between, check_choice
 from xsmooth.execution.arrays import compiled, floats, to_host
 from xsmooth.inputs.point_set import Points, PointSet, Scaling, mean_response
+from xsmooth.inputs.sample import Sample
 from xsmooth.method import Curve
 from xsmooth.numerics.soft import TINY
 from xsmooth_backends import Array, namespace
-from xsmooth_backends.trees import map_leaves
 
-FAMILIES = ("auto", "gaussian", "binomial", "poisson")
+NAMED = "binomial", "poisson"
+FAMILIES = "auto", "gaussian", *NAMED
 #: y comes back from its standardised form to within this share of its scale.
 _ROUNDING = 1e-12
 
@@ -67,16 +67,20 @@ class Family(NamedTuple):
 
 
 @compiled
-def _in_range(family: Family, values: Array) -> Array:
+def in_range(family: Family, values: Array) -> Array:
     return family.clip(values)
 
 
 def curve_in_range(family: Family | None, curve: Curve) -> Curve:
-    return curve if family is None else curve._replace(values=_in_range(family, curve.values))
+    return curve if family is None else curve._replace(values=in_range(family, curve.values))
 
 
-def limits_in_range(family: Family | None, limits: tuple[Array, Array] | None) -> Any:
-    return limits if family is None else map_leaves(partial(_in_range, family), limits)
+@compiled
+def range_for(family: Family, y: Array) -> Family:
+    """Without bounds in the rows where other ``y`` leave them, as drawn noise does."""
+    xp = namespace(y)
+    inside = floats(xp.all((y >= 0) & ((y <= 1) | (family.proportion == 0)), axis=1, keepdims=True))
+    return family._replace(bounded=inside * family.bounded, proportion=inside * family.proportion)
 
 
 def check_noise(family: str, correlation: float | str) -> None:
@@ -88,21 +92,34 @@ def check_noise(family: str, correlation: float | str) -> None:
         check_between("correlation", correlation, -1, 1)
 
 
-def family_of(data: PointSet, name: str, heaviest: Array | None = None) -> Family:
-    """The family of each data set: as named, or as its y shows. ``heaviest`` is `Sample`'s."""
-    family, faults = _recognise(data.points, data.scaling, heaviest, name=name)
-    if name in ("binomial", "poisson") and np.any(to_host(faults)):
-        wanted = "yes/no values or proportions from 0 to 1" if name == "binomial" else "y ≥ 0"
-        remedy = "Divide successes by trials, and pass the trials as weights" * (name == "binomial")
-        raise InputError(f"family={name!r} needs {wanted}. {remedy or 'Leave the family out'}.")
+def family_of(sample: Sample, name: str) -> Family:
+    """The family of each data set: as named, or as its y shows."""
+    name = "gaussian" if sample.working else name
+    family, faults = recognise(sample.point_set, name, sample.heaviest)
+    if name in NAMED and np.any(to_host(faults)):
+        if name == "poisson":
+            raise InputError("family='poisson' needs y ≥ 0. Leave the family out.")
+        raise InputError(
+            "family='binomial' needs yes/no values or proportions from 0 to 1. Divide successes by "
+            "trials, and pass the trials as weights."
+        )
     return family
+
+
+def recognise(data: PointSet, name: str, heaviest: Array | None = None) -> tuple[Family, Array]:
+    """The family, and whether y leaves its range. ``heaviest`` is `Sample`'s."""
+    return _recognise(data.points, data.scaling, heaviest, name=name)
+
+
+def yes_or_no(family: Family) -> np.ndarray:
+    """For each row, whether y was found to be so, with no family named."""
+    return to_host(family.recognised)[:, 0] > 0
 
 
 @compiled
 def _recognise(
     points: Points, scaling: Scaling, heaviest: Array | None, *, name: str
 ) -> tuple[Family, Array]:
-    """The family, and whether y leaves its range."""
     xp, weights = namespace(points.x), points.weights
     y = scaling.centre + scaling.scale * mean_response(points.sums, weights)
     slack = _ROUNDING * (scaling.scale + xp.abs(scaling.centre))
@@ -120,8 +137,8 @@ def _recognise(
     if name == "binomial" and heaviest is not None:
         trial = xp.where((heaviest != 1) | (equal == 0), 1 / heaviest, trial)
     if name == "auto":
-        yes_or_no = whole * small
-        return Family(whole, yes_or_no, yes_or_no, trial, 0 * trial, yes_or_no), positive < 0
+        binary = whole * small
+        return Family(whole, binary, binary, trial, 0 * trial, binary), positive < 0
     bounded, proportion = (
         0 * trial + float(each) for each in (name != "gaussian", name == "binomial")
     )

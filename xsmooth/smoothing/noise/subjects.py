@@ -55,13 +55,17 @@ class Subjects:
     def _by_folds(
         self, sums: Array, rows: np.ndarray, folds: int, use: Callable[[np.ndarray, Points], Any]
     ) -> Any:
-        """``use`` on blocks of ``rows``: their places in it, and a row of cells for each fold."""
-        whole = self.data.points._replace(x=self._x, sums=sums), self._fold, self._cell
+        """``use`` on blocks of ``rows``: their places in it, and a row of cells for each fold.
+
+        ``sums`` has a row for each data set, or for each of ``rows``.
+        """
+        whole = self.data.points._replace(x=self._x, sums=None), self._fold, self._cell
 
         def of_block(some: np.ndarray) -> Any:
             points, *slots = take_rows(whole, rows[some])
-            each = broadcast(points.sums, (len(some), self.data.size))  # A search repeats rows.
-            return use(some, _tables(points._replace(sums=each), *slots, folds=folds))
+            own = take_rows(sums, rows[some] if sums.shape[0] == self.data.rows else some)
+            own = broadcast(own, (len(some), self.data.size))  # A search repeats rows.
+            return use(some, _tables(points._replace(sums=own), *slots, folds=folds))
 
         width = max(self.data.size, folds * self._x.shape[1]) // 4 + 1
         return in_row_blocks(self.data.backend, np.full(len(rows), width), of_block)
@@ -86,14 +90,16 @@ class Subjects:
 
     @cached_property
     def residuals(self) -> Array:
-        """Of standardised y about that fit, times their weights."""
+        return self.residuals_of(self.data.points, np.arange(self.data.rows))
+
+    def residuals_of(self, points: Points, rows: np.ndarray) -> Array:
+        """Of the data sets ``rows``: standardised y about that fit, times the weights."""
 
         def pilot(some: np.ndarray, own: Points) -> Array:
-            return _fit(own, self.bandwidth[some], own.x, LocalModel())
+            return _fit(own, self.bandwidth[rows[some]], own.x, LocalModel())
 
-        points = self.data.points
-        values = self._by_folds(points.sums, np.arange(self.data.rows), 1, pilot)
-        return _residuals(points, self._x, values)
+        values = self._by_folds(points.sums, rows, 1, pilot)
+        return _residuals(points, take_rows(self._x, rows), values)
 
     def jackknife(self, bandwidth: np.ndarray, derivative: int) -> Between:
         """For a local polynomial of that bandwidth, at the cells and of standardised y."""

@@ -76,8 +76,8 @@ def replicates(knots: Knots) -> Replicates:
     copies = floats(within < 1e-14)
     excess = (between + 1e-20) / (within + 1e-14)
     enough = ramp(zeros[:, :1] + size, _FEW_KNOTS, _ENOUGH_KNOTS)
-    if knots.turns is not None:
-        enough = enough * floats(size > _MOST_PHASES * knots.turns)
+    if knots.periods is not None:
+        enough = enough * floats(size > _MOST_PHASES * knots.periods)
     z = xp.log(excess) / xp.sqrt(4 / max(size - 2, 1) + 2 / (dof + TINY))
     shared = xp.maximum(enough * ramp(z, 1.0, 3.0), copies)
     # τ² / σ² is what makes second differences of the means as noisy as they are found to be.

@@ -1,45 +1,35 @@
 """The result of `smooth`."""
 
+from collections.abc import Callable, Hashable, Iterator
 from copy import copy
 from dataclasses import replace
-from functools import cached_property, partial
-from math import prod
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from xsmooth.errors import InputError, check_between, check_choice, check_integer
-from xsmooth.execution.arrays import copied, to_host
-from xsmooth.execution.blocks import column
-from xsmooth.fitting import fit_method
+from xsmooth.errors import InputError, check_integer
+from xsmooth.execution.arrays import broadcast, to_host
+from xsmooth.execution.blocks import join_rows
+from xsmooth.inputs.axis import LogAxis
 from xsmooth.inputs.frames import Naming
-from xsmooth.inputs.observations import Observations
-from xsmooth.inputs.shapes import Shape
-from xsmooth.method import Curve, Method, add_status
-from xsmooth.smoothing.adaptive.method import ADAPTIVE, Adaptive
-from xsmooth.smoothing.local.bandwidth.choice import BandwidthChoice
-from xsmooth.smoothing.local.bandwidth.rule import Bandwidths
-from xsmooth.smoothing.local.gaps import on_trend
-from xsmooth.smoothing.local.loess.method import Loess
-from xsmooth.smoothing.local.methods import LocalPolynomial, Smoother
-from xsmooth.smoothing.modifiers.modifier import core, layer
-from xsmooth.smoothing.modifiers.periodic import Periodic
+from xsmooth.smoothing.local.bandwidth.choice import status_notes
+from xsmooth.smoothing.options import refuse_clashes
 from xsmooth.smoothing.results import tables, words
-from xsmooth.smoothing.results.at_data import AtData
-from xsmooth.smoothing.results.view import View
-from xsmooth.smoothing.spacing import resolving_grid
-from xsmooth.status import Status
-from xsmooth_backends import Array, namespace
-from xsmooth_backends.trees import map_leaves
+from xsmooth.smoothing.results.batch import Batch
+from xsmooth.smoothing.results.evaluated import Evaluated, LimitOptions
+from xsmooth.smoothing.results.findings import findings
+from xsmooth.smoothing.results.groups import Groups
+from xsmooth_backends import Array
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-KINDS = ("confidence", "prediction")
-
 
 class Fit:
-    """Smoothed curves, one for each data set of a batch.
+    """What `smooth` returns: one curve, or one for each data set of a batch or each group.
+
+    With ``by``, the first axis runs over `labels`, and ``fit[label]`` is that group's own fit.
 
     Attributes
     ----------
@@ -54,67 +44,82 @@ class Fit:
         If it varies along x, the geometric mean of `local_bandwidth` over the data. None for a
         method that has none.
     choice : BandwidthChoice
-        How a built-in smoother's bandwidth came about.
+        How a built-in smoother's bandwidth came about. None for loess, and with ``by``.
     omitted : (...)
-        How many points ``nan_policy="omit"`` left out.
+        How many points ``nan_policy="omit"`` left out; with ``by``, in all.
+    labels : list
+        With ``by``: in their natural order, or that of their categories. Otherwise None.
+    skipped : list
+        The labels that have too few distinct points for any curve, and are not among `labels`.
+
+    Examples
+    --------
+    >>> import xsmooth as xs
+    >>> x, kind = np.tile(np.arange(10.0), 2), ["up"] * 10 + ["down"] * 10
+    >>> fit = xs.smooth(x, np.r_[x[:10], -x[10:]], by=kind)
+    >>> fit.labels, fit.predict([4.5]).round(2).tolist()
+    (['down', 'up'], [[-4.5], [4.5]])
+    >>> fit["up"].predict(4.5, derivative=1).round(2)
+    np.float64(1.0)
     """
 
     def __init__(
-        self, data: Observations, method: Method, at: Any, naming: Naming, flags: int = 0
+        self, batches: list[Batch], at: Any, naming: Naming, groups: Groups | None = None
     ) -> None:
-        self._data, self.estimator, self._naming = data, method, naming
-        sample, own = data.sample, core(method)
-        self._view = View(data, method)
-        smoother, adaptive = isinstance(own, Smoother), isinstance(own, Adaptive)
-        # Other methods may look at y again, after the caller has changed it.
-        if own is not method or not (smoother or type(own) in (Adaptive, Loess)):
-            sample = replace(sample, y=copied(sample.y))
-        self._fitted = fitted = fit_method(method, sample)
-        self._rows = AtData(sample, data.sample.point_set, method, fitted)
-        self._flags = self._view.points.per_row(fitted.bandwidth_status | flags)
-        self.choice: Any = None
-        self.bandwidth: Any = None
-        if fitted.bandwidth is not None:
-            rule = own.bandwidth if smoother and isinstance(own.bandwidth, str) else None
-            found = Bandwidths(fitted.bandwidth, self._flags, *fitted.bandwidth_search)
-            choice = BandwidthChoice.of(data, found, ADAPTIVE if adaptive else rule)
-            self.choice, self.bandwidth = choice if smoother or adaptive else None, choice.value
-        self.omitted = data.omitted.reshape(data.batch).copy()[()]
-        self._on_own_grid = at is None and getattr(own, "method", None) != "binned"
-        self._evaluate(*([self._view.grid()] if at is None else data.points("at", at)))
+        first, data = batches[0], batches[0].data
+        self._batches, self._naming, self._groups = batches, naming, groups
+        self._place, self._chosen_points = data.place, copy(at) if groups else None
+        self._alone: dict[Hashable, Fit] = {}
+        self.estimator, self.labels = first.method, groups.labels if groups else None
+        self.skipped = groups.skipped if groups else []
+        self.omitted = groups.omitted if groups else data.omitted.reshape(data.batch).copy()[()]
+        self.bandwidth = self._joined([each.choice and each.choice.value for each in batches])
+        by_rule_or_given = first.traits.rule or first.traits.one_bandwidth
+        self.choice = first.choice if by_rule_or_given and not groups else None
+        self._evaluate([Evaluated.of(batch, self._for_all(at)) for batch in batches], at is None)
 
-    def _evaluate(self, at: Array, shape: Shape | None = None) -> None:
-        data, xp = self._data, namespace(at)
-        self._at, self._shape = at, (*data.batch, at.shape[1]) if shape is None else shape
-        shared = self._at.shape[0] == 1 and prod(data.batch) > 1
-        at_shape = self._shape[len(data.batch) :] if shared else self._shape
-        self.at = data.axis.labels(data.place, xp.reshape(self._at, at_shape))
-        curve = self._curve(at)
-        if curve.status is None:
-            curve = curve._replace(status=xp.zeros_like(curve.values, dtype=xp.int16))
-        status = add_status(curve, self._flags).status
-        self.values = self._result(curve.values, self._shape)
-        self.status = self._result(status, self._shape, blank=int(Status.TOO_FEW_POINTS))
+    def _evaluate(self, points: list[Evaluated], own_grids: bool) -> None:
+        self._points = points
+        self.values, self.status = self._joined([each.curves for each in points])
+        if self._groups and own_grids:
+            grids = self._joined([broadcast(each.at, each.shape) for each in points])
+            self.at = self._batches[0].data.axis.labels(self._place, grids)
+        else:
+            self.at = points[0].labels()
 
-    def _curve(self, at: Array) -> Curve:
-        method, curve = self.estimator, self._fitted.predict_with_status(at)
-        # Studies and cross-validation need a value everywhere, and so keep the lower degree.
-        if type(core(method)) is LocalPolynomial and not layer(method, Periodic):
-            return on_trend(curve, self._view.points, self._fitted.bandwidth, at)
-        return curve
+    def _for_all(self, points: Any) -> Any:
+        if self._groups and np.ndim(points) > 1:
+            raise InputError("All groups take one list of points. For one's own, use fit[label].")
+        return points
 
-    def _result(self, array: Array, shape: Shape, blank: float = np.nan) -> Array:
-        data = self._data
-        if data.unusable.any():
-            unusable = column(data.unusable, array)
-            array = data.place.backend.xp.where(unusable, blank, array)
-        return data.shaped(array, shape)
+    def _at(self, at: Any, name: str = "at") -> list[Evaluated]:
+        if at is None:
+            return self._points
+        return [Evaluated.of(batch, self._for_all(at), name) for batch in self._batches]
 
-    def _for_each_row(self, part: str, name: str) -> Any:
-        with self._data.place.backend.scope():
-            if (values := getattr(self._rows, part)) is None:
+    def _joined(self, of_batches: list[Any]) -> Any:
+        return join_rows(self._groups.places, of_batches) if self._groups else of_batches[0]
+
+    def _each(self, part: Callable[[Evaluated], Any], at: Any = None, name: str = "at") -> Any:
+        with self._place.backend.scope():
+            return self._joined([part(points) for points in self._at(at, name)])
+
+    def _for_each_row(self, part: Callable[[Batch], Array | None], name: str) -> Any:
+        with self._place.backend.scope():
+            found, first = list(map(part, self._batches)), self._batches[0]
+            if found[0] is None:
                 return None
-            return self._naming.series(self._result(values, (*self._data.batch, -1)), name)
+            if self._groups:
+                values = self._place.result(self._groups.in_callers_order(found))
+            else:
+                values = first.result(found[0], (*first.data.batch, -1))
+            return self._naming.series(values, name)
+
+    def _required(self, found: Any, what: str) -> Any:
+        if found is None:
+            title = self._batches[0].diagnostics.get("title", repr(self.estimator))
+            raise InputError(f"{title} has no {what}. Use a local polynomial.")
+        return found
 
     @property
     def fitted(self) -> Any:
@@ -122,79 +127,74 @@ class Fit:
 
         It is a Series, with the same index, if y was one. It is never a derivative.
         """
-        return self._for_each_row("fitted", "fitted")
+        return self._for_each_row(lambda batch: batch.at_data, "fitted")
 
     @property
     def residuals(self) -> Any:
         """y less `fitted`."""
-        return self._for_each_row("residuals", "residual")
+        return self._for_each_row(Batch.residuals, "residual")
 
     @property
     def robust_weights(self) -> Any:
         """Like `fitted`: from 1 down to 0 for an outlier. None if the fit is not robust."""
-        return self._for_each_row("robust_weights", "weight")
+        return self._for_each_row(Batch.robust_weights, "weight")
 
     @property
     def std_errors(self) -> Array:
         """Those of `values`."""
-        with self._data.place.backend.scope():
-            if (errors := self._fitted.std_error(self._at)) is None:
-                raise self._lacks("standard errors")
-            return self._result(errors, self._shape)
+        return self._required(self._each(Evaluated.std_errors), "standard errors")
 
     @property
     def degrees_of_freedom(self) -> Any:
         """``(...)``: the curve's effective number of parameters, if the method can tell."""
-        with self._data.place.backend.scope():
-            if (trace := self._rows.trace) is None:
-                return None
-            return self._data.place.scalar_or_array(self._result(trace[:, None], self._data.batch))
+        found = self._each(lambda points: points.batch.degrees_of_freedom())
+        return found[()] if isinstance(found, np.ndarray) else found
 
     @property
     def local_bandwidth(self) -> Any:
         """The bandwidth at each point of `at`, shaped like `values`, if the method has one."""
-        if self.bandwidth is None:
-            return None
-        data = self._data
-        with data.place.backend.scope():
-            lengths = np.where(data.unusable[:, None], np.nan, self._bandwidths_at(self._at))
-            return data.axis.length_labels(data.place, lengths.reshape(self._shape))
+        return self._each(Evaluated.local_bandwidths)
 
-    def _bandwidths_at(self, at: Array) -> np.ndarray:
-        if (varying := self._fitted.local_bandwidth(at)) is not None:
-            return to_host(varying)
-        return self._fitted.bandwidth[:, None] * np.ones(at.shape[1])
+    @property
+    def notes(self) -> list[str]:
+        """What was found in the data, and whatever did not go as asked, in words."""
+        if self._groups:
+            return words.of_groups(self._groups, lambda label: self[label].notes, self._notes_on)
+        return words.omissions(int(np.sum(self.omitted))) + self._notes_on(0)
 
-    def resolved(self) -> "Fit":
-        """This fit on a grid that is fine enough for its bandwidth, of up to 20,001 points.
+    def _notes_on(self, batch: int) -> list[str]:
+        status = to_host(self._points[batch].curves[1]).reshape(
+            self._batches[batch].view.points.rows, -1
+        )
+        return self._findings[batch] + status_notes(status)
 
-        `plot` and the command use it. Points that you chose, and bins, stay as they are.
+    @cached_property
+    def _findings(self) -> list[list[str]]:
+        index = None if self._groups else self._naming.index
+        with self._place.backend.scope():
+            return [findings(batch, index) for batch in self._batches]
+
+    def predict(self, points: Any, derivative: int | None = None) -> Array:
+        """The curves, or a derivative of them, at new points.
+
+        Parameters
+        ----------
+        points : (m,) or (..., m)
+        derivative : int, optional
+            Its order; the fit's own by default. The smoothness stays as it was fitted.
+
+        Returns
+        -------
+        (..., m)
+            NaN beyond the kernel's reach.
         """
-        if not self._on_own_grid or self.bandwidth is None:
-            return self
-        with self._data.place.backend.scope():
-            grid = resolving_grid(self._view.points, self._at, self._bandwidths_at)
-            if grid is self._at:
-                return self
-            fine = copy(self)
-            fine._on_own_grid = False
-            fine._evaluate(grid)
-            return fine
-
-    def _moved(self, points: Any) -> "Fit":
-        """This fit at other ``points``, if there are any."""
         if points is None:
-            return self
-        with self._data.place.backend.scope():
-            moved = copy(self)
-            moved._evaluate(*self._data.points("at", points))
-            return moved
-
-    def predict(self, points: Any) -> Array:
-        """The curves at ``points (m,)`` or ``(..., m)``; NaN beyond the kernel's reach."""
-        with self._data.place.backend.scope():
-            at, shape = self._data.points("points", points)
-            return self._result(self._curve(at).values, shape)
+            raise InputError("points must be numbers or dates; got None.")
+        if derivative is not None and check_integer("derivative", derivative, 0):
+            refuse_clashes(
+                {"derivative": True, "log_x": isinstance(self._batches[0].data.axis, LogAxis)}
+            )
+        return self._each(lambda each: each.values(derivative), points, "points")
 
     def interval(
         self,
@@ -204,57 +204,58 @@ class Fit:
         kind: str = "confidence",
         simultaneous: bool = False,
     ) -> tuple[Array, Array]:
-        """Lower and upper limits, shaped like `values`, or like ``predict(at)``.
+        """Limits for the true curve, or for a new observation.
 
-        Confidence limits are for the true curve. They allow for bias, and for unequal, tied and
-        correlated errors. ``simultaneous`` gives a band that holds the whole curve. With one
+        Confidence limits allow for bias, and for unequal, tied and correlated errors. With one
         bandwidth or a span they are centred on a bias-corrected fit, and so are not symmetric
-        about `values`. ``kind="prediction"`` gives limits for one new observation.
+        about `values`.
 
-        They are NaN only where `status` says that a gap was bridged or that there is no value.
+        Parameters
+        ----------
+        level : float
+        at : (m,) or (..., m), optional
+            Other points than the fit's own.
+        kind : "confidence" or "prediction"
+        simultaneous : bool
+            A band that holds the whole curve.
+
+        Returns
+        -------
+        lower, upper : (..., m)
+            NaN only where `status` says that a gap was bridged or that there is no value.
         """
-        if (limits := self._limits(level, kind, simultaneous, at)) is None:
-            raise self._lacks("intervals")
-        return limits
+        options = LimitOptions(level, kind, simultaneous)
+        return self._required(self._each(lambda each: each.limits(options), at), "intervals")
 
-    def _lacks(self, what: str) -> InputError:
-        name = type(core(self.estimator)).__name__
-        return InputError(f"{name} has no {what}. Use a local polynomial.")
+    def resolved(self) -> "Fit":
+        """This fit on a grid that is fine enough for its bandwidth, of up to 20,001 points.
 
-    def _limits(
-        self, level: float, kind: str, simultaneous: bool, points: Any = None
-    ) -> tuple[Array, Array] | None:
-        level = check_between("level", level, 0, 1)
-        predicting = check_choice("kind", kind, KINDS) == "prediction"
-        if predicting and (simultaneous or getattr(self.estimator, "derivative", 0) > 0):
-            raise InputError(
-                f"kind='prediction' and {'simultaneous' if simultaneous else 'derivative'} cannot "
-                "be combined, since its limits are for one new y. Use kind='confidence'."
-            )
-        with self._data.place.backend.scope():
-            at, shape = (
-                (self._at, self._shape) if points is None else self._data.points("at", points)
-            )
-            limits = self._fitted.interval(at, level, simultaneous)
-            if predicting and limits is not None:
-                limits = self._rows.predictions(
-                    self._view, at, self._curve(at).values, limits, level
-                )
-            return map_leaves(partial(self._result, shape=shape), limits)
+        `plot` and the command use it. Points that you chose, and bins, stay as they are.
 
-    @property
-    def notes(self) -> list[str]:
-        """What was found in the data, and whatever did not go as asked, in words."""
-        return words.notes(self)
-
-    @cached_property
-    def _findings(self) -> list[str]:
-        with self._data.place.backend.scope():
-            return words.findings_of(self)
+        Returns
+        -------
+        Fit
+        """
+        if self._groups:
+            raise InputError("Groups need different grids. Use fit[label].resolved().")
+        with self._place.backend.scope():
+            if (points := self._points[0].resolved()) is self._points[0]:
+                return self
+            fine = copy(self)
+            fine._evaluate([points], own_grids=False)
+            return fine
 
     def summary(self) -> words.Text:
-        """What was fitted, how closely it follows the data, and the `notes`."""
-        return words.summary(self)
+        """What was fitted, how closely it follows the data, and the `notes`.
+
+        Returns
+        -------
+        str
+            With a line of figures for each of up to 50 data sets or groups.
+        """
+        figures, first = self._each(lambda points: points.batch.figures()), self._batches[0]
+        lines = words.figure_lines(figures, self._groups, is_batch=bool(first.data.batch))
+        return words.Text("\n  ".join(self._heading() + lines + self.notes))
 
     def to_frame(
         self,
@@ -263,14 +264,30 @@ class Fit:
         at: Any = None,
         kind: str = "confidence",
         simultaneous: bool = False,
+        resolved: bool = False,
     ) -> Any:
-        """A row for each point of `at`: x, fit, std_error, lower, upper and status.
+        """The curves as a long table.
 
-        A batch adds the column data_set. ``level=None`` leaves out the errors and limits. The frame
-        is of Polars if y was, and otherwise of pandas.
+        Parameters
+        ----------
+        level : float or None
+            None leaves out the errors and limits.
+        at, kind, simultaneous
+            As in `interval`.
+        resolved : bool
+            On the grids of `resolved`.
+
+        Returns
+        -------
+        DataFrame
+            Of Polars if y was, and otherwise of pandas. It has a row for each point: x, fit,
+            std_error, lower, upper and status, after the group's label or a batch's data_set.
         """
-        table = tables.curve_table(self._moved(at), level, kind, simultaneous)
-        return self._naming.frame(tables.named(table, self._naming.x))
+        options = LimitOptions(level, kind, simultaneous)
+        with self._place.backend.scope():
+            points = [each.resolved() if resolved else each for each in self._at(at)]
+            table = tables.curve_table(points, options, self._groups, self._naming.x)
+        return self._naming.frame(table)
 
     def plot(
         self,
@@ -283,19 +300,73 @@ class Fit:
         points: bool | dict[str, Any] = True,
         **style: Any,
     ) -> "Axes":
-        """Draw the data, the curve, and its interval unless ``level`` is None.
+        """Draw the data, the curve and its interval.
 
-        Bridged gaps are dashed, and a robust fit's outliers crossed. ``style`` goes to the line,
-        as ``color`` or ``label`` does. ``points`` is False to hide the data, or their style.
-        ``row`` picks one data set of a batch, counted in row-major order.
+        Bridged gaps are dashed, and a robust fit's outliers crossed. Groups get a colour each, and
+        a legend if there are up to 20.
+
+        Parameters
+        ----------
+        ax : Axes, optional
+        level, kind, simultaneous
+            As in `interval`. A level of None hides it.
+        row : int, optional
+            Which data set of a batch, counted in row-major order.
+        points : bool or dict
+            False hides the data; a dict styles them.
+        **style
+            For the line, as ``color`` or ``label``.
+
+        Returns
+        -------
+        Axes
         """
-        from xsmooth.smoothing.results.plots import drawings, plot_curve
+        from xsmooth.smoothing.results import plots
 
-        rows = self._view.points.rows
-        if row is None and rows > 1:
-            raise InputError(f"This fit holds {rows:,} curves; choose one with plot(row=...).")
-        index = check_integer("row", row or 0, 0, rows - 1)
-        return plot_curve(drawings(self, level, kind, simultaneous)[index], ax, points, style)
+        count = len(self.labels or self._batches[0].flags)
+        if row is None and count > 1 and not self._groups:
+            raise InputError(f"This fit holds {count:,} curves; choose one with plot(row=...).")
+        index = check_integer("row", row or 0, 0, count - 1)
+        with self._place.backend.scope():
+            options = LimitOptions(level, kind, simultaneous)
+            drawn = plots.drawings(self._points, options, self._naming, self._groups)
+        if self._groups and row is None:
+            return plots.plot_groups(drawn, self._groups, ax, points, style)
+        return plots.plot_curve(drawn[index], ax, points, style)
+
+    def _heading(self) -> list[str]:
+        return words.heading(
+            self._batches[0], self._groups, self.bandwidth, lambda: self.local_bandwidth
+        )
 
     def __repr__(self) -> str:
-        return "\n  ".join(words.heading(self) + self.notes)
+        return "\n  ".join(self._heading() + self.notes)
+
+    def _labelled(self) -> Groups:
+        if self._groups is None:
+            raise TypeError("Only a fit with by= has labels.")
+        return self._groups
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __len__(self) -> int:
+        return len(self._labelled().labels)
+
+    def __iter__(self) -> Iterator[Hashable]:
+        return iter(self._labelled().labels)
+
+    def __contains__(self, label: object) -> bool:
+        return label in self._labelled().homes
+
+    def __getitem__(self, label: Hashable) -> "Fit":
+        if label not in self._alone:
+            if label not in self:
+                raise KeyError(f"No curve has the label {label!r}; `labels` lists those that do.")
+            (members, row), index = self._labelled().homes[label], self._naming.index
+            with self._place.backend.scope():
+                one = members.alone(row)
+                naming = replace(self._naming, index=one.rows if index is None else index[one.rows])
+                batch = Batch(one.data, self.estimator, one.flags)
+                self._alone[label] = Fit([batch], self._chosen_points, naming)
+        return self._alone[label]

@@ -1,7 +1,7 @@
 """Drawing fits. Imported on first use, as it loads matplotlib."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import matplotlib as mpl
 import numpy as np
@@ -13,15 +13,14 @@ from matplotlib.lines import Line2D
 from xsmooth.drawing import axes, dots, drawable
 from xsmooth.execution.arrays import to_host
 from xsmooth.inputs.axis import LogAxis
+from xsmooth.inputs.frames import Naming
 from xsmooth.printing import printable
-from xsmooth.smoothing.modifiers.modifier import layer
-from xsmooth.smoothing.modifiers.periodic import Periodic
+from xsmooth.smoothing.results.batch import Batch
+from xsmooth.smoothing.results.evaluated import Evaluated, LimitOptions
+from xsmooth.smoothing.results.groups import Groups
 from xsmooth.smoothing.results.tables import as_given
 from xsmooth.status import Status
 from xsmooth_backends.trees import map_leaves
-
-if TYPE_CHECKING:
-    from xsmooth.smoothing.results.fit import Fit
 
 MOST_IN_LEGEND = 20
 #: By the period in days.
@@ -29,9 +28,10 @@ _PHASES = {0: "%H:%M", 1: "%H:%M", 7: "%a", 365: "%b", 366: "%b"}
 
 
 class Drawing(NamedTuple):
-    """One curve of a ``fit``, on the host, with x as positions."""
+    """One curve of a ``batch``, on the host, with x as positions."""
 
-    fit: "Fit"
+    batch: Batch
+    naming: Naming
     at: np.ndarray
     values: np.ndarray
     status: np.ndarray
@@ -42,17 +42,22 @@ class Drawing(NamedTuple):
     robust_weights: np.ndarray | None
 
 
-def drawings(fit: "Fit", level: float | None, kind: str, simultaneous: bool) -> list[Drawing]:
-    fit = fit.resolved()
-    limits = None if level is None else fit._limits(level, kind, simultaneous)
-    with fit._data.place.backend.scope():
-        y = None if getattr(fit.estimator, "derivative", 0) else fit._rows.y
-        data = map_leaves(to_host, (fit._view.points.x, y, fit._rows.robust_weights))
-    curves = fit._at, fit.values, fit.status, limits
-    curves = map_leaves(lambda each: to_host(each).reshape(-1, fit._at.shape[1]), curves)
+def drawings(
+    points: list[Evaluated], options: LimitOptions, naming: Naming, groups: Groups | None
+) -> list[Drawing]:
+    """One for each data set, or each label."""
+    drawn = [each for own in points for each in _of_batch(own.resolved(), options, naming)]
+    return [drawn[each] for each in np.argsort(np.concatenate(groups.places))] if groups else drawn
+
+
+def _of_batch(points: Evaluated, options: LimitOptions, naming: Naming) -> list[Drawing]:
+    batch, size = points.batch, points.at.shape[1]
+    curves = points.at, *points.curves, None if options.level is None else points.limits(options)
+    data = batch.view.points.x, None if batch.fitted.derivative else batch.y, batch.robust_weights()
+    tables = *map_leaves(lambda a: to_host(a).reshape(-1, size), curves), *map_leaves(to_host, data)
     return [
-        Drawing(fit, *map_leaves(lambda table, row=row: table[row % len(table)], (*curves, *data)))
-        for row in range(fit._view.points.rows)
+        Drawing(batch, naming, *map_leaves(lambda table, row=row: table[row % len(table)], tables))
+        for row in range(batch.view.points.rows)
     ]
 
 
@@ -64,9 +69,9 @@ def plot_curve(
     shade: float = 0.22,
 ) -> Axes:
     """A labelled curve lends its colour to its data."""
-    ax, fit, order = axes(ax), drawing.fit, np.argsort(drawing.at)
-    given, values = as_given(fit, drawing.at[order]), drawing.values[order]
-    at, bridged = drawable(given), drawing.status[order] & Status.GAP_BRIDGED != 0
+    ax, batch, rising = axes(ax), drawing.batch, np.argsort(drawing.at)
+    given, values = as_given(batch.data.axis, drawing.at[rising]), drawing.values[rising]
+    at, bridged = drawable(given), drawing.status[rising] & Status.GAP_BRIDGED != 0
     style = {"linewidth": 2, "zorder": 3} | normalize_kwargs(style, Line2D)
     (line,) = ax.plot(at, np.where(bridged, np.nan, values), **style)
     colour = line.get_color()
@@ -77,29 +82,27 @@ def plot_curve(
     if drawing.y is not None and points is not False:
         _plot_data(drawing, ax, "0.35" if style.get("label") is None else colour, points)
     if drawing.limits is not None:
-        lower, upper = (each[order] for each in drawing.limits)
+        lower, upper = (each[rising] for each in drawing.limits)
         ax.fill_between(at, lower, upper, color=colour, alpha=shade, linewidth=0)
     if at.dtype.kind == "M":
-        _label_dates(ax, getattr(at, "tz", None), layer(fit.estimator, Periodic))
-    if isinstance(fit._data.axis, LogAxis):
+        _label_dates(ax, getattr(at, "tz", None), batch.traits.period)
+    if isinstance(batch.data.axis, LogAxis):
         ax.set_xscale("log")
-    derivative = getattr(fit.estimator, "derivative", 0)
-    ax.set_xlabel(fit._naming.x + " (hours)" * (given.dtype.kind == "m"), parse_math=False)
-    ax.set_ylabel(
-        f"derivative {derivative} of " * bool(derivative) + fit._naming.y, parse_math=False
-    )
+    order, x, y = batch.fitted.derivative, drawing.naming.x, drawing.naming.y
+    ax.set_xlabel(f"{x} (hours)" if given.dtype.kind == "m" else x, parse_math=False)
+    ax.set_ylabel(f"derivative {order} of {y}" if order else y, parse_math=False)
     return ax
 
 
-def _label_dates(ax: Axes, zone: Any, periodic: Periodic | None) -> None:
+def _label_dates(ax: Axes, zone: Any, period: float | None) -> None:
     """The one period that is shown stands for all, so it gets no date of its own."""
-    spelling = periodic and _PHASES.get(round(periodic.period))
+    spelling = period and _PHASES.get(round(period))
     usual = ConciseDateFormatter(ax.xaxis.get_major_locator(), zone)
     ax.xaxis.set_major_formatter(DateFormatter(spelling, zone) if spelling else usual)
 
 
 def _plot_data(drawing: Drawing, ax: Axes, colour: Any, style: bool | dict[str, Any]) -> None:
-    x, y = drawable(as_given(drawing.fit, drawing.x)), np.asarray(drawing.y)
+    x, y = drawable(as_given(drawing.batch.data.axis, drawing.x)), np.asarray(drawing.y)
     outlying = (
         np.zeros(len(y), bool) if drawing.robust_weights is None else drawing.robust_weights == 0
     )
@@ -113,8 +116,7 @@ def _plot_data(drawing: Drawing, ax: Axes, colour: Any, style: bool | dict[str, 
 
 def plot_groups(
     curves: Sequence[Drawing],
-    labels: Sequence[Any],
-    name: str,
+    groups: Groups,
     ax: Axes | None,
     points: bool | dict[str, Any],
     style: dict[str, Any],
@@ -122,7 +124,7 @@ def plot_groups(
     """Each in its own colour, with a legend if that can tell them apart."""
     ax, count, style = axes(ax), len(curves), normalize_kwargs(style, Line2D)
     usual = {"linewidth": 2 if count <= 6 else 1.4 if count <= MOST_IN_LEGEND else 0.7}
-    lines, texts = [], list(map(printable, labels))
+    lines, texts = [], list(map(printable, groups.labels))
     for drawing, text, colour in zip(curves, texts, _colours(count), strict=True):
         first = len(ax.lines)
         own = usual | {"label": text, "color": colour} | style
@@ -131,7 +133,7 @@ def plot_groups(
     if count <= MOST_IN_LEGEND and "color" not in style:
         beside = {"loc": "center left", "bbox_to_anchor": (1, 0.5), "frameon": False}
         crowded = beside | {"fontsize": "small"} if count > 4 else {}
-        legend = ax.legend(lines, texts, title=printable(name), **crowded)
+        legend = ax.legend(lines, texts, title=printable(groups.name), **crowded)
         for text in (*legend.get_texts(), legend.get_title()):
             text.set_parse_math(False)
     return ax

@@ -5,25 +5,23 @@ import numpy as np
 from xsmooth.execution.blocks import column
 from xsmooth.inputs.observations import Observations
 from xsmooth.inputs.point_set import PointSet
-from xsmooth.method import Method
-from xsmooth.smoothing.local.methods import Smoother
-from xsmooth.smoothing.modifiers.modifier import core, layer
-from xsmooth.smoothing.modifiers.periodic import Periodic, wrapped
-from xsmooth.smoothing.spacing import GRID_SIZE, default_grid, even_steps
+from xsmooth.smoothing.modifiers.periodic import wrapped
+from xsmooth.smoothing.spacing import GRID_SIZE, default_grid, even_grid, even_steps
+from xsmooth.traits import Traits
 from xsmooth_backends import Array
 
 
 class View:
-    def __init__(self, data: Observations, method: Method) -> None:
-        self._method, periodic = method, layer(method, Periodic)
+    def __init__(self, data: Observations, traits: Traits) -> None:
+        self._bins, points = traits.bins, data.sample.point_set
         #: The data, with x moved into that stretch.
-        self.points = points = data.sample.point_set
+        self.points = points
         self._period: tuple[Array, Array] | None = None
-        if periodic:
-            start = data.axis.start_of_period(*points.extent, periodic.period)
+        if traits.period:
+            start = data.axis.start_of_period(*points.extent, traits.period)
             self._period = (
                 column(start, points.x),
-                column(np.array([periodic.period * 1.0]), points.x),
+                column(np.array([traits.period * 1.0]), points.x),
             )
             self.points = PointSet(points.points._replace(x=self.place(points.x)), points.scaling)
 
@@ -34,5 +32,4 @@ class View:
         if self._period is not None:
             start, period = self._period
             return even_steps(start, start + period, size=GRID_SIZE)
-        own = core(self._method)
-        return own.grid(self.points) if isinstance(own, Smoother) else default_grid(self.points)
+        return even_grid(self.points, self._bins) if self._bins else default_grid(self.points)

@@ -1,27 +1,21 @@
-"""A fit in words: its heading, its notes and its summary."""
+"""A fit in words: its heading, its table of figures, and the notes on groups."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
 
 import numpy as np
 
-from xsmooth.execution.arrays import to_host
 from xsmooth.inputs.axis import LogAxis
 from xsmooth.printing import printable
-from xsmooth.smoothing.adaptive.method import Adaptive
-from xsmooth.smoothing.local.bandwidth.choice import describe_lengths, status_notes
-from xsmooth.smoothing.local.loess.method import Loess
-from xsmooth.smoothing.local.methods import Smoother
-from xsmooth.smoothing.modifiers.modifier import core, layer
-from xsmooth.smoothing.modifiers.periodic import Periodic
-from xsmooth.smoothing.modifiers.robust import Robust
-from xsmooth.smoothing.results.findings import Context, findings, spans_decades
+from xsmooth.smoothing.local.bandwidth.choice import describe_lengths
+from xsmooth.smoothing.results.batch import Batch
+from xsmooth.smoothing.results.groups import Groups
 
-if TYPE_CHECKING:
-    from xsmooth.smoothing.results.fit import Fit
-
-MOST_LISTED = 50
-_COLUMNS = ("points", "degrees of freedom", "residual SD", "R²")
+_MOST_LISTED = 50
+#: Up to this many groups, notes name each; beyond it they count them.
+_MOST_NAMED = 24
+_COLUMNS = "points", "degrees of freedom", "residual SD", "R²"
+_LINES = "Points used", "Effective degrees of freedom", "Residual standard deviation", "R²"
 
 
 class Text(str):
@@ -31,70 +25,93 @@ class Text(str):
         return str(self)
 
 
-def title(fit: "Fit", subject: str) -> str:
-    method, own = fit.estimator, core(fit.estimator)
-    name = "Adaptive" if isinstance(own, Adaptive) else repr(own)
-    name = own.title if isinstance(own, Smoother | Loess) else name
-    details = [subject]
-    if derivative := getattr(method, "derivative", 0):
-        details.append(f"derivative {derivative}")
-    if periodic := layer(method, Periodic):
-        data = fit._data
-        period = data.axis.length_labels(data.place, np.array(float(periodic.period)))
+def heading(
+    batch: Batch, groups: Groups | None, bandwidth: Any, local_bandwidth: Callable[[], Any]
+) -> list[str]:
+    """The bandwidths are those of all curves, of which ``batch`` may hold only some."""
+    how, data, details = batch.diagnostics, batch.data, [_subject(batch, groups)]
+    if batch.fitted.derivative:
+        details.append(f"derivative {batch.fitted.derivative}")
+    if batch.traits.period:
+        period = data.axis.length_labels(data.place, np.array(float(batch.traits.period)))
         details.append(f"period {describe_lengths(period)}")
-    details += ["robust"] * bool(layer(method, Robust))
-    return f"{name} fit of {', '.join(details)}"
+    if batch.traits.robust:
+        details.append("robust")
+    title = f"{how.get('title') or repr(batch.method)} fit of {', '.join(details)}"
+    scale, unit = ("log x", " in log x") if isinstance(data.axis, LogAxis) else ("x", "")
+    kernel = f"{how.get('kernel', '').capitalize()} kernel"
+    if "span" in how:
+        return [title, f"{kernel}, span {how['span']:.4g}{unit}"]
+    if batch.choice and "kernel" in how and batch.one_bandwidth:
+        lengths = describe_lengths(bandwidth)
+        return [title, f"{kernel}, bandwidth {lengths}{unit} {batch.choice.source}"]
+    if batch.choice and batch.traits.rule:
+        return [title, f"Bandwidth {describe_lengths(local_bandwidth())} along {scale}"]
+    return [title]
 
 
-def smoothness(fit: "Fit", whole: Any) -> list[str]:
-    """``whole`` has the bandwidths, and may hold more curves than ``fit``."""
-    own, scale = core(fit.estimator), "log x" if isinstance(fit._data.axis, LogAxis) else "x"
-    if isinstance(own, Loess):
-        return [
-            f"{own.kernel.capitalize()} kernel, span {own.span:.4g}" + " in log x" * (scale != "x")
-        ]
-    if not fit.choice:
-        return []
-    if isinstance(own, Adaptive):
-        return [f"Bandwidth {describe_lengths(whole.local_bandwidth)} along {scale}"]
-    lengths = describe_lengths(whole.bandwidth) + " in log x" * (scale != "x")
-    return [f"{own.kernel.capitalize()} kernel, bandwidth {lengths} {fit.choice.source}"]
-
-
-def heading(fit: "Fit") -> list[str]:
-    points = fit._view.points
-    subject = f"{points.rows:,} data sets of " * bool(fit._data.batch) + f"{points.size:,} points"
-    return [title(fit, subject), *smoothness(fit, fit)]
+def _subject(batch: Batch, groups: Groups | None) -> str:
+    if groups:
+        count = sum(int((each.rows >= 0).sum()) for each in groups.members)
+        among = "1 group" if len(groups.labels) == 1 else f"{len(groups.labels):,} groups"
+        return f"{count:,} points in {among}, by {printable(groups.name)}"
+    points = batch.view.points
+    each = f"{points.size:,} points"
+    return f"{points.rows:,} data sets of {each}" if batch.data.batch else each
 
 
 def omissions(count: int) -> list[str]:
-    return [f"Points with missing values, left out: {count:,}."] * bool(count)
+    return [f"Points with missing values, left out: {count:,}."] if count else []
 
 
-def about(labels: Sequence[Any], note: str) -> list[str]:
-    """A note on some groups."""
-    listed = ", ".join(map(printable, labels[:5])) + f" and {len(labels) - 5:,} more" * (
-        len(labels) > 5
-    )
-    return [f"{listed}: {note}"] * bool(labels)
+def of_groups(
+    groups: Groups,
+    of_label: Callable[[Hashable], list[str]],
+    of_batch: Callable[[int], list[str]],
+) -> list[str]:
+    """The notes of a fit with groups, from those of each group, or of each batch of them."""
+    notes = omissions(groups.omitted)
+    if any(each.data.sample.borrowed for each in groups.members):
+        notes.append(
+            "Groups of under 100 points borrow the others' smoothness and noise; pool=False or "
+            "--no-pool fits each alone."
+        )
+    sparse = [label for label, (members, _) in groups.homes.items() if members.sparse]
+    notes += _about(sparse, "Too few points to choose a bandwidth, so it is x's whole range.")
+    notes += _about(groups.skipped, "Too few distinct points for a curve.")
+    if len(groups.labels) > _MOST_NAMED:
+        ample = (index for index, each in enumerate(groups.members) if not each.sparse)
+        return notes + [note for index in ample for note in of_batch(index)]
+    found: dict[str, list[Hashable]] = {}
+    for label in (each for each in groups.labels if each not in sparse):
+        for note in of_label(label):
+            found.setdefault(note, []).append(label)
+    for note, labels in found.items():
+        notes += [note] if len(labels) == len(groups.labels) else _about(labels, note)
+    return notes
 
 
-def notes(fit: "Fit") -> list[str]:
-    statuses = status_notes(to_host(fit.status).reshape(fit._view.points.rows, -1))
-    return omissions(fit._data.omitted.sum()) + fit._findings + statuses
+def _about(labels: Sequence[Any], note: str) -> list[str]:
+    if not labels:
+        return []
+    more = f" and {len(labels) - 5:,} more" if len(labels) > 5 else ""
+    return [f"{', '.join(map(printable, labels[:5]))}{more}: {note}"]
 
 
-def findings_of(fit: "Fit") -> list[str]:
-    found = findings(fit._fitted, Context(fit._data, fit._naming.index))
-    return found if layer(fit.estimator, Periodic) else found + spans_decades(fit._data)
-
-
-def figures(fit: "Fit") -> np.ndarray:
-    """``(rows, 4)``, as in the summary's columns."""
-    with fit._data.place.backend.scope():
-        count, deviation, explained = to_host(fit._rows.closeness()).T
-        trace = np.nan * count if fit._rows.trace is None else to_host(fit._rows.trace)
-    return np.where(fit._data.unusable[:, None], np.nan, np.c_[count, trace, deviation, explained])
+def figure_lines(figures: np.ndarray, groups: Groups | None, is_batch: bool) -> list[str]:
+    """From `Batch.figures`: a line for each figure of one curve, or for each of several curves."""
+    if not is_batch:
+        return [f"{name:<29}{cell}" for name, cell in zip(_LINES, _cells(figures[0]), strict=True)]
+    name, labels = (groups.name, groups.labels) if groups else ("data set", range(len(figures)))
+    listed = zip(labels[:_MOST_LISTED], figures, strict=False)
+    rows = [[printable(name), *_COLUMNS], *([printable(a), *_cells(b)] for a, b in listed)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = [
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows
+    ]
+    if len(labels) > _MOST_LISTED:
+        lines.append(f"... and {len(labels) - _MOST_LISTED:,} more")
+    return lines
 
 
 def _cells(row: np.ndarray) -> list[str]:
@@ -102,26 +119,3 @@ def _cells(row: np.ndarray) -> list[str]:
     return [
         "-" if np.isnan(each) else format(each, how) for each, how in zip(row, formats, strict=True)
     ]
-
-
-def figure_table(name: str, labels: Sequence[Any], table: np.ndarray) -> list[str]:
-    rows = [[name, *_COLUMNS]]
-    rows += [
-        [printable(label), *_cells(row)]
-        for label, row in zip(labels[:MOST_LISTED], table, strict=False)
-    ]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = [
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows
-    ]
-    return lines + [f"... and {len(labels) - MOST_LISTED:,} more"] * (len(labels) > MOST_LISTED)
-
-
-def summary(fit: "Fit") -> Text:
-    table = figures(fit)
-    if fit._data.batch:
-        lines = figure_table("data set", range(len(table)), table)
-    else:
-        names = "Points used", "Effective degrees of freedom", "Residual standard deviation", "R²"
-        lines = [f"{name:<29}{cell}" for name, cell in zip(names, _cells(table[0]), strict=True)]
-    return Text("\n  ".join(heading(fit) + lines + fit.notes))

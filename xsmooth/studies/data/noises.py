@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from xsmooth.errors import InputError, check_between, located
-from xsmooth.execution.arrays import compiled, constant, indices, to_host
+from xsmooth.execution.arrays import compiled, constant, to_host
 from xsmooth.numerics import random
 from xsmooth.studies.arguments import from_zero
 from xsmooth.studies.data.designs import Interval
@@ -67,14 +67,8 @@ class Autoregressive(NoiseDistribution):
         check_between("rho", self.rho, -1, 1)
 
     def errors(self, start: Array, rows: int, x: Array, sigma: Array) -> Array:
-        xp, n = namespace(x), x.shape[1]
-        errors = random.normal(start, rows=rows, count=n)
-        errors = xp.where(indices(n, x) == 0, errors, sqrt(1 - self.rho**2) * errors)
-        # Each pass doubles the lags that are summed, so the recursion takes log n passes.
-        for lag in (1 << power for power in range((n - 1).bit_length())):
-            later = errors[:, lag:] + self.rho**lag * errors[:, :-lag]
-            errors = xp.concat([errors[:, :lag], later], axis=1)
-        return sigma * errors
+        draws = random.normal(start, rows=rows, count=x.shape[1])
+        return sigma * random.autoregressive(draws, self.rho)
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,7 @@ def check_methods(engine: Engine) -> None:
         for n, p in sorted(sizes):
             with located(f"estimators[{name!r}] at n = {n}"):
                 method.check(n, p)
-        if is_built_in(method) and not method.several_predictors:
+        if is_built_in(method) and not method.traits.several_predictors:
             with located(f"estimators[{name!r}] at n = {x.size}"), load_backend("numpy").scope():
                 Fits(method, sample, study.grid_points).curves()
 

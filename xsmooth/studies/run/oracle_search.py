@@ -49,6 +49,8 @@ def matrices(oracle: Oracle, x: Array, grid: Array) -> Matrices | None:
 class _OracleFit(Fitted):
     """The best ``curves`` on the grid. For anything else, their bandwidths are fitted again."""
 
+    built_in = True
+
     def __init__(
         self, oracle: Oracle, batch: ReplicationBatch, curves: Array, chosen: Array, status: Array
     ) -> None:
@@ -61,8 +63,10 @@ class _OracleFit(Fitted):
         bandwidths = Given(np.nan_to_num(to_host(self.bandwidth), nan=np.ptp(study.interval)))
         return self._oracle.smoother(bandwidths, study.derivative).fit(self._batch.sample)
 
-    def predict(self, at: Array) -> Array:
-        return self._curves if at is self._batch.points else self._refitted.predict(at)
+    def predict(self, at: Array, derivative: int | None = None) -> Array:
+        if at is self._batch.points and derivative is None:
+            return self._curves
+        return self._refitted.predict(at, derivative)
 
     def interval(self, at: Array, level: float, simultaneous: bool) -> tuple[Array, Array] | None:
         return self._refitted.interval(at, level, simultaneous)

@@ -15,7 +15,7 @@ from xsmooth.fitting import (
     checked_bandwidths,
     checked_values,
     fit_method,
-    ships_with_xsmooth,
+    wholly_built_in,
 )
 from xsmooth.inputs.placement import Placement, on_device
 from xsmooth.inputs.sample import Sample
@@ -64,7 +64,7 @@ class Estimate:
 
 
 @dataclass(frozen=True)
-class PerReplication(Method):
+class PerReplication(Method, built_in=True):
     function: Callable[..., Any]
 
     def fit(self, sample: Sample) -> Fitted:
@@ -168,7 +168,8 @@ class _FunctionFit(Fitted):
             bandwidth=checked_bandwidths(found.bandwidth, self._rows),
         )
 
-    def predict(self, at: Array) -> Array:
+    def predict(self, at: Array, derivative: int | None = None) -> Array:
+        self._order(derivative)
         return (self._answer if at is self._at else self._ask(at)).values
 
     def interval(self, at: Array, level: float, simultaneous: bool) -> tuple[Array, Array] | None:
@@ -194,7 +195,7 @@ class Fits:
             sample = Sample(to_host(sample.x), to_host(sample.y))
         self._estimator, self._sample, self._at = estimator, sample, at
         self._is_function = self._single or not isinstance(estimator, Method | Fitted)
-        self._trusted = not self._is_function and ships_with_xsmooth(estimator)
+        self._trusted = not self._is_function and wholly_built_in(estimator)
         random = self._is_function and asks_for(estimator, "rng", after=3)
         self._generators = generators if random else None
         #: A generator belongs to one replication.

@@ -5,14 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from xsmooth.fitting import ships_with_xsmooth
+from xsmooth.fitting import wholly_built_in
 from xsmooth.method import Method
-from xsmooth.models.kernel.method import Kernel
-from xsmooth.models.methods import Baseline, Linear, Neighbors
-from xsmooth.smoothing.adaptive.method import Adaptive
-from xsmooth.smoothing.local.loess.method import Loess
-from xsmooth.smoothing.local.methods import Smoother
-from xsmooth.smoothing.modifiers.modifier import Modifier, layers
 from xsmooth.studies.data.designs import DESIGNS, GivenPoints
 from xsmooth.studies.data.formula import Formula
 from xsmooth.studies.data.noises import NOISES
@@ -28,19 +22,12 @@ SETTINGS = ("seed", "interval", "grid", "trim", "derivative")
 #: Tables of names and words.
 PARTS = ("functions", "design", "noise", "response", "criteria", "estimators")
 OWN_CODE = "Python code"
-_TITLES: dict[type, str] = {
-    Adaptive: "Local quadratics whose bandwidth follows the curve",
-    Linear: "Least squares",
-    Neighbors: "The mean of the k nearest observations",
-    Kernel: "Kernel regression with a bandwidth for each predictor",
-    Baseline: "The mean of y",
-}
 
 
 def is_built_in(part: object) -> bool:
     """Whether a function, estimator or criterion is xsmooth's, and so fully told by its fields."""
     if isinstance(part, Method):
-        return all(map(ships_with_xsmooth, layers(part))) and type(part) is not PerReplication
+        return wholly_built_in(part) and type(part) is not PerReplication
     return isinstance(part.criterion if isinstance(part, Oracle) else part, str | Formula)
 
 
@@ -61,7 +48,9 @@ def in_words(part: Any) -> str:
     # Defaults are left out, so that a field added later does not change a saved study.
     defaults = {each.name: each.default for each in fields(part) if each.repr}
     defaults |= PAPERS_CANDIDATES if isinstance(part, VisualOracle) else {}
-    inner = [in_words(part.method)] if isinstance(part, Modifier) and defaults.pop("method") else []
+    held = [name for name in defaults if isinstance(getattr(part, name), Method)]
+    inner = [in_words(getattr(part, name)) for name in held]
+    defaults = {name: each for name, each in defaults.items() if name not in held}
     given = {name: _plain(getattr(part, name)) for name in defaults}
     arguments = [f"{name}={value!r}" for name, value in given.items() if value != defaults[name]]
     return f"{type(part).__name__}({', '.join(inner + arguments)})"
@@ -92,14 +81,7 @@ def titles(study: Study) -> dict[str, str]:
         if isinstance(each, Oracle):
             criterion = each.criterion if isinstance(each.criterion, str) else "error"
             return f"{each.smoother(1.0).title}, given each sample's bandwidth of least {criterion}"
-        if isinstance(each, Smoother) and is_built_in(each):
-            return f"{each.title}, with the bandwidth {each.bandwidth!r}"
-        if isinstance(each, Loess) and is_built_in(each):
-            return f"{each.title}, with the span {each.span:.4g}"
-        if isinstance(each, Modifier) and is_built_in(each):
-            return f"{title(each.method)}; {type(each).__name__.lower()}"
-        built_in = isinstance(each, Method) and is_built_in(each)
-        return _TITLES.get(type(each), getattr(each, "title", "")) if built_in else ""
+        return each.traits.description if isinstance(each, Method) and is_built_in(each) else ""
 
     return {name: found for name, each in study.estimators.items() if (found := title(each))}
 

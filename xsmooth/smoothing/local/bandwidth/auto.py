@@ -8,7 +8,7 @@ import numpy as np
 from xsmooth.execution.blocks import padded
 from xsmooth.inputs.point_set import PointSet
 from xsmooth.smoothing.adaptive.fitted import FittedAdaptive
-from xsmooth.smoothing.adaptive.knots import MOST_CELLS
+from xsmooth.smoothing.adaptive.plan import MOST_CELLS
 from xsmooth.smoothing.condensing import neighbour_sums
 from xsmooth.smoothing.local.bandwidth.checked import checked_choice
 from xsmooth.smoothing.local.bandwidth.piloted import least_risk
@@ -16,7 +16,7 @@ from xsmooth.smoothing.local.bandwidth.plug_in import gaussian_plug_in, plug_in
 from xsmooth.smoothing.local.bandwidth.rule import Bandwidths, Rule, merge
 from xsmooth.smoothing.local.bandwidth.search import search_in_blocks
 from xsmooth.smoothing.local.local_polynomial import LocalModel
-from xsmooth.smoothing.noise.families import family_of
+from xsmooth.smoothing.noise.families import recognise
 from xsmooth.smoothing.noise.screen import NOTABLE, screen
 
 
@@ -56,9 +56,9 @@ class Auto(Rule):
         if (suspect & ~piloted).any():
             rows = padded(np.flatnonzero(suspect & ~piloted), data.backend, data.rows)
             part = data.take(rows)
-            found = FittedAdaptive(part, family_of(part, "gaussian"))
-            cyclic = (found.turns > 0) & (data.size <= MOST_CELLS)
-            piloted[rows] = (found.correlation > NOTABLE) | cyclic
+            found = FittedAdaptive(part, recognise(part, "gaussian")[0])
+            cyclic = (found.summary.turns > 0) & (data.size <= MOST_CELLS)
+            piloted[rows] = (found.correlation.value > NOTABLE) | cyclic
         return piloted
 
     def explain(self, model: LocalModel, weighted: bool) -> str:

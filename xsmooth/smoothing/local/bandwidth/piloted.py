@@ -19,29 +19,31 @@ from xsmooth.smoothing.local.bandwidth.rule import Bandwidths
 from xsmooth.smoothing.local.bandwidth.search import minimise
 from xsmooth.smoothing.local.curves import fit_polynomial
 from xsmooth.smoothing.local.local_polynomial import LocalModel
-from xsmooth.smoothing.noise.families import family_of
+from xsmooth.smoothing.noise.families import recognise
 from xsmooth.smoothing.noise.screen import window_length
 from xsmooth_backends import Array, namespace
 
 
 def least_risk(data: PointSet, model: LocalModel, correlation: float | str) -> Bandwidths:
-    order, gaussian = model.derivative, family_of(data, "gaussian")
-    pilot = FittedAdaptive(data, gaussian, correlation, order * (order <= HIGHEST_DERIVATIVE))
+    order, pilot = (
+        model.derivative,
+        FittedAdaptive(data, recognise(data, "gaussian")[0], correlation),
+    )
     cells = condense(data).data
-    noiseless = PointSet.of_sorted(_with_values(cells.points, pilot.level(cells.x), data.scaling))
+    noiseless = PointSet.of_sorted(_with_values(cells.points, pilot.predict(cells.x), data.scaling))
     # A derivative is judged away from the ends, where its variance would drown the rest.
     grid = _quantiles(data.ordered_x, trim=5 if order else 0)
     if order > HIGHEST_DERIVATIVE:
         truth = fit_polynomial(noiseless, pilot.bandwidth, grid, LocalModel(5, order)).values
     else:
-        truth = _standardised(pilot.predict(grid), data.scaling, level=order == 0)
-    noise = pilot.row_noise(grid).variance
+        truth = _standardised(pilot.predict(grid, order), data.scaling, level=order == 0)
+    noise = pilot.noise.level(grid).variance
 
     def score(rows: np.ndarray, bandwidth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         at, *rest = take_rows((grid, truth, noise), rows)
         curve = fit_polynomial(noiseless.take(rows), bandwidth, at, replace(model, variance=True))
         bias, variance = to_host(_mean_errors(*bias_and_variance(curve, *rest)))
-        variance = variance * pilot.inflation(window_length(bandwidth, model), rows)
+        variance = variance * pilot.noise.inflation(window_length(bandwidth, model), rows)
         return bias + variance, variance > 4 * bias
 
     return minimise(cells, score, ratio=2.0)

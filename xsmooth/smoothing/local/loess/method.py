@@ -1,46 +1,58 @@
 """Loess as a method."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf
+from typing import Any
 
 import numpy as np
 
 from xsmooth.errors import check_between, check_choice
 from xsmooth.execution.arrays import broadcast, compiled, to_host
-from xsmooth.execution.blocks import column
-from xsmooth.inputs.point_set import Points
+from xsmooth.execution.blocks import take_rows
+from xsmooth.inputs.point_set import Points, PointSet
 from xsmooth.inputs.sample import Sample
-from xsmooth.method import Curve, Fitted, FittedWithStatus, Method
+from xsmooth.method import Curve, Fitted, Method
 from xsmooth.numerics.soft import TINY
-from xsmooth.smoothing.adaptive.fitted import FittedAdaptive, RowNoise
-from xsmooth.smoothing.inference.critical_values import critical_value
+from xsmooth.smoothing.adaptive.fitted import FittedAdaptive
+from xsmooth.smoothing.inference.limits import Uncertainty
 from xsmooth.smoothing.local.arguments import check_powers
 from xsmooth.smoothing.local.curves import restore_units
-from xsmooth.smoothing.local.intervals import (
-    by_squared_weight,
-    error_of,
-    less_biased,
-    limits_around,
-    tube_length,
-)
+from xsmooth.smoothing.local.fitted import Dependent, FittedLocal, less_biased, under_noise
 from xsmooth.smoothing.local.kernels import kernel_named
 from xsmooth.smoothing.local.local_polynomial import LocalModel
 from xsmooth.smoothing.local.loess.windows import Windows
-from xsmooth.smoothing.local.methods import degree_title
-from xsmooth.smoothing.noise.families import Family, check_noise, curve_in_range, family_of
-from xsmooth.smoothing.noise.screen import window_length
+from xsmooth.smoothing.noise.families import NAMED, check_noise
+from xsmooth.smoothing.noise.model import Noise
+from xsmooth.traits import Traits
 from xsmooth_backends import Array, namespace
 
 
 @dataclass(frozen=True)
-class Loess(Method):
-    """A local polynomial on the share ``span`` of the data that lies nearest to each point.
+class Loess(Method, built_in=True):
+    """A local polynomial on the share of the data that lies nearest to each point.
 
-    The fields mean what they do in `smooth`.
+    Parameters
+    ----------
+    span : number
+        That share.
+    degree, kernel, derivative, family, correlation
+        As in `smooth`.
+    method : "auto" or "exact"
+        Above 2,500 points, "auto" fits narrow cells of them.
 
-    >>> Loess(span=0.3, degree=2).title
-    'Local quadratic'
+    References
+    ----------
+    Cleveland (1979). Robust locally weighted regression and smoothing scatterplots. *JASA* 74,
+    829-836.
+
+    Examples
+    --------
+    >>> import xsmooth as xs
+    >>> x = np.linspace(0, 1, 50)
+    >>> xs.smooth(x, x**2, estimator=Loess(span=0.3, degree=2), at=[0.5]).values.round(3)
+    array([0.25])
     """
 
     span: float = 0.75
@@ -61,98 +73,117 @@ class Loess(Method):
 
     @property
     def model(self) -> LocalModel:
+        """The local polynomial."""
         return LocalModel(int(self.degree), int(self.derivative), kernel_named(self.kernel))
 
     @property
-    def title(self) -> str:
-        return degree_title(self.degree)
-
-    def may_have_closed_form(self) -> bool:
-        return False
+    def traits(self) -> Traits:
+        return Traits(
+            takes_weights=self.takes_weights,
+            closed_form=False,
+            derivative=self.derivative,
+            takes_derivative=True,
+            family=self.family,
+            correlation=self.correlation,
+            fewest_points=max(self.degree + 1, 2),
+            periods=3,
+            reweights=True,
+            standardises=True,
+            description=f"{self.model.title}, with the span {self.span:.4g}",
+        )
 
     def fit(self, sample: Sample) -> Fitted:
-        return FittedLoess(self, sample)
+        return FittedLoess(self.with_derivative(sample.derivative), sample)
 
 
-class FittedLoess(FittedWithStatus):
-    """Its limits are made as in `intervals`, with the noise that the adaptive curve finds."""
+class FittedLoess(FittedLocal):
+    """A wide span leaves much of the curve in its residuals, so it takes the adaptive noise."""
 
     def __init__(self, method: Loess, sample: Sample) -> None:
-        self._method, self._model, self._heaviest = method, method.model, sample.heaviest
-        self._data = data = sample.point_set
-        self._windows = Windows(
-            data, float(method.span), method.model.kernel, method.method == "exact"
-        )
+        super().__init__(method, sample, bounded=method.family in NAMED)
+        periods = 1 if sample.circle is None else to_host(sample.circle.periods)[0, 0]
+        self._span = float(method.span / periods)
+        self._windows = self._windows_of(self._data)
         typical = to_host(self._windows.bandwidth(self._windows.quantiles(21)))
-        self.bandwidth = data.per_row(np.exp(np.log(typical).mean(axis=1)))
-        self._range = self.family if method.family in ("binomial", "poisson") else None
+        self.bandwidth = self._data.per_row(np.exp(np.log(typical).mean(axis=1)))
+
+    def _windows_of(self, data: PointSet) -> Windows:
+        return Windows(data, self._span, self._method.model.kernel, self._method.method == "exact")
 
     @cached_property
-    def family(self) -> Family:
-        return family_of(self._data, self._method.family, self._heaviest)
+    def _dependent(self) -> Dependent:
+        fit = FittedAdaptive(self._data, self._family, self._method.correlation)
+        return Dependent(fit, np.arange(self._data.rows), self._data.per_row(True))
 
     @cached_property
-    def noise(self) -> FittedAdaptive:
-        return FittedAdaptive(self._data, self.family, self._method.correlation)
+    def noise(self) -> Noise:
+        return self._dependent.fit.noise
 
-    def _curve(self, at: Array, model: LocalModel) -> Curve:
-        curve = self._windows.fit(at, model)[0]
-        return restore_units(curve, self._data.scaling, 1.0, level=not model.derivative)
+    @property
+    def diagnostics(self) -> Mapping[str, Any]:  # type: ignore[override]
+        method = self._method
+        return self._described(title=method.model.title, kernel=method.kernel, span=method.span)
 
-    def predict_with_status(self, at: Array) -> Curve:
-        curve = self._curve(at, self._model)
-        return curve if self._model.derivative else curve_in_range(self._range, curve)
+    def _curve(
+        self, data: PointSet, rows: Any, at: Array, model: LocalModel, debiased: bool = False
+    ) -> Curve:
+        if data is self._data:
+            return _fit(self._windows, at, model)
+        windows, points = self._windows_of(data), take_rows(at, rows)
+        own = _fit(windows, points, model)
+        if not debiased:
+            return own
+        share = _share(*(self._with_noise(at, each) for each in (model, less_biased(model))))
+        return _corrected(own, _fit(windows, points, less_biased(model)), take_rows(share, rows))
+
+    @cached_property
+    def _noisy(self) -> Points:
+        points = self._windows.points
+        return under_noise(points, self.noise.level(points.x).variance)
+
+    def _with_noise(self, at: Array, model: LocalModel) -> Curve:
+        return _fit(self._windows, at, replace(model, variance=True), self._noisy)
+
+    def error(self, at: Array, derivative: int | None = None) -> Uncertainty:
+        model = self._model(derivative)
+        own, higher = (self._with_noise(at, each) for each in (model, less_biased(model)))
+        centre = _corrected(own, higher, _share(own, higher))
+        # A wide span can be so biased that the limits would leave the curve behind.
+        error = self._uncertainty(centre, at, self.bandwidth, less_biased(model))
+        return error._replace(curve=own.values)
+
+    def std_error(self, at: Array) -> Array:
+        model = self._method.model
+        return self._std_error(self._with_noise(at, model), self.bandwidth, model)
 
     def local_bandwidth(self, at: Array) -> Array:
         return broadcast(self._windows.bandwidth(at), (self._data.rows, at.shape[1]))
 
     def degrees_of_freedom(self) -> Array:
-        return self._windows.trace(self._model)
+        return self._windows.trace(self._method.model)
 
-    @cached_property
-    def _terms(self) -> Points:
-        """Sums of each point's squared weight times its noise."""
-        points = self._windows.points
-        return by_squared_weight(points, self.noise.row_noise(points.x).variance)
 
-    def _inflation(self, model: LocalModel) -> Array:
-        return column(self.noise.inflation(window_length(self.bandwidth, model)), self._data.x)
+def _fit(windows: Windows, at: Array, model: LocalModel, points: Points | None = None) -> Curve:
+    curve = windows.fit(at, model, points)[0]
+    return restore_units(curve, windows.data.scaling, 1.0, level=not model.derivative)
 
-    def _noise_at(self, at: Array, model: LocalModel) -> RowNoise:
-        local = self._windows.fit(at, LocalModel(0, kernel=model.kernel), self._terms)[0].values
-        return self.noise.row_noise(at)._replace(variance=self._inflation(model) * local)
 
-    def std_error(self, at: Array) -> Array:
-        noisy = self._windows.points._replace(squares=self._terms.sums)
-        curve = self._windows.fit(at, replace(self._model, variance=True), noisy)[0]
-        noise = RowNoise(self._inflation(self._model), None, None)
-        return error_of(curve, noise, self._data.scaling.scale)
-
-    def interval(self, at: Array, level: float, simultaneous: bool) -> tuple[Array, Array]:
-        data, model = self._data, less_biased(self._model)
-        length = tube_length(data.extent.width / self.bandwidth, model) if simultaneous else None
-        z = column(critical_value(level, length), at)
-        own = self._curve(at, replace(self._model, variance=True))
-        centre = _corrected(own, self._curve(at, model))
-        family = None if model.derivative else self.family
-        limits = limits_around(centre, self._noise_at(at, model), data.scaling.scale, z, family)
-        return _reaching(limits, own.values, family)
+def _deviation(curve: Curve) -> Array:
+    xp = namespace(curve.values)
+    return xp.sqrt(xp.maximum(curve.variance, 0.0))
 
 
 @compiled
-def _corrected(own: Curve, higher: Curve) -> Curve:
-    """The higher degree, fading back to the fit's own where it is over twice as uncertain."""
-    xp = namespace(own.values)
-    error, higher_error = (xp.sqrt(xp.maximum(each.variance, 0.0)) for each in (own, higher))
-    share = xp.minimum(2 * error / (higher_error + TINY), 1.0) ** 4
-    variance = (error + share * (higher_error - error)) ** 2
-    return Curve(own.values + share * (higher.values - own.values), own.status, variance)
+def _share(own: Curve, higher: Curve) -> Array:
+    """That of the higher degree, which fades where it is over twice as uncertain as the fit."""
+    ratio = 2 * _deviation(own) / (_deviation(higher) + TINY)
+    return namespace(ratio).minimum(ratio, 1.0) ** 4
 
 
 @compiled
-def _reaching(
-    limits: tuple[Array, Array], values: Array, family: Family | None
-) -> tuple[Array, Array]:
-    """A wide span can be so biased that the limits would leave the curve behind."""
-    xp, values = namespace(values), values if family is None else family.clip(values)
-    return xp.minimum(limits[0], values), xp.maximum(limits[1], values)
+def _corrected(own: Curve, higher: Curve, share: Array) -> Curve:
+    values = own.values + share * (higher.values - own.values)
+    if own.variance is None:
+        return own._replace(values=values)
+    deviation = _deviation(own) + share * (_deviation(higher) - _deviation(own))
+    return Curve(values, own.status, deviation**2)

@@ -32,7 +32,8 @@ def to_bins(shares: Stencil, points: Points, size: int) -> Bins:
 @compiled
 def _bin_block(points: Points, low: Array, step: Array, *, size: int, order: int) -> Bins:
     # A point on the last node has a share, of zero, in one node more.
-    if order == 2 and points.weights is None and points.x.shape == points.sums.shape:
+    plain = points.weights is None and points.squares is None
+    if order == 2 and plain and points.x.shape == points.sums.shape:
         bins: Bins = (*bin_linearly(points.x, low, 1 / step, points.sums, size=size + 1), None)
     else:
         bins = to_bins(stencil(points.x, low, 1 / step, order=order), points, size + 1)

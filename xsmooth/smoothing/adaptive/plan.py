@@ -1,0 +1,66 @@
+"""The default's plan, on the host: which data sets go together, and the sizes of their arrays.
+
+Given its plan, a fit is a pure function of y.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from xsmooth.execution.arrays import to_host
+from xsmooth.execution.blocks import padded
+from xsmooth.inputs.observations import TooFewPoints
+from xsmooth.inputs.point_set import PointSet
+from xsmooth.numerics.rows import total
+from xsmooth.smoothing.adaptive.knots import KnotSizes, sorted_cells
+from xsmooth.smoothing.adaptive.ladder import count_levels
+from xsmooth.smoothing.condensing import cut_into, hide_detail
+
+#: Above twice the first number of rows, narrow cells stand in for the distinct x: that many, or
+#: up to the second number where those would hide detail.
+FEW_CELLS, MOST_CELLS = 2**11, 2**15
+
+
+class KnotPlan(NamedTuple):
+    """For the data sets ``rows``, whose knots and ladders have one shape."""
+
+    rows: np.ndarray
+    sizes: KnotSizes
+    levels: int
+    #: For each of them: the median gap between knots, as a share of x's range.
+    gap: np.ndarray
+    #: Whether knots are cells of different x.
+    condensed: bool
+
+
+def plan_knots(data: PointSet) -> Iterator[tuple[KnotPlan, PointSet]]:
+    """Each plan with its data sets, which remember what was computed for it."""
+    for rows, part, count in _cell_counts(data):
+        cells, contents = sorted_cells(part, count)
+        sizes = cells.per_row(cells.gaps.number + 1)
+        if sizes.min() < 2:
+            raise TooFewPoints("Too few points: this needs 2 or more distinct x.")
+        present = to_host(total(contents.counts))[:, 0] if data.weighted else data.size
+        gap = cells.per_row(cells.gaps.median / cells.extent.width)
+        tied, depths = present > sizes, count_levels(gap)
+        kinds = (2 * sizes + tied) * 64 + depths
+        for kind, first in zip(*np.unique(kinds, return_index=True), strict=True):
+            some = np.flatnonzero(kinds == kind)
+            some = some if len(some) == len(kinds) else padded(some, data.backend, len(kinds))
+            shape = KnotSizes(count, int(sizes[first]), bool(tied[first]))
+            condensed = count < data.size and not data.circle
+            plan = KnotPlan(rows[some], shape, int(depths[first]), gap[some], condensed)
+            yield plan, part.take(some)
+
+
+def _cell_counts(data: PointSet) -> Iterator[tuple[np.ndarray, PointSet, int]]:
+    rows = np.arange(data.rows)
+    if data.size <= 2 * FEW_CELLS:
+        yield rows, data, data.size
+        return
+    # Only cells of several rows show whether y varies within them.
+    finer = hide_detail(cut_into(data, min(FEW_CELLS, data.size // 16 * 2)), data)
+    for chosen, count in (~finer, FEW_CELLS), (finer, min(MOST_CELLS, data.size)):
+        if chosen.any():
+            yield rows[chosen], data.take(rows[chosen]), count

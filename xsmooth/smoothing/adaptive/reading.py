@@ -1,0 +1,106 @@
+"""Reading a part at any points, in the units of x and y."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from xsmooth.execution.arrays import compiled
+from xsmooth.execution.blocks import column, in_row_blocks, take_rows
+from xsmooth.inputs.point_set import Scaling
+from xsmooth.method import Curve, where_known
+from xsmooth.numerics.places import Place, locate
+from xsmooth.smoothing.adaptive.estimate import KnotFit
+from xsmooth.smoothing.adaptive.joining import curve_at, error_at
+from xsmooth.smoothing.adaptive.parts import Part
+from xsmooth.smoothing.inference.limits import Uncertainty
+from xsmooth.smoothing.noise.families import Family
+from xsmooth.smoothing.noise.model import NoiseLevel
+from xsmooth_backends import Array, backend_of, namespace
+
+
+class Piece(NamedTuple):
+    """Some rows of a part, with the places of the points asked for."""
+
+    x: Array
+    #: Its values are those of the derivative that is asked for.
+    fit: KnotFit
+    gap: Array
+    #: None if no data set of the batch has a bound.
+    family: Family | None
+    scaling: Scaling
+    place: Place
+    #: The range of the data, which reach a little beyond their end cells.
+    width: Array
+
+
+def in_pieces(
+    part: Part,
+    values: Array,
+    at: Array,
+    family: Family | None,
+    width: np.ndarray,
+    read: Callable[[Piece], Any],
+) -> Any:
+    """``read`` of the ``values`` at the knots. All have a row for each of those, or one for all."""
+    fit = part.fit._replace(values=values, shrinkage=None)
+
+    def of_block(some: np.ndarray) -> Any:
+        own = take_rows((part.knots.x, fit, part.gap, family, part.scaling), some)
+        points, length = take_rows((at, width), some)
+        return read(Piece(*own, locate(own[0], points), column(length, points)))
+
+    widths = np.full(values.shape[0], max(at.shape[1], values.shape[1]))
+    return in_row_blocks(backend_of(values), widths, of_block)
+
+
+def _length(piece: Piece) -> Array:
+    return piece.x[:, -1:] - piece.x[:, :1]
+
+
+@compiled
+def local_bandwidth(piece: Piece) -> Array:
+    xp = namespace(piece.x)
+    return xp.exp(piece.place.line(xp.log(piece.fit.bandwidth))) * _length(piece)
+
+
+@compiled
+def curve(piece: Piece, *, derivative: int) -> Curve:
+    x, fit, gap, family, (centre, scale, *_), place, width = piece
+    values = fit.values / _length(piece) ** derivative if derivative else fit.values
+    found = curve_at(x, values, fit.bandwidth, place, gap, width / _length(piece) - 1)
+    values = scale * found.values
+    if derivative:
+        return found._replace(values=values)
+    return found._replace(values=family.clip(centre + values) if family else centre + values)
+
+
+def error(piece: Piece, derivative: int) -> Uncertainty:
+    """Only its arrays ``(rows, m)``."""
+    return _error(piece, curve(piece, derivative=derivative), derivative=derivative)
+
+
+@compiled
+def _error(piece: Piece, centre: Curve, *, derivative: int) -> Uncertainty:
+    x, fit, _, family, scaling, place, _ = piece
+    std_error = error_at(x, fit, place, derivative=derivative)
+    std_error = where_known(centre, std_error * (scaling.scale / _length(piece) ** derivative))
+    if derivative or family is None:
+        return Uncertainty(centre.values, std_error)
+    event, noise = place.line(fit.event), place.line(fit.noise)
+    variance = _of_one_row(family, scaling, centre.values, event, noise)
+    return Uncertainty(centre.values, std_error, variance=variance)
+
+
+def _of_one_row(family: Family, scaling: Scaling, mean: Array, event: Array, noise: Array) -> Array:
+    """For `Family.limits`: the family's variance, or that of undeclared counts if it is more."""
+    own = (1 - family.follows_mean) * scaling.scale**2 * noise
+    return namespace(own).maximum(family.variance(mean, event), own)
+
+
+@compiled
+def noise_level(fit: KnotFit, family: Family | None, scaling: Scaling) -> NoiseLevel:
+    if family is None:
+        return NoiseLevel(fit.noise, fit.noise, fit.dof)
+    mean = scaling.centre + scaling.scale * fit.values
+    return NoiseLevel(fit.noise, _of_one_row(family, scaling, mean, fit.event, fit.noise), fit.dof)
