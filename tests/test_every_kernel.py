@@ -8,6 +8,7 @@ import pytest
 
 import xsmooth as xs
 from xsmooth.execution.arrays import compiled
+from xsmooth_backends import backend_of
 from xsmooth_backends.fusion.deferring import Deferring
 
 KERNEL_CODE = compiled(len).__code__
@@ -79,6 +80,30 @@ def options(rng, to_device):
     yield xs.kernel_regression(to_device(x[:96].reshape(48, 2)), y).residuals
 
 
+class OwnLimits(xs.Method, xs.Fitted):
+    def __init__(self):
+        pass
+
+    def fit(self, sample):
+        return self
+
+    def predict(self, at):
+        return at
+
+    def interval(self, at, level, simultaneous):
+        return at - level, at + level
+
+
+def operators(rng, to_device):
+    x = rng.uniform(size=(1, 30))
+    y, groups = 1.0 * rng.poisson(3 * x), np.arange(30)[None] % 5
+    yield xs.smooth(x, y, estimator=xs.Robust(OwnLimits(), 1), at=[0.5]).interval()[0]
+    x, y = to_device(x), to_device(y)
+    with backend_of(x).scope():
+        fitted = xs.Periodic(xs.Repeated(xs.Adaptive()), 1).fit(xs.Sample(x, y, groups=groups))
+        yield from (fitted.apply(y, x), fitted.apply(fitted.noise.draw(0, 2), x, debiased=True))
+
+
 def criteria(rng, to_device):
     grid = np.linspace(0, 1, 21)
     truth, curves = np.sin(6 * grid), to_device(rng.normal(size=(130, 21)))
@@ -133,7 +158,7 @@ def studies(rng, to_device):
 
 def tour(backend):
     rng = np.random.default_rng(0)
-    for part in smoothing, adaptive, options, criteria, models, studies:
+    for part in smoothing, adaptive, options, operators, criteria, models, studies:
         for result in part(rng, backend.to_device):
             yield backend.to_host(result) if backend.owns(result) else result
 

@@ -49,8 +49,14 @@ from xsmooth.studies.sweep import sweep
 from xsmooth.traits import Traits
 from xsmooth_backends import BackendError, use_backend
 
-#: A `Fit` with ``by``.
 GroupedFit = Fit
+"""Another name for `Fit`, which also holds groups.
+
+Examples
+--------
+>>> GroupedFit is Fit
+True
+"""
 
 __all__ = [
     "Adaptive",

@@ -66,8 +66,9 @@ class Fitted:
     array([[3., 3.]])
     """
 
-    #: ``(rows,)``, on the host: each data set's bandwidth, and the `Status` of its choice.
+    #: ``(rows,)``, on the host: each data set's bandwidth.
     bandwidth: Any = None
+    #: The `Status` of its choice.
     bandwidth_status: Any = 0
     #: ``(rows, k)`` twice, on the host: the bandwidths that a rule tried, and their scores.
     bandwidth_search: tuple[Any, Any] = (None, None)
@@ -182,13 +183,6 @@ class FittedWithStatus(Fitted):
 class Method(ABC):
     """A way to estimate the mean of y from x. A subclass is a frozen dataclass with a `fit`.
 
-    Attributes
-    ----------
-    several_predictors : bool
-        Whether x and the points to predict at have a last axis of predictors.
-    takes_weights, classifies : bool
-        Whether `fit` heeds `Sample.weights`, and `Sample.classes`.
-
     Examples
     --------
     >>> import xsmooth as xs
@@ -202,8 +196,11 @@ class Method(ABC):
     array([2.25])
     """
 
+    #: Whether x and the points to predict at have a last axis of predictors.
     several_predictors: ClassVar[bool] = False
+    #: Whether `fit` heeds `Sample.weights`.
     takes_weights: ClassVar[bool] = False
+    #: Whether `fit` heeds `Sample.classes`.
     classifies: ClassVar[bool] = False
     #: xsmooth's own get no copies and no checks. A subclass does not inherit that.
     built_in: ClassVar[bool] = False

@@ -6,7 +6,7 @@ from typing import NamedTuple
 class Traits(NamedTuple):
     """What a `Method` declares. The defaults promise nothing.
 
-    Parameters
+    Attributes
     ----------
     several_predictors, takes_weights, classifies : bool
         As the attributes of `Method`.
@@ -18,7 +18,7 @@ class Traits(NamedTuple):
         The order that it estimates.
     takes_derivative : bool
         It estimates the order `Sample.derivative` instead, if there is one.
-    family, correlation
+    family, correlation : str or number
         What it assumes of the noise, as in `smooth`.
     fewest_points : int
         How many it needs.

@@ -108,13 +108,7 @@ def drawn_over_stated(fitted, derivative=None, count=3000):
 @pytest.mark.parametrize("derivative", [0, 1])
 def test_drawn_noise_has_the_standard_error(rng, method, kind, derivative):
     # 3,000 draws give a standard deviation to 1.3%.
-    ratios = drawn_over_stated(method.fit(sample_of(rng, kind)), derivative)
-    if derivative and method == xs.Loess(0.3):
-        # Near the ends it mixes two degrees, whose errors add up to a bound on the mixture's.
-        assert ratios.min() > 0.85
-        assert ratios.max() < 1.05
-        ratios = ratios[:, 3:-3]
-    assert_allclose(ratios, 1, rtol=0.05)
+    assert_allclose(drawn_over_stated(method.fit(sample_of(rng, kind)), derivative), 1, rtol=0.05)
 
 
 @pytest.mark.parametrize("method", [xs.LocalPolynomial(1, 0.05), xs.Loess(0.3)], ids=repr)

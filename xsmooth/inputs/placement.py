@@ -115,7 +115,7 @@ def check_finite(name: str, array: Array, remedy: str = "Remove or replace them.
         return
     places = np.argwhere(~np.isfinite(np.atleast_1d(to_host(array))))
     listed = ", ".join(str(at[0] if len(at) == 1 else tuple(at)) for at in places[:5].tolist())
+    values, more = "values" if len(places) > 1 else "value", ", ..." if len(places) > 5 else ""
     raise InputError(
-        f"{name} has {len(places):,} missing or infinite value{'s' * (len(places) > 1)}, "
-        f"at index {listed}{', ...' * (len(places) > 5)}. {remedy}"
+        f"{name} has {len(places):,} missing or infinite {values}, at index {listed}{more}. {remedy}"
     )

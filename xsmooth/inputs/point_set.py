@@ -166,8 +166,8 @@ class PointSet:
 
     @property
     def extent(self) -> Extent:
-        known = self._known.get(_extent)
-        return known or self.read(_extent, _energy, *[_gaps] * (1 < self.size < LARGE))
+        known, ahead = self._known.get(_extent), [_gaps] if 1 < self.size < LARGE else []
+        return known or self.read(_extent, _energy, *ahead)
 
     @property
     def gaps(self) -> Gaps:

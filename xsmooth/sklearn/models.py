@@ -12,7 +12,7 @@ from xsmooth.models.knn import knn_classification, knn_regression
 from xsmooth.models.linear_regression import linear_regression
 
 
-class _Model(BaseEstimator):
+class _Estimator(BaseEstimator):
     model_: Any
 
     def predict(self, X: Any) -> np.ndarray:
@@ -28,7 +28,7 @@ class _Model(BaseEstimator):
         return validate_data(self, unmasked(X), reset=False)
 
 
-class LinearRegressor(MultiOutputMixin, RegressorMixin, _Model):
+class LinearRegressor(MultiOutputMixin, RegressorMixin, _Estimator):
     """Least squares on powers of the predictors: `xsmooth.linear_regression` for scikit-learn.
 
     Parameters
@@ -63,12 +63,12 @@ class LinearRegressor(MultiOutputMixin, RegressorMixin, _Model):
         return self
 
 
-class _Neighbors(_Model):
+class _NeighborsEstimator(_Estimator):
     def __init__(self, k: int | Literal["auto"] = 5, standardize: bool = False) -> None:
         self.k, self.standardize = k, standardize
 
 
-class NeighborsRegressor(MultiOutputMixin, RegressorMixin, _Neighbors):
+class NeighborsRegressor(MultiOutputMixin, RegressorMixin, _NeighborsEstimator):
     """The mean of the k nearest rows: `xsmooth.knn_regression` for scikit-learn.
 
     Parameters
@@ -100,7 +100,7 @@ class NeighborsRegressor(MultiOutputMixin, RegressorMixin, _Neighbors):
         return self
 
 
-class NeighborsClassifier(ClassifierMixin, _Neighbors):
+class NeighborsClassifier(ClassifierMixin, _NeighborsEstimator):
     """The vote of the k nearest rows: `xsmooth.knn_classification` for scikit-learn.
 
     Parameters

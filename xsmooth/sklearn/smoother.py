@@ -26,6 +26,17 @@ class _Regressor(RegressorMixin, BaseEstimator):
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : (n, p)
+        y : (n,)
+
+        Returns
+        -------
+        self
+        """
         X, y = unmasked(X), unmasked(y)  # scikit-learn would drop their masks
         X, y = validate_data(self, X, y, y_numeric=True, ensure_min_samples=2, dtype=np.float64)
         method = self._method()
@@ -59,6 +70,16 @@ class _Regressor(RegressorMixin, BaseEstimator):
         self.bandwidth_[varying] = [fit.bandwidth for fit in fits]
 
     def predict(self, X: Any) -> np.ndarray:
+        """Predict at new rows.
+
+        Parameters
+        ----------
+        X : (m, p)
+
+        Returns
+        -------
+        (m,)
+        """
         check_is_fitted(self)
         X = validate_data(self, unmasked(X), reset=False, dtype=np.float64)
         if self._method().traits.several_predictors:
@@ -70,9 +91,16 @@ class _Regressor(RegressorMixin, BaseEstimator):
 
 
 class MethodRegressor(_Regressor):
-    """Any `xsmooth.Method`, by default `LocalPolynomial`. One that takes a single predictor is
-    fitted as in `KernelRegressor`.
+    """Any method as a scikit-learn regressor.
 
+    Parameters
+    ----------
+    estimator : Method, optional
+        `LocalPolynomial` by default. One that takes a single predictor is fitted as in
+        `KernelRegressor`.
+
+    Examples
+    --------
     >>> from xsmooth import Neighbors
     >>> MethodRegressor(Neighbors(k=1)).fit([[0], [2], [9]], [10, 20, 90]).predict([[8]])
     array([90.])
@@ -89,9 +117,25 @@ class KernelRegressor(_Regressor):
     """`xsmooth.smooth` for one predictor; for several, a sum of one curve each, by backfitting.
 
     A point beyond the kernel's reach takes the curve's value at the nearest end of the data.
-    ``fits_`` maps each predictor that is not constant to its `Fit`, and ``bandwidth_`` holds one
-    bandwidth for each predictor.
 
+    Parameters
+    ----------
+    degree, bandwidth, kernel, method
+        As in `xsmooth.smooth`.
+
+    Attributes
+    ----------
+    fits_ : dict
+        The `Fit` of each predictor that is not constant.
+    bandwidth_ : (p,)
+
+    References
+    ----------
+    Buja, Hastie and Tibshirani (1989). Linear smoothers and additive models. *Annals of
+    Statistics* 17, 453-510.
+
+    Examples
+    --------
     >>> X = np.linspace(0, 1, 50)[:, None]
     >>> KernelRegressor(bandwidth=0.1).fit(X, 2 * X[:, 0]).predict([[0.25], [9.0]]).round(3)
     array([0.5, 2. ])

@@ -17,7 +17,7 @@ from xsmooth.inputs.text import read_answers, read_dates
 from xsmooth.method import Method
 from xsmooth.smoothing import options
 from xsmooth.smoothing.grouping import fit_groups
-from xsmooth.smoothing.local.bandwidth.choice import BandwidthChoice
+from xsmooth.smoothing.local.bandwidth.choice import BandwidthChoice, in_callers_terms
 from xsmooth.smoothing.local.bandwidth.rule import Given
 from xsmooth.smoothing.local.bandwidth.rules import RULES
 from xsmooth.smoothing.local.methods import LocalPolynomial
@@ -90,7 +90,9 @@ def smooth(
         Where to evaluate. The default is 401 points that follow the data, or the bins' nodes.
     method : "auto", "exact" or "binned"
         "auto" is within 0.1% of y's standard deviation of "exact", in time that grows as n + m
-        rather than n × m. "binned" is R's ``locpoly``, on ``bins`` nodes (default 401).
+        rather than n × m. "binned" is R's ``locpoly``, on equally spaced nodes.
+    bins : int
+        How many nodes; 401 by default.
     estimator : "local-polynomial", "priestley-chao", "gasser-muller" or a `Method`
         A method carries its own options, from degree, derivative and bandwidth to family.
     family : "auto", "gaussian", "binomial" or "poisson"
@@ -245,7 +247,7 @@ def select_bandwidth(
     with placed(x, y, weights) as place:
         fewest = smoother.traits.fewest_points
         data = observe(place, axis_of(x), x, y, weights, nan_policy, fewest)
-        return BandwidthChoice.of(data, smoother.choose(data.sample), rule)
+        return in_callers_terms(data, smoother.choose(data.sample), rule)
 
 
 def _check_bandwidths(lengths: np.ndarray, given: Any) -> np.ndarray:

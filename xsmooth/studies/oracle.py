@@ -80,6 +80,7 @@ class Oracle:
         self.smoother(1.0)
 
     def bandwidths(self, width: float, n: int) -> np.ndarray:
+        """The candidates for n points on an interval of that width."""
         if self.smallest and self.largest and self.candidates:
             return width * np.geomspace(self.smallest, self.largest, self.candidates)
         smallest = _INTERPOLATING / n
@@ -89,6 +90,7 @@ class Oracle:
         return width * np.geomspace(smallest, _GLOBAL, steps + 1)
 
     def smoother(self, bandwidth: float | Given, derivative: int = 0) -> LocalPolynomial:
+        """The method at one candidate."""
         return LocalPolynomial(
             self.degree, bandwidth, self.kernel, self.method, self.bins, derivative
         )
@@ -127,4 +129,5 @@ class VisualOracle(Oracle):
     'eve'
     """
 
+    #: Always the expected visual error.
     criterion: str = field(default="eve", init=False, repr=False)

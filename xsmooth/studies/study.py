@@ -195,6 +195,7 @@ class Study:
         return self.grid_points[0, self.skip : self.grid - self.skip]
 
     def truth(self, function: str) -> Truth:
+        """The true curve of that name."""
         return Truth(f"functions[{function!r}]", self.functions[function], self.interval)
 
     def draw(self, replication: int, **scenario: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -64,7 +64,7 @@ def _solved(matrix: Array, sides: Array, floor: Array) -> Array:
     return rows[..., p:]
 
 
-class _Windows(NamedTuple):
+class _LocalMoments(NamedTuple):
     #: ``(sets, m, 1)``: ΣW. Then ``(sets, m, p)``: μ, C⁻¹ (t - μ), and C⁻¹ cov(x, y) if asked for.
     total_weight: Array
     mean: Array
@@ -76,11 +76,13 @@ class _Windows(NamedTuple):
         return namespace(gradient).concat([level - total(gradient * self.mean), gradient], axis=2)
 
 
-def _windows(sums: Array, at: Array, furthest: float | None, of_y: Array | None = None) -> _Windows:
+def _windows(
+    sums: Array, at: Array, furthest: float | None, of_y: Array | None = None
+) -> _LocalMoments:
     """From the weighted ``sums`` of the design's terms, and those ``of_y`` times 1 and x."""
     xp, p, total_weight = namespace(at), at.shape[2], sums[..., :1]
     if sums.shape[2] == 1:
-        return _Windows(total_weight, 0 * at, 0 * at, 0 * at)
+        return _LocalMoments(total_weight, 0 * at, 0 * at, 0 * at)
     mean, second = sums[..., 1 : p + 1] / total_weight, sums[..., p + 1 :] / total_weight
     matrix = xp.reshape(second, (*mean.shape, p)) - mean[..., :, None] * mean[..., None, :]
     sides = [at - mean]
@@ -92,10 +94,10 @@ def _windows(sums: Array, at: Array, furthest: float | None, of_y: Array | None 
         squared_distance = total(scaled_offset * sides[0])
         excess = xp.sqrt(xp.maximum(squared_distance / (furthest**2 + p), 1.0))
         scaled_offset = scaled_offset / excess
-    return _Windows(total_weight, mean, scaled_offset, solved[..., -1])
+    return _LocalMoments(total_weight, mean, scaled_offset, solved[..., -1])
 
 
-def _smoother_weights(weights: Array, design: DesignMatrices, windows: _Windows) -> Array:
+def _smoother_weights(weights: Array, design: DesignMatrices, windows: _LocalMoments) -> Array:
     """The l of (2)."""
     if design.terms.shape[2] == 1:
         return weights / windows.total_weight

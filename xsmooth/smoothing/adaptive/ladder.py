@@ -34,7 +34,7 @@ _RIDGE = 0.01
 _LEAST_DETAIL = 0.02
 
 
-class _Filters(NamedTuple):
+class _LevelFilters(NamedTuple):
     """The kernel; the fit's weights; those squared; and those times the coarser fit's."""
 
     kernel: Array
@@ -52,7 +52,7 @@ class Ladder(NamedTuple):
     #: Where each knot's cell lies in a table of all levels' cells, and the cells of its window.
     cell: Array
     window: Array
-    filters: _Filters
+    filters: _LevelFilters
     #: The kernel's sum over the window.
     mass: Array
     #: The mean of the window's shares of x and of the data, so that a crowd gets its own detail.
@@ -134,7 +134,7 @@ def build_ladder(x: Array, precision: Array, *, levels: int) -> Ladder:
         bandwidth=xp.where(number < FIRST_LOCAL, 1 - level / 3, h),
         cell=cell,
         window=window,
-        filters=_Filters(kernel, fit, fit * fit, fit * above),
+        filters=_LevelFilters(kernel, fit, fit * fit, fit * above),
         mass=design[0],
         width=(_KERNEL.area / 3 * halving + design[0] * (xp.maximum(halving, 1.0) / size)) / 2,
         spread=row[0],
@@ -173,7 +173,7 @@ def with_matrices(ladder: Ladder) -> Ladder:
     index = clamp(offset, 0, width - 1) * (levels * size) + own
     weight = floats((offset >= 0) & (offset < width)) * ladder.precision[:, :, None]
     matrices = (weight * _in_windows(each, index[None, ...])[0, ...] for each in ladder.filters)
-    return ladder._replace(filters=_Filters(*matrices), window=None)
+    return ladder._replace(filters=_LevelFilters(*matrices), window=None)
 
 
 def _filtered(ladder: Ladder, values: Array, *filters: Array) -> list[Array]:

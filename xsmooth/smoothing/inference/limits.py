@@ -21,7 +21,7 @@ from xsmooth_backends import Array, namespace
 class Uncertainty(NamedTuple):
     """What `Fitted.error` returns: all that limits are made from, at any level.
 
-    Parameters
+    Attributes
     ----------
     centre, std_error : (rows, m)
         The middle of the limits, which may correct the curve's bias, and its standard error.

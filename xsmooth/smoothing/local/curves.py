@@ -11,10 +11,9 @@ from typing import Any
 import numpy as np
 
 from xsmooth.execution.arrays import compiled, constant
-from xsmooth.execution.blocks import add_trees, column, in_row_blocks, power_of_two, take_rows
+from xsmooth.execution.blocks import add_trees, column, in_row_blocks, take_rows
 from xsmooth.inputs.point_set import Points, PointSet, Scaling
 from xsmooth.method import Curve, add_status
-from xsmooth.numerics.convolution import plan_convolution
 from xsmooth.smoothing.local.gaps import fill_in, near_data, survey
 from xsmooth.smoothing.local.kernels import NEGLIGIBLE
 from xsmooth.smoothing.local.local_polynomial import LocalModel, Moments, derivative_factor
@@ -32,8 +31,11 @@ from xsmooth.smoothing.local.moments.plan import (
     Route,
     masked_targets,
     ordered_near,
+    plan_binned,
     plan_rows,
     plan_windows,
+    refits_in_place,
+    window_step,
 )
 from xsmooth.smoothing.local.moments.windows import window_moments
 from xsmooth.smoothing.local.thin_data import as_curve, highest_degree
@@ -95,10 +97,8 @@ class _Block:
 
     def _refit(self, curve: Curve, mask: Array, at: Array) -> Curve:
         """Replace the masked entries by exact fits at ``at``."""
-        backend, (points, origin, model) = self.data.backend, self._exact()
-        # For one data set, JAX would spend longer compiling this than it could save.
-        unplanned = backend.skips_masked and (backend.on_gpu or self.data.rows > 1)
-        if unplanned and points.x.shape[1] <= masked.MOST_POINTS:
+        points, origin, model = self._exact()
+        if refits_in_place(self.data, points):
             lengths = (column(each, at) for each in (origin, self.bandwidth, self.unit))
             return masked.refit_where(mask, curve, points, (at, *lengths), model=model)
         if (targets := masked_targets(mask, at, curve.values.shape)) is None:
@@ -134,10 +134,8 @@ class _BinnedBlock(_Block):
     def draft(self, route: Route, layout: Any) -> tuple[Curve, Array]:
         if self.at.shape[1] != self.count:
             return super().draft(Route.WINDOWS, layout)
-        steps, backend = self.bandwidth / self.step, self.data.backend
-        # Bandwidths that vary differ in the next batch too, which must compile nothing.
-        widest = np.array(self.count) if backend.compiles and np.ptp(steps) else steps
-        plan = plan_convolution(self.count, self.cut.kernel.radius * widest, backend)
+        steps = self.bandwidth / self.step
+        plan = plan_binned(self.data, self.count, steps, self.cut.kernel)
         return fit_at_nodes(
             self.bins, column(steps, self.at), self.at, *self.nodes, model=self.model, plan=plan
         )
@@ -195,7 +193,7 @@ def in_windows(
 
     def fit_block(some: np.ndarray) -> Tree:
         width = int(widths[some].max())
-        step = min(power_of_two(width) if backend.compiles else width, backend.block_size)
+        step = window_step(width, backend)
         rows, *target = (backend.to_device(a[some, None]) for a in (row, at, bandwidth, unit))
         firsts = (backend.to_device(start[some, None] + past) for past in range(0, width, step))
         sums = partial(window_moments, model=model, width=step)

@@ -130,11 +130,6 @@ class FittedLocal(FittedWithStatus):
         return found.fit.diagnostics[name] if found and found.used.any() else plain
 
 
-def less_biased(model: LocalModel) -> LocalModel:
-    # One more degree removes the leading bias only when degree - derivative is odd.
-    return replace(model, degree=model.degree + 2 - (model.degree - model.derivative) % 2)
-
-
 @compiled
 def under_noise(points: Points, variance: Array) -> Points:
     """Points on which a fit's `Curve.variance` is the sum in (1)."""

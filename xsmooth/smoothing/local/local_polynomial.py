@@ -16,7 +16,7 @@ The unit, which is h unless x's range is less, affects only rounding.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from math import factorial
 from typing import Any, NamedTuple
@@ -48,6 +48,11 @@ class LocalModel:
     derivative: int = 0
     kernel: KernelFunction = GAUSSIAN
     variance: bool = False
+
+    @property
+    def less_biased(self) -> "LocalModel":
+        # One more degree removes the leading bias only when degree - derivative is odd.
+        return replace(self, degree=self.degree + 2 - (self.degree - self.derivative) % 2)
 
     @property
     def title(self) -> str:
@@ -158,13 +163,31 @@ def local_polynomial(
     kernel: str = "gaussian",
     weights: Any = None,
 ) -> Array:
-    """The local polynomial fit to ``x, y (..., n)`` at the points ``at (..., m)``, as ``(..., m)``.
+    """The local polynomial fit as a pure function, with nothing chosen and nothing mended.
 
-    ``bandwidth`` broadcasts against the result: a number, one for each point ``(m,)``, or one for
-    each data set ``(..., 1)``. A window with too few points gives NaN, and adds nothing to a
-    gradient. It works under ``jax.jit``, ``jax.grad``, ``jax.vmap`` and PyTorch's autograd, and
-    takes time in proportion to n × m.
+    It works under ``jax.jit``, ``jax.grad``, ``jax.vmap`` and PyTorch's autograd, and takes time in
+    proportion to n × m.
 
+    Parameters
+    ----------
+    x, y : (..., n)
+    at : (..., m)
+    bandwidth : number, (m,) or (..., 1)
+        It broadcasts against the result: one for each point, or for each data set.
+    degree, derivative, kernel, weights
+        As in `smooth`.
+
+    Returns
+    -------
+    (..., m)
+        A window with too few points gives NaN, and adds nothing to a gradient.
+
+    References
+    ----------
+    Fan and Gijbels (1996). *Local Polynomial Modelling and Its Applications*. Chapman & Hall.
+
+    Examples
+    --------
     >>> local_polynomial([0, 1, 2, 3], [1, 3, 5, 7], at=[0.5, 2, 99], bandwidth=[1, 0.5, 1])
     array([ 2.,  5., nan])
     """

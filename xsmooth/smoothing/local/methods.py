@@ -39,6 +39,7 @@ class Smoother(Method, built_in=True):
 
     bandwidth: float | str | Given
     kernel: str
+    #: Of the errors, for the rule "auto".
     correlation: float | str = "auto"
 
     def __post_init__(self) -> None:
@@ -168,7 +169,8 @@ class LocalPolynomial(Smoother, built_in=True):
 
 
 @dataclass(frozen=True)
-class _Convolution(Smoother, built_in=True):
+class _FixedDesignSmoother(Smoother, built_in=True):
+    #: What `smooth` takes for it as ``estimator``.
     name: ClassVar[str]
     bandwidth: float | str | Given = "auto"
     kernel: str = "gaussian"
@@ -185,7 +187,7 @@ class _Convolution(Smoother, built_in=True):
 
 
 @dataclass(frozen=True)
-class PriestleyChao(_Convolution, built_in=True):
+class PriestleyChao(_FixedDesignSmoother, built_in=True):
     """The sum of (xᵢ - xᵢ₋₁) K_h(t - xᵢ) yᵢ over sorted x. It sags toward 0 near the ends.
 
     Parameters
@@ -211,7 +213,7 @@ class PriestleyChao(_Convolution, built_in=True):
 
 
 @dataclass(frozen=True)
-class GasserMuller(_Convolution, built_in=True):
+class GasserMuller(_FixedDesignSmoother, built_in=True):
     """Each yᵢ weighed by the kernel's mass between the midpoints to its neighbours.
 
     The first and last y take all the mass beyond them, so the weights add up to 1.

@@ -20,7 +20,7 @@ from xsmooth.numerics.soft import TINY
 from xsmooth.smoothing.adaptive.fitted import FittedAdaptive
 from xsmooth.smoothing.inference.limits import Uncertainty
 from xsmooth.smoothing.local.curves import fit_polynomial
-from xsmooth.smoothing.local.fitted import Dependent, FittedLocal, less_biased, under_noise
+from xsmooth.smoothing.local.fitted import Dependent, FittedLocal, under_noise
 from xsmooth.smoothing.local.gaps import on_trend
 from xsmooth.smoothing.local.leave_one_out import left_out_values
 from xsmooth.smoothing.local.local_polynomial import LocalModel
@@ -80,7 +80,7 @@ class FittedSmoother(FittedLocal):
         data, found = self._data, self._dependent
         if found and found.used.all() and np.array_equal(found.rows, np.arange(data.rows)):
             return found.fit.noise
-        model = replace(less_biased(self._method.model), derivative=0, variance=True)
+        model = replace(self._method.model.less_biased, derivative=0, variance=True)
         tables = [local_variance(data, self._narrowed, model)]
         correlation, gap, family = data.per_row(0.0), data.per_row(1.0), None
         if found:
@@ -100,7 +100,7 @@ class FittedPolynomial(FittedSmoother):
         if not debiased:
             return super()._curve(data, rows, at, model)
         at, narrow = _rows_of(at, rows), self._narrowed[rows]
-        centre = _on_trend(data, narrow, at, less_biased(model))
+        centre = _on_trend(data, narrow, at, model.less_biased)
         if to_host(_has_holes(centre)):  # The fit itself may reach further, across gaps or beyond.
             centre = _filled(centre, _on_trend(data, self.bandwidth[rows], at, model))
         return centre
@@ -121,7 +121,7 @@ class FittedPolynomial(FittedSmoother):
     def error(self, at: Array, derivative: int | None = None) -> Uncertainty:
         model = replace(self._model(derivative), variance=True)
         centre = self._with_noise(lambda data: self._curve(data, slice(None), at, model, True), at)
-        return self._uncertainty(centre, at, self._narrowed, less_biased(model))
+        return self._uncertainty(centre, at, self._narrowed, model.less_biased)
 
     def std_error(self, at: Array) -> Array:
         model = replace(self._method.model, variance=True)

@@ -75,17 +75,20 @@ class Noise:
     (3, 2000)
     """
 
-    #: The x and weights of the rows, and a column: the unit of standardised y.
+    #: The x and weights of the rows.
     points: Points
+    #: A column: the unit of standardised y.
     scale: Array
-    #: A data set that is in several has the noise of the last.
+    #: The variance at knots. A data set that is in several has the noise of the last.
     tables: list[NoiseTable]
     correlation: np.ndarray
     #: ``(rows,)``, on the host: the usual gap between the knots that are so correlated.
     gap: np.ndarray
-    #: None if no data set has a bound.
+    #: That of proportions or counts; None if no data set has a bound.
     family: Family | None = None
+    #: Subjects, or periods, whose rows share their errors.
     clusters: Clusters | None = None
+    #: After which the noise repeats.
     period: float | None = None
 
     def variance(self, at: Array) -> Array:

@@ -17,7 +17,7 @@ from xsmooth.method import Curve, Fitted, Method
 from xsmooth.numerics.rows import total
 from xsmooth.smoothing.inference.limits import error_or_limits
 from xsmooth.smoothing.inference.prediction import prediction_limits
-from xsmooth.smoothing.local.bandwidth.choice import BandwidthChoice
+from xsmooth.smoothing.local.bandwidth.choice import BandwidthChoice, in_callers_terms
 from xsmooth.smoothing.local.bandwidth.rule import Bandwidths
 from xsmooth.smoothing.local.gaps import on_trend
 from xsmooth.smoothing.noise.families import family_of, in_range
@@ -45,7 +45,7 @@ class Batch:
         self.choice: BandwidthChoice | None = None
         if fitted.bandwidth is not None:
             found = Bandwidths(fitted.bandwidth, self.flags, *fitted.bandwidth_search)
-            self.choice = BandwidthChoice.of(data, found, None if held else self.traits.rule)
+            self.choice = in_callers_terms(data, found, None if held else self.traits.rule)
 
     @property
     def diagnostics(self) -> Mapping[str, Any]:

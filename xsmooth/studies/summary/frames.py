@@ -40,10 +40,13 @@ class StudyFrames:
         self.estimators, self.criteria = list(study["estimators"]), list(study["criteria"])
         #: What has a mean: the criteria, and the bandwidth.
         self.measures = [*self.criteria, "bandwidth"]
+        #: Each combination of the study's levels.
         self.scenarios = [Scenario(*levels) for levels in record["scenarios"]]
         #: The columns that name a scenario.
         self.axes = axes_of(self.scenarios)
+        #: Where the curves were scored.
         self.grid = np.linspace(study["interval"][0], study["interval"][1], study["grid"])
+        #: Each scenario's running sums.
         self.tallies = {e: (tallied or {}).get(e) or self._tally(e) for e in self.scenarios}
 
     def _tally(self, scenario: Scenario) -> Tally:
@@ -57,6 +60,7 @@ class StudyFrames:
         return read_criterion(self.record["study"]["criteria"].get(criterion, ""))
 
     def kind(self, criterion: str) -> Kind | None:
+        """What a built-in criterion measures, such as an error or a coverage."""
         return kind_of(self.built_in(criterion)[0])
 
     def truth(self, scenario: Scenario) -> np.ndarray | None:
@@ -77,6 +81,7 @@ class StudyFrames:
         return np.concatenate(tables, axis=2)
 
     def levels(self, scenario: Scenario) -> dict[str, Any]:
+        """The scenario's value on each of the `axes`."""
         return {axis: getattr(scenario, axis) for axis in self.axes}
 
     def _table(self, columns: list[str], rows: Callable[[Tally], Iterator[Any]]) -> pd.DataFrame:

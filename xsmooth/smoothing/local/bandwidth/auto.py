@@ -37,7 +37,7 @@ class Auto(Rule):
             return least_risk(part, model, self.correlation)
 
         piloted = self._needs_pilot(
-            data, model, [neighbour_sums, *[gaussian_plug_in] * has_plug_in]
+            data, model, [neighbour_sums, gaussian_plug_in] if has_plug_in else [neighbour_sums]
         )
         groups, choices = [], []
         for mask, search in (~piloted, by_scores), (piloted, by_pilot):

@@ -11,10 +11,9 @@ from xsmooth.inputs.point_set import PointSet
 from xsmooth.smoothing.condensing import condense
 from xsmooth.smoothing.local.bandwidth.rule import Bandwidths
 from xsmooth.smoothing.local.bandwidth.scores import (
-    KeptSummaries,
-    Summaries,
     corrected_aic,
     leave_one_out_error,
+    summaries_of,
 )
 from xsmooth.smoothing.local.bandwidth.search import Search
 from xsmooth.smoothing.local.local_polynomial import LocalModel
@@ -31,8 +30,7 @@ def checked_choice(
 ) -> Bandwidths:
     cells = condense(data)
     proposal = plug_in or Bandwidths(data.per_row(np.nan), data.per_row(0))
-    shared = KeptSummaries(cells, model) if data.backend.on_gpu else None
-    summaries = shared or Summaries(cells, model, left_out=False)
+    summaries = summaries_of(cells, model)
     summaries.expect(proposal.value[None, :])
     search = Search(cells.data, summaries.scorer(corrected_aic))
     search.descend(ratio=2.0)
@@ -40,7 +38,7 @@ def checked_choice(
     suspect = ~(data.size * (score - search.best_score) <= _EXCESS_ALLOWED)
     if not suspect.any():
         return proposal
-    summaries = shared or Summaries(cells, model, left_out=True)
+    summaries = summaries.with_left_out()
     judge = Search(cells.data, summaries.scorer(leave_one_out_error))
     judge.descend(2.0, suspect)
     summaries.expect(judge.refinements(2.0, suspect))

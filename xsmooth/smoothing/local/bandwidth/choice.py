@@ -26,8 +26,8 @@ def status_notes(status: np.ndarray) -> list[str]:
     for flag, meaning in DATA_SET_MEANINGS.items():
         if seen & flag:
             count = np.count_nonzero(status[:, 0] & flag)
-            where = f"In {count:,} of {len(status):,} data sets " * (len(status) > 1)
-            notes.append(where + meaning if where else meaning[0].upper() + meaning[1:])
+            in_some = f"In {count:,} of {len(status):,} data sets {meaning}"
+            notes.append(in_some if len(status) > 1 else meaning[0].upper() + meaning[1:])
     for flag, meaning in POINT_MEANINGS.items():
         if seen & flag:
             notes.append(
@@ -51,7 +51,17 @@ def describe_lengths(lengths: Any) -> str:
 
 @dataclass(frozen=True, repr=False)
 class BandwidthChoice:
-    """The bandwidth of each data set in a batch."""
+    """The bandwidth of each data set in a batch, as `select_bandwidth` returns it.
+
+    Examples
+    --------
+    >>> import xsmooth as xs
+    >>> x = np.linspace(0, 1, 100)
+    >>> y = np.sin(6 * x) + np.random.default_rng(0).normal(0, 0.2, 100)
+    >>> choice = xs.select_bandwidth(x, y, rule="cv")
+    >>> bool(choice.value == choice.candidates[np.nanargmin(choice.scores)])
+    True
+    """
 
     #: The rule's name; None for a bandwidth that the caller gave.
     rule: str | None
@@ -59,31 +69,28 @@ class BandwidthChoice:
     value: Array
     #: ``(...)`` integers, to be read with `Status`.
     status: Array
-    #: ``(..., k)``: the bandwidths that a searching rule tried, rising, and their scores. A data
-    #: set that tried fewer than k ends in NaN. None for "auto", "rsw" and "thumb".
+    #: ``(..., k)``: the bandwidths that a searching rule tried, rising. A data set that tried fewer
+    #: than k ends in NaN. None for "auto", "rsw" and "thumb".
     candidates: Array | None
+    #: ``(..., k)``: their scores.
     scores: Array | None
-
-    @classmethod
-    def of(cls, data: Observations, choice: Bandwidths, rule: str | None) -> "BandwidthChoice":
-        def lengths(values: np.ndarray, *last: int) -> Any:
-            return data.axis.length_labels(data.place, values.reshape(data.batch + last))
-
-        value = lengths(np.where(data.unusable, np.nan, choice.value))
-        status = np.where(data.unusable, int(Status.TOO_FEW_POINTS), choice.status).astype(np.int16)
-        status = data.place.scalar_or_array(status.reshape(data.batch))
-        if choice.candidates is None or rule is None or RULES[rule].score_name is None:
-            return cls(rule, value, status, None, None)
-        blank = np.where(data.unusable, np.nan, 0.0)[:, None]
-        scores = data.shaped(choice.scores + blank, (*data.batch, -1))
-        return cls(rule, value, status, lengths(choice.candidates + blank, -1), scores)
 
     @property
     def notes(self) -> list[str]:
+        """The statuses in words."""
         return status_notes(to_host(self.status).reshape(-1, 1))
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the score against the bandwidth, and mark the choice."""
+        """Draw the score against the bandwidth, and mark the choice.
+
+        Parameters
+        ----------
+        ax : Axes, optional
+
+        Returns
+        -------
+        Axes
+        """
         from xsmooth.smoothing.local.bandwidth.plots import plot_scores
 
         if self.candidates is None:
@@ -95,9 +102,24 @@ class BandwidthChoice:
 
     @property
     def source(self) -> str:
+        """How it came about, in words."""
         return "as given" if self.rule is None else f"by rule {self.rule!r}"
 
     def __repr__(self) -> str:
         return "\n  ".join(
             [f"Bandwidth {describe_lengths(self.value)}, {self.source}", *self.notes]
         )
+
+
+def in_callers_terms(data: Observations, choice: Bandwidths, rule: str | None) -> BandwidthChoice:
+    def lengths(values: np.ndarray, *last: int) -> Any:
+        return data.axis.length_labels(data.place, values.reshape(data.batch + last))
+
+    value = lengths(np.where(data.unusable, np.nan, choice.value))
+    status = np.where(data.unusable, int(Status.TOO_FEW_POINTS), choice.status).astype(np.int16)
+    status = data.place.scalar_or_array(status.reshape(data.batch))
+    if choice.candidates is None or rule is None or RULES[rule].score_name is None:
+        return BandwidthChoice(rule, value, status, None, None)
+    blank = np.where(data.unusable, np.nan, 0.0)[:, None]
+    scores = data.shaped(choice.scores + blank, (*data.batch, -1))
+    return BandwidthChoice(rule, value, status, lengths(choice.candidates + blank, -1), scores)

@@ -10,7 +10,7 @@ _MOST_SCORE_CURVES = 20
 
 def plot_scores(candidates: np.ndarray, scores: np.ndarray, score: str, ax: Axes | None) -> Axes:
     ax = axes(ax)
-    unit = " (hours)" * (candidates.dtype.kind == "m")
+    unit = " (hours)" if candidates.dtype.kind == "m" else ""
     tables = (
         each.reshape(-1, each.shape[-1])[:_MOST_SCORE_CURVES]
         for each in (drawable(candidates), scores)

@@ -14,6 +14,7 @@ from xsmooth.method import Curve
 from xsmooth.numerics.rows import search_in_rows, take_in_rows
 from xsmooth.smoothing.condensing import Condensed, Contents, condense, neighbour_variance
 from xsmooth.smoothing.local.bandwidth.rule import Bandwidths, Rule
+from xsmooth.smoothing.local.bandwidth.schedule import scores_ahead
 from xsmooth.smoothing.local.bandwidth.search import Scorer, minimise, search_in_blocks
 from xsmooth.smoothing.local.local_polynomial import LocalModel
 from xsmooth.smoothing.local.residuals import fit_at_data, residuals
@@ -94,6 +95,9 @@ class Summaries:
         fitted = fit_at_data(data, bandwidth, self._model)
         return to_host(_sums(data.points, contents, *fitted, take_rows(self._isolated, rows)))
 
+    def with_left_out(self) -> "Summaries":
+        return Summaries(self._cells, self._model, True) if self._isolated is None else self
+
     def expect(self, bandwidths: np.ndarray) -> None:
         """Told that those of ``(k, rows)`` that are not NaN may be asked for."""
 
@@ -144,6 +148,12 @@ class KeptSummaries(Summaries):
         near = near[np.argsort(self._keys[near])]
         places = near[np.minimum(np.searchsorted(self._keys[near], keys), len(near) - 1)]
         return np.where(self._keys[places] == keys, places, -1)
+
+
+def summaries_of(cells: Condensed, model: LocalModel) -> Summaries:
+    """For a search that may be followed by another."""
+    ahead = scores_ahead(cells.data)
+    return KeptSummaries(cells, model) if ahead else Summaries(cells, model, left_out=False)
 
 
 @compiled

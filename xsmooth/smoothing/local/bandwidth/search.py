@@ -8,6 +8,7 @@ from xsmooth.execution.blocks import padded, spans
 from xsmooth.inputs.point_set import PointSet
 from xsmooth.smoothing.condensing import FEW_POINTS
 from xsmooth.smoothing.local.bandwidth.rule import Bandwidths, merge
+from xsmooth.smoothing.local.bandwidth.schedule import descent_turns, scores_ahead
 from xsmooth.status import Status
 
 #: For those rows at those bandwidths: the scores, and whether variance now outweighs any bias.
@@ -60,14 +61,8 @@ class Search:
         steps = np.arange(np.log(np.max(self._largest / self._smallest)) / np.log(ratio) + 1)
         ladder = np.maximum(self._largest / ratio ** steps[:, None], self._smallest)
         ladder[1:][ladder[1:] == ladder[:-1]] = np.nan
-        backend, size = self._data.backend, self._data.size
-        # Few rows fill a block by scoring several rungs at once, though some may prove needless.
-        work = np.cumsum(len(self.best) * (size + 32 * ratio**steps))
-        turns = np.flatnonzero(np.diff(work // (backend.block_size / 2))) + 1
-        if backend.on_gpu:  # One turn down to where the variance nearly always ends the descent.
-            turns = turns[ratio**turns > 8 * min(4 * size**0.5, size / 3)]
         active = np.full(len(self.best), active)
-        for rungs in np.split(ladder, turns):
+        for rungs in np.split(ladder, descent_turns(self._data, ratio, steps)):
             scored = self.scores_at(np.where(active, rungs, np.nan))
             for bandwidth, scores, noisy in zip(rungs, *scored, strict=True):
                 better = self._record(*np.where(active, [bandwidth, scores], np.nan))
@@ -84,8 +79,7 @@ class Search:
     def refine(self, ratio: float, active: np.ndarray | bool = True) -> None:
         """Close in on the best candidate, to an eighth of the step that `descend` took."""
         nearby, rows = self.refinements(ratio, active), np.arange(len(self.best))
-        # A GPU scores all of them sooner than it could wait three times for the host.
-        known = self.scores_at(nearby)[0] if self._data.backend.on_gpu else None
+        known = self.scores_at(nearby)[0] if scores_ahead(self._data) else None
         best = np.full(len(rows), 7)
         for step in (4, 2, 1):
             pair = best + np.array([[step], [-step]])

@@ -9,24 +9,23 @@ from typing import Any
 import numpy as np
 
 from xsmooth.errors import check_between, check_choice
-from xsmooth.execution.arrays import broadcast, compiled, to_host
+from xsmooth.execution.arrays import broadcast, to_host
 from xsmooth.execution.blocks import take_rows
 from xsmooth.inputs.point_set import Points, PointSet
 from xsmooth.inputs.sample import Sample
 from xsmooth.method import Curve, Fitted, Method
-from xsmooth.numerics.soft import TINY
 from xsmooth.smoothing.adaptive.fitted import FittedAdaptive
 from xsmooth.smoothing.inference.limits import Uncertainty
 from xsmooth.smoothing.local.arguments import check_powers
 from xsmooth.smoothing.local.curves import restore_units
-from xsmooth.smoothing.local.fitted import Dependent, FittedLocal, less_biased, under_noise
+from xsmooth.smoothing.local.fitted import Dependent, FittedLocal, under_noise
 from xsmooth.smoothing.local.kernels import kernel_named
 from xsmooth.smoothing.local.local_polynomial import LocalModel
 from xsmooth.smoothing.local.loess.windows import Windows
 from xsmooth.smoothing.noise.families import NAMED, check_noise
 from xsmooth.smoothing.noise.model import Noise
 from xsmooth.traits import Traits
-from xsmooth_backends import Array, namespace
+from xsmooth_backends import Array
 
 
 @dataclass(frozen=True)
@@ -128,33 +127,28 @@ class FittedLoess(FittedLocal):
         self, data: PointSet, rows: Any, at: Array, model: LocalModel, debiased: bool = False
     ) -> Curve:
         if data is self._data:
-            return _fit(self._windows, at, model)
-        windows, points = self._windows_of(data), take_rows(at, rows)
-        own = _fit(windows, points, model)
-        if not debiased:
-            return own
-        share = _share(*(self._with_noise(at, each) for each in (model, less_biased(model))))
-        return _corrected(own, _fit(windows, points, less_biased(model)), take_rows(share, rows))
+            return _fit(self._windows, at, model, self._windows.points)
+        windows = self._windows_of(data)
+        points = windows.points
+        if debiased:  # Its mix of degrees depends on the noise.
+            points = points._replace(squares=take_rows(self._noisy.squares, rows))
+        return _fit(windows, take_rows(at, rows), model, points, debiased)
 
     @cached_property
     def _noisy(self) -> Points:
         points = self._windows.points
         return under_noise(points, self.noise.level(points.x).variance)
 
-    def _with_noise(self, at: Array, model: LocalModel) -> Curve:
-        return _fit(self._windows, at, replace(model, variance=True), self._noisy)
-
     def error(self, at: Array, derivative: int | None = None) -> Uncertainty:
         model = self._model(derivative)
-        own, higher = (self._with_noise(at, each) for each in (model, less_biased(model)))
-        centre = _corrected(own, higher, _share(own, higher))
+        centre = _fit(self._windows, at, model, self._noisy, debiased=True)
+        error = self._uncertainty(centre, at, self.bandwidth, model.less_biased)
         # A wide span can be so biased that the limits would leave the curve behind.
-        error = self._uncertainty(centre, at, self.bandwidth, less_biased(model))
-        return error._replace(curve=own.values)
+        return error._replace(curve=self.predict(at, derivative))
 
     def std_error(self, at: Array) -> Array:
-        model = self._method.model
-        return self._std_error(self._with_noise(at, model), self.bandwidth, model)
+        model = replace(self._method.model, variance=True)
+        return self._std_error(_fit(self._windows, at, model, self._noisy), self.bandwidth, model)
 
     def local_bandwidth(self, at: Array) -> Array:
         return broadcast(self._windows.bandwidth(at), (self._data.rows, at.shape[1]))
@@ -163,27 +157,8 @@ class FittedLoess(FittedLocal):
         return self._windows.trace(self._method.model)
 
 
-def _fit(windows: Windows, at: Array, model: LocalModel, points: Points | None = None) -> Curve:
-    curve = windows.fit(at, model, points)[0]
+def _fit(
+    windows: Windows, at: Array, model: LocalModel, points: Points, debiased: bool = False
+) -> Curve:
+    curve = windows.fit(at, model, points, debiased)[0]
     return restore_units(curve, windows.data.scaling, 1.0, level=not model.derivative)
-
-
-def _deviation(curve: Curve) -> Array:
-    xp = namespace(curve.values)
-    return xp.sqrt(xp.maximum(curve.variance, 0.0))
-
-
-@compiled
-def _share(own: Curve, higher: Curve) -> Array:
-    """That of the higher degree, which fades where it is over twice as uncertain as the fit."""
-    ratio = 2 * _deviation(own) / (_deviation(higher) + TINY)
-    return namespace(ratio).minimum(ratio, 1.0) ** 4
-
-
-@compiled
-def _corrected(own: Curve, higher: Curve, share: Array) -> Curve:
-    values = own.values + share * (higher.values - own.values)
-    if own.variance is None:
-        return own._replace(values=values)
-    deviation = _deviation(own) + share * (_deviation(higher) - _deviation(own))
-    return Curve(values, own.status, deviation**2)

@@ -5,7 +5,8 @@ nearest x, times √span if the span is above 1. The kernel ends at that radius.
 """
 
 from dataclasses import replace
-from math import ceil, inf, sqrt
+from functools import partial
+from math import ceil, sqrt
 
 import numpy as np
 
@@ -19,16 +20,14 @@ from xsmooth.smoothing.condensing import cut_into
 from xsmooth.smoothing.local.curves import in_windows
 from xsmooth.smoothing.local.kernels import KERNELS, KernelFunction
 from xsmooth.smoothing.local.local_polynomial import LocalModel, Moments, derivative_factor
+from xsmooth.smoothing.local.loess.solving import debiased_fit, plain_fit
 from xsmooth.smoothing.local.moments.dense import dense_moments
-from xsmooth.smoothing.local.thin_data import highest_degree
 from xsmooth_backends import Array, namespace
 from xsmooth_backends.trees import map_leaves
 
 #: Above this many points, cells stand in for the data, and nodes for as many points to fit at.
 MOST_EXACT = 2_500
 _CELLS_PER_WINDOW, _NODES_PER_WINDOW, _EVEN_NODES, _END_NODES = 512, 128, 257, 64
-#: Beyond this condition number, rounding leaves a fit under four digits.
-_SINGULAR = 1e12
 #: Points at the very radius get a trace of weight, so that a window of ties is never empty.
 _WIDER = 1 + 1e-11
 
@@ -65,17 +64,18 @@ class Windows:
         return self.radius(at) / self._reach
 
     def fit(
-        self, at: Array, model: LocalModel, points: Points | None = None
+        self, at: Array, model: LocalModel, points: Points, debiased: bool = False
     ) -> tuple[Curve, Array]:
-        """The fit to standardised y, or to other ``points``, and its leverage."""
-        points = self.points if points is None else points
+        """The `plain_fit` or `debiased_fit` to `points`, which may have other squares."""
         count = ceil(min(_NODES_PER_WINDOW / self._span, self.data.size)) + 1
         if self._exact or at.shape[1] <= count + 2 * (_EVEN_NODES + _END_NODES):
-            return self._fit_at(at, model, points)
+            return self._fit_at(at, model, points, debiased)
         nodes = _nodes(self.quantiles(count), self._x, self._count, at)
-        return _between_nodes(self._fit_at(nodes, model, points), nodes, at)
+        return _between_nodes(self._fit_at(nodes, model, points, debiased), nodes, at)
 
-    def _fit_at(self, at: Array, model: LocalModel, points: Points) -> tuple[Curve, Array]:
+    def _fit_at(
+        self, at: Array, model: LocalModel, points: Points, debiased: bool = False
+    ) -> tuple[Curve, Array]:
         data, radius, size = self.data, self.radius(at), points.x.shape[1]
         own, bandwidth, unit = model, radius / self._reach, radius
         if not model.kernel.gaussian:
@@ -84,8 +84,8 @@ class Windows:
             bandwidth, unit = radius, None
         shared, shape = radius.shape[0] == points.x.shape[0] == 1, (data.rows, at.shape[1])
 
-        def finish(moments: Moments) -> tuple[Curve, Array]:
-            return highest_degree(moments, _SINGULAR, inf, model=own)
+        finish = partial(debiased_fit if debiased else plain_fit, model=own)
+        own = replace(own.less_biased, variance=True) if debiased else own
 
         def dense(rows: np.ndarray) -> tuple[Curve, Array]:
             def sums(some: np.ndarray) -> Moments:

@@ -15,9 +15,6 @@ from xsmooth_backends import Array, backend_of
 from xsmooth_backends.base import Summation
 from xsmooth_backends.trees import map_leaves
 
-#: Above this many points, planning each target's window on the host pays.
-MOST_POINTS = 1024
-
 
 @compiled
 def refit_where(

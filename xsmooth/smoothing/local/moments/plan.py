@@ -6,19 +6,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from xsmooth.execution.arrays import compiled, constant, to_host
-from xsmooth.execution.blocks import padded
+from xsmooth.execution.blocks import padded, power_of_two
 from xsmooth.inputs.point_set import LARGE, Points, PointSet, sort_points
 from xsmooth.inputs.shapes import Shape
+from xsmooth.numerics.convolution import Convolution, plan_convolution
 from xsmooth.numerics.rows import take_in_rows
 from xsmooth.smoothing.local.kernels import NEGLIGIBLE, KernelFunction
 from xsmooth.smoothing.local.local_polynomial import LocalModel
 from xsmooth.smoothing.local.moments.layout import MOST_NODES, Layout, lay_out
 from xsmooth.smoothing.local.moments.windows import window_ends
 from xsmooth.smoothing.spacing import sketch_gaps
-from xsmooth_backends import Array, backend_of, namespace
+from xsmooth_backends import Array, Backend, backend_of, namespace
 from xsmooth_backends.trees import map_leaves
 
 METHODS = ("auto", "exact", "binned")
+#: Above this many points, planning each target's window on the host pays.
+_MOST_UNPLANNED = 1024
 
 
 class Route(IntEnum):
@@ -79,6 +82,28 @@ def _fineness(data: PointSet, bandwidth: np.ndarray, model: LocalModel) -> tuple
     many = data.size > 8 * linear * data.extent.width / data.extent.unit(bandwidth)
     order = np.where(many, int(Route.LINEAR_LATTICE), int(Route.CUBIC_LATTICE))
     return np.where(many, linear, 12 * extra), order
+
+
+def plan_binned(
+    data: PointSet, bins: int, steps: np.ndarray, kernel: KernelFunction
+) -> Convolution:
+    """For bandwidths of so many ``steps`` between bins."""
+    # Bandwidths that vary differ in the next batch too, which must compile nothing.
+    widest = np.array(bins) if data.backend.compiles and np.ptp(steps) else steps
+    return plan_convolution(bins, kernel.radius * widest, data.backend)
+
+
+def refits_in_place(data: PointSet, points: Points) -> bool:
+    """Whether pending targets are fitted under a mask, with no windows planned for them."""
+    backend = data.backend
+    # For one data set, JAX would spend longer compiling this than it could save.
+    worthwhile = backend.skips_masked and (backend.on_gpu or data.rows > 1)
+    return worthwhile and points.x.shape[1] <= _MOST_UNPLANNED
+
+
+def window_step(width: int, backend: Backend) -> int:
+    """How many points of windows that wide are summed at once."""
+    return min(power_of_two(width) if backend.compiles else width, backend.block_size)
 
 
 class Targets(NamedTuple):
