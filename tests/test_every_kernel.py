@@ -45,7 +45,9 @@ def smoothing(rng, to_device):
     y = np.sin(x) + rng.normal(size=x.size)
     yield xs.smooth(x, y, bandwidth="auto").values
     for correlation in 0.5, "auto":
-        yield xs.smooth(x[:5000], y[:5000], correlation=correlation).values
+        fit = xs.smooth(x[:5000], y[:5000], correlation=correlation)
+        yield from (fit.values, len(fit.notes))
+    yield xs.smooth(x[:50], y[:50], weights=y[:50] ** 2, bandwidth=1, at=[0]).std_errors
 
 
 def adaptive(rng, to_device):

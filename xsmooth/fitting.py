@@ -35,8 +35,10 @@ def check_predicts_y(method: object) -> None:
 
 def fit_method(method: Method, sample: Sample) -> Fitted:
     """``method.fit``. Weights that the method does not take must only mark absent points."""
-    method, traits = method.with_derivative(sample.derivative), method.traits
-    if sample.weights is not None and not (traits.takes_weights or traits.skips_absent):
+    method = method.with_derivative(sample.derivative)
+    if sample.weights is not None and not (
+        method.traits.takes_weights or method.traits.skips_absent
+    ):
         return _InGroups(method, sample)
     return method.fit(sample) if method.built_in else _Checked(method, sample)
 

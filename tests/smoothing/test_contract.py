@@ -133,12 +133,15 @@ def test_a_modifier_passes_on_its_noise(rng, method):
 def test_drawn_noise_keeps_what_subjects_share(rng):
     sample = sample_of(rng, rows=1, n=400)
     sample.groups = np.arange(400)[None] % 40
-    sample.y = sample.y + rng.normal(size=40)[sample.groups]
+    levels = rng.normal(size=40)
+    sample.y = sample.y + levels[sample.groups]
     fitted = xs.Repeated(xs.Adaptive()).fit(sample)
     assert 0.8 < np.median(drawn_over_stated(fitted)) < 1.2
-    drawn = fitted.noise.draw(0, 4000)
-    assert abs(np.corrcoef(drawn[:, 0], drawn[:, 40])[0, 1]) > 0.99
-    assert abs(np.corrcoef(drawn[:, 0], drawn[:, 1])[0, 1]) < 0.1
+    shared = np.cov(fitted.noise.draw(0, 4000).T)
+    same = (sample.groups == sample.groups.T) & ~np.eye(400, dtype=bool)
+    # The fitted effects are shrunk, and the pilot curve takes a little of them.
+    assert 0.8 < shared[same].mean() / levels.var() < 1
+    assert abs(shared[sample.groups != sample.groups.T].mean()) < 0.01
 
 
 def test_drawn_noise_has_the_stated_variance_and_correlation(rng):

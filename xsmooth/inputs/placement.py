@@ -117,5 +117,6 @@ def check_finite(name: str, array: Array, remedy: str = "Remove or replace them.
     listed = ", ".join(str(at[0] if len(at) == 1 else tuple(at)) for at in places[:5].tolist())
     values, more = "values" if len(places) > 1 else "value", ", ..." if len(places) > 5 else ""
     raise InputError(
-        f"{name} has {len(places):,} missing or infinite {values}, at index {listed}{more}. {remedy}"
+        f"{name} has {len(places):,} missing or infinite {values}, at index {listed}{more}. "
+        + remedy
     )

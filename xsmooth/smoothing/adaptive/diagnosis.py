@@ -60,7 +60,7 @@ class RowResiduals(NamedTuple):
 def row_residuals(data: PointSet, predict: Callable[[Array], Array], noise: Noise) -> RowResiduals:
     def of_block(span: slice) -> tuple[Array, Array]:
         points = take_columns(data.points, span)
-        return _residuals(points, data.scaling, predict(points.x), noise.level(points.x).variance)
+        return _residuals(points, data.scaling, predict(points.x), noise.standardised(points.x))
 
     residuals, sizes = (to_host(each)[0] for each in in_column_blocks(data.x, 1, of_block))
     return RowResiduals(np.std(residuals), sizes)

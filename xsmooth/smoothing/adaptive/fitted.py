@@ -51,16 +51,18 @@ class FittedAdaptive(FittedWithStatus):
     ) -> None:
         self.data, self.derivative = data, derivative
         self._family, self._given = family, correlation
-        self.parts = []
+        self.parts, derived = [], []
         for plan, own in plan_knots(data):
             its_family, lent = take_rows((family, borrowed), plan.rows)
-            self.parts.append(fit_part(plan, own, its_family, correlation, lent))
+            part, values = fit_part(plan, own, its_family, correlation, derivative, lent)
+            self.parts.append(part)
+            derived.append(values)
         summaries = [_summary(part.knots.x, part.fit, part.gap) for part in self.parts]
         bounded, summaries = to_host_together((family.bounded, summaries), data.backend)
         self._bounds = family if bounded.any() else None
         self.summary = KnotSummary(*self._joined(summaries).T.copy())
         self.bandwidth = self.summary.bandwidth
-        self._at_knots = {0: [part.fit.values for part in self.parts]}
+        self._at_knots = {0: [part.fit.values for part in self.parts], derivative: derived}
 
     def _joined(self, of_parts: list[Any]) -> Any:
         return join_rows([part.plan.rows for part in self.parts], of_parts)

@@ -42,7 +42,7 @@ class Part(NamedTuple):
     fit: KnotFit
 
     def derivative(self, order: int) -> Array:
-        """At the knots, with x from 0 to 1."""
+        """At the knots, with x from 0 to 1. It has to lay out the ladder again."""
 
         def of_block(some: np.ndarray, _: Knots, design: KnotDesign) -> Array:
             values, shrinkage = take_rows((self.fit.values, self.fit.shrinkage), some)
@@ -74,22 +74,26 @@ def fit_part(
     data: PointSet,
     family: Family,
     correlation: float | str,
+    derivative: int,
     borrowed: Borrowed | None = None,
-) -> Part:
-    """All but the plan have a row for each of its data sets."""
+) -> tuple[Part, Array]:
+    """And that `Part.derivative`. All arrays have a row for each of the plan's data sets."""
     knots = knots_of(data, plan.sizes)
 
-    def of_block(some: np.ndarray, own: Knots, design: KnotDesign) -> KnotFit:
+    def of_block(some: np.ndarray, own: Knots, design: KnotDesign) -> tuple[KnotFit, Array]:
         given = None
         if not isinstance(correlation, str):
             given = constant(np.array([[float(correlation)]]), own.x)
             given = (
                 _between_cells(given, take_rows(knots.counts, some)) if plan.condensed else given
             )
-        return estimate(own, design, given, *take_rows((family, data.scaling, borrowed), some))
+        fit = estimate(own, design, given, *take_rows((family, data.scaling, borrowed), some))
+        derived = differentiated(fit.values, fit.shrinkage, design, derivative)
+        return fit, derived if derivative else None
 
-    fit = _in_blocks(plan, knots, family, np.arange(len(plan.rows)), of_block)
-    return Part(plan, knots, family, data.scaling, column(plan.gap, data.x), fit)
+    fit, derived = _in_blocks(plan, knots, family, np.arange(len(plan.rows)), of_block)
+    part = Part(plan, knots, family, data.scaling, column(plan.gap, data.x), fit)
+    return part, derived if derivative else fit.values
 
 
 def _in_blocks(

@@ -43,8 +43,7 @@ class PlannedCurve:
             x, weights, heaviest, at = map_leaves(place.backend.to_device, fixed)
             data = PointSet.standardised(x, y[None, :], weights)
             family = recognise(data, self.family, heaviest)[0]
-            part = fit_part(self.plan, data, family, self.correlation)
-            values = part.derivative(order) if order else part.fit.values
+            part, values = fit_part(self.plan, data, family, self.correlation, order)
             read, width = partial(reading.curve, derivative=order), np.ptp(self.x, axis=1)
             return place.result(
                 reading.in_pieces(part, values, at, family, width, read).values[0, :]

@@ -8,9 +8,8 @@ terms' degrees of freedom are averaged by their shares, which about averages the
 
 import numpy as np
 
-from xsmooth.execution.arrays import compiled
+from xsmooth.execution.arrays import compiled, floats
 from xsmooth.execution.blocks import column
-from xsmooth.inputs.point_set import mean_response
 from xsmooth.numerics.soft import TINY
 from xsmooth.smoothing.inference.critical_values import tube_length
 from xsmooth.smoothing.inference.limits import Uncertainty
@@ -64,9 +63,7 @@ class Clustered:
         return None if own is None else _larger(own, self._between(at, order), self._is_used)
 
     def clusters(self) -> Clusters:
-        data = self._subjects.data
-        residuals = mean_response(self._subjects.residuals, data.points.weights)
-        return Clusters(self._subjects.number, data.scaling.scale * residuals, self._is_used)
+        return Clusters(self._subjects.number, self._subjects.effects() * floats(self._is_used))
 
 
 @compiled

@@ -54,8 +54,11 @@ class FittedLocal(FittedWithStatus):
     def __init__(self, method: Any, sample: Sample, bounded: bool) -> None:
         """Values are least squares unless they are ``bounded`` by their family."""
         self._method, self._sample, self._data = method, sample, sample.point_set
-        self.derivative = method.model.derivative
-        self.highest_derivative = method.model.degree if method.traits.takes_derivative else 0
+        self._own_model: LocalModel = method.model
+        self.derivative, self.highest_derivative = (
+            self._own_model.derivative,
+            self._own_model.degree,
+        )
         self._range = self._family if bounded else None
 
     @cached_property
@@ -71,7 +74,11 @@ class FittedLocal(FittedWithStatus):
         raise NotImplementedError
 
     def _model(self, derivative: int | None) -> LocalModel:
-        return replace(self._method.model, derivative=self._order(derivative))
+        return (
+            self._own_model
+            if derivative is None
+            else replace(self._own_model, derivative=self._order(derivative))
+        )
 
     def _curve(
         self, data: PointSet, rows: Any, at: Array, model: LocalModel, debiased: bool = False
@@ -101,14 +108,15 @@ class FittedLocal(FittedWithStatus):
     def _uncertainty(
         self, centre: Curve, at: Array, bandwidth: np.ndarray, model: LocalModel
     ) -> Uncertainty:
-        level, family = self.noise.level(at), None if model.derivative else self.noise.family
+        dof, variance = self.noise.for_limits(at)
+        family = None if model.derivative else self.noise.family
         return Uncertainty(
             centre.values,
             self._std_error(centre, bandwidth, model),
-            _at_least_one(level.dof),
+            _at_least_one(dof),
             tube_length(self._data.extent.width / bandwidth, model),
             family,
-            family and level.of_family,
+            variance,
         )
 
     def _described(self, **how: Any) -> Mapping[str, Any]:

@@ -183,7 +183,9 @@ class _FixedDesignSmoother(Smoother, built_in=True):
         return fit_convolution(data, bandwidth, at, model.kernel, self.name)
 
     def fit(self, sample: Sample) -> Fitted:
-        return FittedSmoother(self, sample)
+        fitted = FittedSmoother(self, sample)
+        fitted.highest_derivative = 0  # The model's degree is only for the rule.
+        return fitted
 
 
 @dataclass(frozen=True)

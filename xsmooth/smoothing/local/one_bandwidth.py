@@ -54,7 +54,7 @@ class FittedSmoother(FittedLocal):
     @cached_property
     def _narrowed(self) -> np.ndarray:
         """From degree 2 on, a window is often so wide that no further power removes the bias."""
-        most = self._data.extent.width / 12 if self._method.model.degree >= 2 else np.inf
+        most = self._data.extent.width / 12 if self._own_model.degree >= 2 else np.inf
         return np.minimum(self.bandwidth, most)
 
     @cached_property
@@ -80,7 +80,7 @@ class FittedSmoother(FittedLocal):
         data, found = self._data, self._dependent
         if found and found.used.all() and np.array_equal(found.rows, np.arange(data.rows)):
             return found.fit.noise
-        model = replace(self._method.model.less_biased, derivative=0, variance=True)
+        model = replace(self._own_model.less_biased, derivative=0, variance=True)
         tables = [local_variance(data, self._narrowed, model)]
         correlation, gap, family = data.per_row(0.0), data.per_row(1.0), None
         if found:
@@ -109,14 +109,14 @@ class FittedPolynomial(FittedSmoother):
     def _noisy(self) -> tuple[PointSet, Array, Array]:
         """The data under their noise, as a share of its largest; and the least and largest."""
         data = self._data.in_order()
-        shares, *ends = _shares(self.noise.level(data.x).variance)
+        shares, *ends = _shares(self.noise.standardised(data.x))
         data.points = under_noise(data.points, shares)
         return data, *ends  # type: ignore[return-value]
 
     def _with_noise(self, fit: Any, at: Array) -> Curve:
         """``fit`` to the data, with its variance under their noise."""
         noisy, *ends = self._noisy
-        return _summed(fit(self._data), fit(noisy), self.noise.level(at).variance, *ends)
+        return _summed(fit(self._data), fit(noisy), self.noise.standardised(at), *ends)
 
     def error(self, at: Array, derivative: int | None = None) -> Uncertainty:
         model = replace(self._model(derivative), variance=True)
@@ -124,7 +124,7 @@ class FittedPolynomial(FittedSmoother):
         return self._uncertainty(centre, at, self._narrowed, model.less_biased)
 
     def std_error(self, at: Array) -> Array:
-        model = replace(self._method.model, variance=True)
+        model = replace(self._own_model, variance=True)
         curve = self._with_noise(lambda data: _on_trend(data, self.bandwidth, at, model), at)
         return self._std_error(curve, self.bandwidth, model)
 

@@ -199,9 +199,7 @@ class FittedPeriodic(Modified):
         if (noise := self.inner.noise) is None:
             return None
         clusters = self._clustered.clusters() if self._clustered else noise.clusters
-        if clusters:
-            subject, residuals = map(self._of_originals, clusters[:2])
-            clusters = clusters._replace(subject=subject, residuals=residuals)
+        clusters = map_leaves(self._of_originals, clusters)
         points, period = self._sample.point_set.points, self._modifier.traits.period
         return replace(noise, points=points, clusters=clusters, period=period)
 

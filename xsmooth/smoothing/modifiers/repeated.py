@@ -11,14 +11,9 @@ from functools import cached_property
 from typing import Any
 
 from xsmooth.errors import InputError
-from xsmooth.execution.arrays import compiled, floats
-from xsmooth.execution.blocks import take_rows
 from xsmooth.fitting import fit_method
-from xsmooth.inputs.point_set import Points, mean_response
 from xsmooth.inputs.sample import Sample
 from xsmooth.method import Fitted
-from xsmooth.numerics.rows import add_in_rows, take_in_rows, total
-from xsmooth.numerics.soft import TINY
 from xsmooth.smoothing.diagnostics import OF_NOISE, Diagnostics
 from xsmooth.smoothing.inference.clustered import Clustered
 from xsmooth.smoothing.inference.limits import Uncertainty
@@ -26,7 +21,7 @@ from xsmooth.smoothing.modifiers.modifier import ErrorOf, Modified, Modifier
 from xsmooth.smoothing.noise.families import yes_or_no
 from xsmooth.smoothing.noise.subjects import Subjects
 from xsmooth.traits import Traits
-from xsmooth_backends import Array, namespace
+from xsmooth_backends import Array
 
 #: About this share of a method's squared error allows for bias, which no jackknife sees.
 _BIAS = 0.3
@@ -79,21 +74,12 @@ class Repeated(Modifier, built_in=True):
 class FittedRepeated(Modified):
     def __init__(self, repeated: Repeated, sample: Sample, subjects: Subjects) -> None:
         data, self._subjects = sample.point_set, subjects
-        lines, self._factors = _own_lines(
-            data.points, subjects.residuals, subjects.number, None, count=subjects.size
-        )
-        alike = replace(sample, y=sample.y - data.scaling.scale * lines, groups=None, working=True)
+        alike = replace(sample, y=sample.y - subjects.effects(), groups=None, working=True)
         super().__init__(repeated, sample, fit_method(repeated.method, alike), bounded=True)
         self._clustered = Clustered(subjects, self.bandwidth, data.per_row(True), _BIAS)
 
     def _changed(self, y: Array, rows: Any) -> Array:
-        data, subjects = self._sample.point_set.responding(y)[0], self._subjects
-        held = take_rows((subjects.number, self._factors), rows)
-        residuals = subjects.residuals_of(data.points, rows)
-        return (
-            y
-            - data.scaling.scale * _own_lines(data.points, residuals, *held, count=subjects.size)[0]
-        )
+        return y - self._subjects.effects(self._sample.point_set.responding(y))
 
     def _error(self, error_of: ErrorOf, at: Array, order: int) -> Uncertainty | None:
         if (error := error_of(self.inner, at)) is None:
@@ -113,49 +99,3 @@ class FittedRepeated(Modified):
         found = self._inner_diagnostics(without=OF_NOISE)
         found |= {"yes_or_no": lambda: yes_or_no(self._family)}
         return Diagnostics({"subjects": self._subjects.counts}, **found)
-
-
-@compiled
-def _own_lines(
-    points: Points, residuals: Array, subject: Array, held: Any, *, count: int
-) -> tuple[Array, tuple[Array, ...]]:
-    """Each subject's level and slope, shrunk toward 0 as far as noise explains how they differ;
-    and the factors that do so, unless they are ``held``."""
-    xp, x = namespace(residuals), points.x
-    weights = xp.ones_like(x) if points.weights is None else points.weights
-    residuals = mean_response(residuals, points.weights)
-
-    def by_subject(values: Array) -> Array:
-        return add_in_rows(subject, weights * values, count)
-
-    x = x - xp.min(x, axis=1, keepdims=True)
-    x = x / xp.max(x, axis=1, keepdims=True)
-    centred = x - take_in_rows(by_subject(x) / (by_subject(1 + 0 * x) + TINY), subject)
-    terms, left, dof = [], residuals, total(floats(weights > 0))
-    for term in 1 + 0 * x, centred:
-        information = by_subject(term * term)
-        information = information * floats(information > 1e-20)
-        known = floats(information > 0)
-        estimate = known * by_subject(term * residuals) / (information + TINY)
-        left, dof = left - term * take_in_rows(estimate, subject), dof - total(known)
-        terms.append((term, information, estimate))
-    noise = total(weights * left * left) / xp.maximum(dof, 1.0)
-    lines, factors = 0 * residuals, []
-    for which, (term, information, estimate) in enumerate(terms):
-        # What all subjects share belongs to the curve.
-        mass = total(information) + TINY
-        estimate = estimate - total(information * estimate) / mass
-        factor = held[which] if held else _shrinkage(estimate, information, noise) * floats(dof > 0)
-        effect = factor * estimate
-        effect = effect - total(information * effect) / mass
-        lines = lines + term * take_in_rows(effect, subject)
-        factors.append(factor)
-    return lines, tuple(factors)
-
-
-def _shrinkage(estimate: Array, information: Array, noise: Array) -> Array:
-    """τ² / (τ² + the estimate's own variance), with DerSimonian and Laird's τ²."""
-    xp, mass = namespace(noise), total(information) + TINY
-    excess = total(information * estimate**2) - (total(floats(information > 0)) - 1) * noise
-    spread = xp.maximum(excess, 0.0) / xp.maximum(mass - total(information**2) / mass, 1e-9 * mass)
-    return spread * information / (spread * information + noise + TINY)

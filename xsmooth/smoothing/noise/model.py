@@ -6,6 +6,7 @@ with u independent standard normal, ūₖ their weighted mean at the knot, and a
 the knots. So σ² is the variance that independent rows would need to explain their mean's.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -22,10 +23,11 @@ from xsmooth.numerics.soft import TINY
 from xsmooth.smoothing.noise.correlation import mean_spectrum
 from xsmooth.smoothing.noise.families import Family
 from xsmooth_backends import Array, namespace
+from xsmooth_backends.trees import map_leaves
 
 
 class NoiseLevel(NamedTuple):
-    """``(rows, m)``: the noise at some points."""
+    """``(rows, m)``: the noise at some knots."""
 
     #: σ² of (1), for standardised y.
     variance: Array
@@ -44,12 +46,10 @@ class NoiseTable(NamedTuple):
 
 
 class Clusters(NamedTuple):
-    """Rows whose errors go together: ``(1 or rows, n)`` subjects from 0, and their residuals."""
+    """``(1 or rows, n)``: each row's subject, counted from 0, and that subject's effect on it."""
 
     subject: Array
-    residuals: Array
-    #: A column: for which data sets these take the place of (1).
-    used: Array
+    effect: Array
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -102,12 +102,12 @@ class Noise:
         -------
         (rows, m)
         """
-        return self.level(at).variance * self.scale**2
+        return self.standardised(at) * self.scale**2
 
     def draw(self, key: int, count: int) -> Array:
         """Noise like the data's, at their own x.
 
-        It is normal. With subjects, it is each one's residuals times a normal draw.
+        It is normal. With subjects, each one's fitted line is added, times a normal draw.
 
         Parameters
         ----------
@@ -139,11 +139,20 @@ class Noise:
     def _in_period(self, at: Array) -> Array:
         return at if self.period is None else at % self.period
 
-    def level(self, at: Array) -> NoiseLevel:
-        """The variance of standardised y at ``at``, and how well it is known."""
-        at = self._in_period(at)
-        found = [_read(knots, level, take_rows(at, rows)) for rows, knots, level in self.tables]
-        return join_rows([each.rows for each in self.tables], found)
+    def _at(self, at: Array, pick: Callable[[NoiseLevel], Any]) -> Any:
+        at, groups = self._in_period(at), [each.rows for each in self.tables]
+        found = [
+            _read(knots, pick(level), take_rows(at, rows)) for rows, knots, level in self.tables
+        ]
+        return join_rows(groups, found)
+
+    def standardised(self, at: Array) -> Array:
+        """`variance`, for standardised y."""
+        return self._at(at, lambda level: level.variance)
+
+    def for_limits(self, at: Array) -> tuple[Array, Array | None]:
+        """The variance's degrees of freedom and, under a family, the variance of one row."""
+        return self._at(at, lambda level: (level.dof, self.family and level.of_family))
 
     def mean_level(self) -> np.ndarray:
         """``(rows, 2)``, on the host: the mean variance of y, and its degrees of freedom."""
@@ -157,11 +166,15 @@ class Noise:
 
 
 @compiled
-def _read(knots: Array, level: NoiseLevel, at: Array) -> NoiseLevel:
+def _read(knots: Array, tables: Any, at: Array) -> Any:
     place = locate(knots, at)
-    variance = place.line(level.variance)
-    dof = broadcast(level.dof, variance.shape) if level.dof.shape[1] == 1 else place.line(level.dof)
-    return NoiseLevel(variance, place.line(level.of_family), dof)
+
+    def read(table: Array) -> Array:
+        if table.shape[1] > 1:
+            return place.line(table)
+        return broadcast(table, (table.shape[0], at.shape[1]))
+
+    return map_leaves(read, tables)
 
 
 @compiled
@@ -191,7 +204,6 @@ def _drawn(
 
 @compiled
 def _by_clusters(errors: Array, clusters: Clusters, start: Array) -> Array:
-    """The wild cluster bootstrap, with normal multipliers."""
+    """The wild cluster bootstrap of the effects, with normal multipliers."""
     factors = random.normal(start, rows=errors.shape[0], count=errors.shape[1])
-    wild = clusters.residuals * take_in_rows(factors, clusters.subject)
-    return namespace(errors).where(clusters.used, wild, errors)
+    return errors + clusters.effect * take_in_rows(factors, clusters.subject)

@@ -22,6 +22,7 @@ from xsmooth.smoothing.local.bandwidth.search import Search
 from xsmooth.smoothing.local.curves import fit_polynomial
 from xsmooth.smoothing.local.local_polynomial import LocalModel
 from xsmooth.smoothing.local.ties import tie_groups
+from xsmooth.smoothing.noise.effects import own_lines
 from xsmooth_backends import Array, namespace
 
 #: Up to this many subjects are left out one by one. Choosing a bandwidth needs fewer folds.
@@ -88,11 +89,7 @@ class Subjects:
         search.descend(2.0)
         return search.best
 
-    @cached_property
-    def residuals(self) -> Array:
-        return self.residuals_of(self.data.points, np.arange(self.data.rows))
-
-    def residuals_of(self, points: Points, rows: np.ndarray) -> Array:
+    def _residuals(self, points: Points, rows: np.ndarray) -> Array:
         """Of the data sets ``rows``: standardised y about that fit, times the weights."""
 
         def pilot(some: np.ndarray, own: Points) -> Array:
@@ -100,6 +97,23 @@ class Subjects:
 
         values = self._by_folds(points.sums, rows, 1, pilot)
         return _residuals(points, take_rows(self._x, rows), values)
+
+    @cached_property
+    def _own_residuals(self) -> Array:
+        return self._residuals(self.data.points, np.arange(self.data.rows))
+
+    @cached_property
+    def _lines(self) -> tuple[Array, tuple[Array, ...]]:
+        return own_lines(self.data.points, self._own_residuals, self.number, None, count=self.size)
+
+    def effects(self, other: tuple[PointSet, np.ndarray] | None = None) -> Array:
+        """Each point's part of its subject's line, in y's units; or, with the tuning held, those
+        of the ``other`` data that `PointSet.responding` gives."""
+        if other is None:
+            return self.data.scaling.scale * self._lines[0]
+        (data, rows), held = other, take_rows((self.number, self._lines[1]), other[1])
+        lines = own_lines(data.points, self._residuals(data.points, rows), *held, count=self.size)
+        return data.scaling.scale * lines[0]
 
     def jackknife(self, bandwidth: np.ndarray, derivative: int) -> Between:
         """For a local polynomial of that bandwidth, at the cells and of standardised y."""
@@ -113,7 +127,7 @@ class Subjects:
             # At the edge of a cluster of x, a local line swings far more than the curve does.
             return Between(_fit(variances, bandwidth[some], x, LocalModel(0)), subjects)
 
-        return self._by_folds(self.residuals, np.arange(self.data.rows), folds, of_block)
+        return self._by_folds(self._own_residuals, np.arange(self.data.rows), folds, of_block)
 
     def read(self, jackknife: Between, at: Array) -> Between:
         """At ``at``, and in the units of y."""

@@ -25,19 +25,19 @@ from xsmooth_backends import Array, namespace
 
 
 def least_risk(data: PointSet, model: LocalModel, correlation: float | str) -> Bandwidths:
-    order, pilot = (
-        model.derivative,
-        FittedAdaptive(data, recognise(data, "gaussian")[0], correlation),
-    )
+    order, gaussian = model.derivative, recognise(data, "gaussian")[0]
+    pilot = FittedAdaptive(data, gaussian, correlation, 0 if order > HIGHEST_DERIVATIVE else order)
     cells = condense(data).data
-    noiseless = PointSet.of_sorted(_with_values(cells.points, pilot.predict(cells.x), data.scaling))
+    noiseless = PointSet.of_sorted(
+        _with_values(cells.points, pilot.predict(cells.x, 0), data.scaling)
+    )
     # A derivative is judged away from the ends, where its variance would drown the rest.
     grid = _quantiles(data.ordered_x, trim=5 if order else 0)
     if order > HIGHEST_DERIVATIVE:
         truth = fit_polynomial(noiseless, pilot.bandwidth, grid, LocalModel(5, order)).values
     else:
         truth = _standardised(pilot.predict(grid, order), data.scaling, level=order == 0)
-    noise = pilot.noise.level(grid).variance
+    noise = pilot.noise.standardised(grid)
 
     def score(rows: np.ndarray, bandwidth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         at, *rest = take_rows((grid, truth, noise), rows)

@@ -107,7 +107,7 @@ class FittedLoess(FittedLocal):
         self.bandwidth = self._data.per_row(np.exp(np.log(typical).mean(axis=1)))
 
     def _windows_of(self, data: PointSet) -> Windows:
-        return Windows(data, self._span, self._method.model.kernel, self._method.method == "exact")
+        return Windows(data, self._span, self._own_model.kernel, self._method.method == "exact")
 
     @cached_property
     def _dependent(self) -> Dependent:
@@ -137,7 +137,7 @@ class FittedLoess(FittedLocal):
     @cached_property
     def _noisy(self) -> Points:
         points = self._windows.points
-        return under_noise(points, self.noise.level(points.x).variance)
+        return under_noise(points, self.noise.standardised(points.x))
 
     def error(self, at: Array, derivative: int | None = None) -> Uncertainty:
         model = self._model(derivative)
@@ -147,14 +147,14 @@ class FittedLoess(FittedLocal):
         return error._replace(curve=self.predict(at, derivative))
 
     def std_error(self, at: Array) -> Array:
-        model = replace(self._method.model, variance=True)
+        model = replace(self._own_model, variance=True)
         return self._std_error(_fit(self._windows, at, model, self._noisy), self.bandwidth, model)
 
     def local_bandwidth(self, at: Array) -> Array:
         return broadcast(self._windows.bandwidth(at), (self._data.rows, at.shape[1]))
 
     def degrees_of_freedom(self) -> Array:
-        return self._windows.trace(self._method.model)
+        return self._windows.trace(self._own_model)
 
 
 def _fit(
