@@ -96,6 +96,25 @@ def test_prediction_limits_add_the_curves_error_to_the_noise(rng, error):
     assert_allclose(half_width(fit, kind="prediction"), Z * np.hypot(1, error), rtol=0.02)
 
 
+class Biased(xs.Method, xs.Fitted):
+    """The curve 0, whose limits are centred on 2."""
+
+    def __init__(self):
+        super().__init__(np.zeros_like)
+
+    def fit(self, sample):
+        return self
+
+    def error(self, at):
+        return xs.Uncertainty(0 * at + 2, 0 * at + 0.5, curve=0 * at)
+
+
+def test_limits_reach_a_biased_curve_and_predictions_add_its_bias(rng):
+    fit = xs.smooth(np.arange(20_000), rng.normal(size=20_000), estimator=Biased(), at=10_000)
+    assert_allclose(fit.interval(), [0, 2 + Z * 0.5])
+    assert_allclose(half_width(fit, kind="prediction"), Z * np.sqrt(1 + 0.5**2 + 2**2), rtol=0.02)
+
+
 @pytest.mark.parametrize("level", [0.95, 0.6])
 @pytest.mark.parametrize("trace", [0, 3])
 def test_few_residuals_predict_by_students_quantile_and_a_little_by_their_own(level, trace):
@@ -192,6 +211,13 @@ def test_only_the_subjects_seen_near_a_point_give_it_degrees_of_freedom(rng):
     starts = np.repeat([0, 60], [5, 15])
     fit = parallel_waves(rng.normal(size=20), Zero(), starts, at=[12, 72])
     assert_allclose(half_width(fit) / fit.std_errors, stats.t.ppf(0.975, [4, 14]), rtol=STUDENT)
+
+
+def test_where_no_subject_has_an_event_the_limit_is_wilsons_for_none_of_them():
+    subject, day = np.divmod(np.arange(20 * 24), 24)
+    fit = xs.smooth(day, 0 * day, groups=subject, family="binomial", at=12)
+    expected = stats.binomtest(0, 20).proportion_ci(method="wilson")
+    assert_allclose(fit.interval(), expected, rtol=STUDENT)
 
 
 def test_a_band_for_subjects_follows_the_tube_of_a_local_line(rng):

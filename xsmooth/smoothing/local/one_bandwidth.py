@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from xsmooth.execution.arrays import compiled, floats, to_host
+from xsmooth.execution.arrays import compiled, to_host
 from xsmooth.execution.blocks import padded, take_rows
 from xsmooth.inputs.point_set import PointSet
 from xsmooth.inputs.sample import Sample
@@ -165,8 +165,10 @@ def _filled(curve: Curve, other: Curve) -> Curve:
 def _shares(variance: Array) -> tuple[Array, Array, Array]:
     xp = namespace(variance)
     least, most = xp.min(variance, axis=1, keepdims=True), xp.max(variance, axis=1, keepdims=True)
-    # A thin window magnifies their rounding, which must not depend on y's units.
-    return floats(xp.astype(variance / (most + TINY), xp.float32)), least, most
+    # A thin window magnifies their last digits, which depend on y's units. This keeps seven.
+    shares = variance / (most + TINY)
+    larger = shares * (2.0**29 + 1)
+    return larger - (larger - shares), least, most
 
 
 @compiled
