@@ -38,7 +38,7 @@ from xsmooth.smoothing.modifiers.periodic import Periodic
 from xsmooth.smoothing.modifiers.repeated import Repeated
 from xsmooth.smoothing.modifiers.robust import Robust
 from xsmooth.smoothing.noise.model import Noise
-from xsmooth.smoothing.results.fit import Fit
+from xsmooth.smoothing.results.fit import Fit, GroupedFit
 from xsmooth.smoothing.smooth import select_bandwidth, smooth
 from xsmooth.status import Status
 from xsmooth.studies.oracle import Oracle, VisualOracle
@@ -48,15 +48,6 @@ from xsmooth.studies.study import Study
 from xsmooth.studies.sweep import sweep
 from xsmooth.traits import Traits
 from xsmooth_backends import BackendError, use_backend
-
-GroupedFit = Fit
-"""Another name for `Fit`, which also holds groups.
-
-Examples
---------
->>> GroupedFit is Fit
-True
-"""
 
 __all__ = [
     "Adaptive",

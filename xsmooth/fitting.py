@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from xsmooth.errors import InputError
-from xsmooth.execution.arrays import copied
+from xsmooth.execution.arrays import broadcast, copied
 from xsmooth.execution.blocks import join_rows, take_rows
 from xsmooth.inputs.placement import Placement, host_array, host_floats
 from xsmooth.inputs.sample import Sample
@@ -112,7 +112,8 @@ class _Checked(FittedWithStatus):
 
     @property
     def diagnostics(self) -> Mapping[str, Any]:  # type: ignore[override]
-        return ChainMap({"title": repr(self._method)}, self._own.diagnostics)  # type: ignore[arg-type]
+        own: Any = self._own.diagnostics if self._method.traits.explains else {}
+        return ChainMap({"title": repr(self._method)}, own)
 
     def _points(self, at: Array, derivative: int | None = None) -> tuple[Any, ...]:
         """A user's function need take a derivative only if its fit has others than its own."""
@@ -137,10 +138,19 @@ class _Checked(FittedWithStatus):
     def error(self, at: Array, derivative: int | None = None) -> Any:
         if (error := error_of(self._own, *self._points(at, derivative))) is None:
             return None
+        if not hasattr(error, "limits"):
+            raise BadResult(f"{self._name}'s error must be an xs.Uncertainty; got {error!r:.80}.")
         centre, std_error = (self._checked(each, at.shape[1]) for each in error[:2])
-        return error._replace(centre=centre, std_error=std_error)
+        dof = None if error.dof is None else self._place.floats("its dof", error.dof)
+        if dof is not None and dof.ndim == 1:
+            raise BadResult("its dof must be a number, (rows, 1) or (rows, m); got one axis.")
+        dof = None if dof is None else broadcast(dof, (self._rows, at.shape[1]))
+        length = None if error.length is None else np.full(self._rows, error.length, np.float64)
+        return error._replace(centre=centre, std_error=std_error, dof=dof, length=length)
 
     def interval(self, at: Array, level: float, simultaneous: bool) -> tuple[Array, Array] | None:
+        if type(self._own).interval is Fitted.interval:
+            return super().interval(at, level, simultaneous)
         if (limits := self._own.interval(self._points(at)[0], level, simultaneous)) is None:
             return None
         return self._checked(limits[0], at.shape[1]), self._checked(limits[1], at.shape[1])
@@ -172,12 +182,21 @@ class _InGroups(FittedWithStatus):
         self.derivative = self._fits[0].derivative
         self.highest_derivative = self._fits[0].highest_derivative
 
-    def _joined(self, evaluate: Callable[[Fitted, Array], Any], at: Array) -> Any:
+    def _each(self, evaluate: Callable[[Fitted, Array], Any], at: Array) -> list[Any]:
         pairs = zip(self._fits, self._groups, strict=True)
-        return join_rows(self._groups, [evaluate(fit, take_rows(at, rows)) for fit, rows in pairs])
+        return [evaluate(fit, take_rows(at, rows)) for fit, rows in pairs]
+
+    def _joined(self, evaluate: Callable[[Fitted, Array], Any], at: Array) -> Any:
+        return join_rows(self._groups, self._each(evaluate, at))
 
     def predict_with_status(self, at: Array, derivative: int | None = None) -> Curve:
         return self._joined(lambda fit, own: fit.predict_with_status(own, derivative), at)
+
+    def error(self, at: Array, derivative: int | None = None) -> Any:
+        errors = self._each(lambda fit, own: fit.error(own, derivative), at)
+        # Errors that have different parts cannot be joined; their limits can.
+        forms = {each and tuple(part is None for part in each) for each in errors}
+        return join_rows(self._groups, errors) if len(forms) == 1 else None
 
     def interval(self, at: Array, level: float, simultaneous: bool) -> Any:
         return self._joined(lambda fit, own: fit.interval(own, level, simultaneous), at)

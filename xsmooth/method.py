@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
@@ -19,8 +19,6 @@ from xsmooth_backends import Array, namespace
 if TYPE_CHECKING:
     from xsmooth.smoothing.inference.limits import Uncertainty
     from xsmooth.smoothing.noise.model import Noise
-
-_INHERITED = "family", "correlation", "fewest_points", "keeps_lines"
 
 
 class Curve(NamedTuple):
@@ -169,8 +167,9 @@ class Fitted:
 
 
 def error_of(fitted: Fitted, *arguments: Any) -> "Uncertainty | None":
-    """`Fitted.error`, even if a user's fit keeps a number of its own under that name."""
-    return type(fitted).error(fitted, *arguments)
+    """`Fitted.error`, even if a user's fit keeps a value of its own under that name."""
+    error = type(fitted).error
+    return error(fitted, *arguments) if callable(error) else None
 
 
 class FittedWithStatus(Fitted):
@@ -206,18 +205,21 @@ class Method(ABC):
     built_in: ClassVar[bool] = False
 
     def __init_subclass__(cls, built_in: bool = False) -> None:
+        super().__init_subclass__()
         cls.built_in = built_in
-        declarer: Any = next(each for each in cls.__mro__ if "traits" in vars(each))
-        if built_in or "fit" not in vars(cls) or not declarer.built_in:
+
+        def ours(name: str) -> bool:
+            return next(vars(each) for each in cls.__mro__ if name in vars(each)).get(
+                "built_in", False
+            )
+
+        if built_in or ours("fit"):
             return
-
         # A user's new fit does not heed all that the built-in one that it replaces did.
-        def traits(self: Method) -> Traits:
-            old, new = (vars(each)["traits"].fget(self) for each in (declarer, Method))
-            return new._replace(**{name: getattr(old, name) for name in _INHERITED})
-
-        cls.takes_weights = vars(cls).get("takes_weights", False)
-        cls.traits = property(traits)  # type: ignore[assignment, method-assign]
+        if ours("takes_weights"):
+            cls.takes_weights = False
+        if ours("traits"):
+            cls.traits = property(partial(_unheeding, cls.traits))  # type: ignore[assignment, method-assign]
 
     @abstractmethod
     def fit(self, sample: Sample) -> Fitted:
@@ -258,6 +260,11 @@ class Method(ABC):
     def most_refits(self, n: int) -> int:
         """How many fits to n rows cross-validation may ask for."""
         return 5_000
+
+
+def _unheeding(inherited: Any, method: Method) -> Traits:
+    heeded = {"takes_weights": method.takes_weights, "skips_absent": False, "borrows": False}
+    return inherited.fget(method)._replace(**heeded, closed_form=True, explains=False)
 
 
 def add_status(curve: Curve, flags: np.ndarray) -> Curve:

@@ -36,6 +36,8 @@ class Traits(NamedTuple):
         It does not tune itself, so `Robust` can give it weights in place of pseudo-values.
     borrows : bool
         It heeds `Sample.borrowed`, so that small groups can be pooled.
+    explains : bool
+        Its `Fitted.diagnostics` are about the sample's own rows, in their order.
     keeps_lines : bool
         It leaves a straight line as it is.
     standardises : bool
@@ -72,6 +74,7 @@ class Traits(NamedTuple):
     periods: int = 2
     reweights: bool = False
     borrows: bool = False
+    explains: bool = False
     keeps_lines: bool = False
     standardises: bool = False
     period: float | None = None

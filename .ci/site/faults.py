@@ -88,7 +88,7 @@ def parameter_faults(item: Any) -> Iterator[str]:
 
 
 def member_faults(name: str, owner: Any, anchors: set[str]) -> Iterator[tuple[Any, str]]:
-    described = named(owner, "Parameters", "Attributes")
+    described = set().union(*(named(e, "Parameters", "Attributes") for e in (owner, *owner.mro())))
     for key, member in owner.all_members.items():
         if key.startswith("_"):
             continue

@@ -98,6 +98,16 @@ def test_the_operator_of_a_local_line_is_its_weights(rng):
     assert_allclose(fitted.apply(np.eye(N), np.array([[0.5]]))[:, 0], expected, atol=1e-12)
 
 
+@each_of(SMOOTHERS | {"repeated": MODIFIED["repeated"]})
+@pytest.mark.parametrize("kind", ["counts", "yes or no"])
+def test_the_weights_give_the_values_near_a_bound_too(rng, method, kind):
+    sample = sample_of(rng, kind, rows=1)
+    fitted = method.fit(sample)
+    assert_allclose(
+        sample.y @ fitted.apply(np.eye(N), sample.x), fitted.predict(sample.x), atol=2e-3
+    )
+
+
 def drawn_over_stated(fitted, derivative=None, count=3000):
     errors = fitted.apply(fitted.noise.draw(1, count), AT, derivative, debiased=True)
     return errors.reshape(-1, count, AT.size).std(axis=1) / fitted.error(AT, derivative).std_error
@@ -202,6 +212,12 @@ def test_a_derivative_needs_no_second_fit(rng, options, monkeypatch):
             assert_allclose(fit.predict(AT[0], derivative=order), other.values, atol=1e-9)
 
 
+def test_a_tiny_group_has_no_second_derivative_and_stops_no_other():
+    x = np.r_[0:30, 0:3]
+    bends = xs.smooth(x, x * x, by=np.arange(33) // 30).predict([1.5, 15], derivative=2)
+    assert_allclose(bends, [[2, 2], [np.nan, np.nan]], rtol=0.05)
+
+
 def test_a_slope_is_per_day_and_survives_pickling():
     days = np.arange("2024-01-01", "2024-03-01", dtype="datetime64[D]")
     fit = pickle.loads(pickle.dumps(xs.smooth(days, 3.0 * np.arange(60))))
@@ -246,6 +262,12 @@ def test_the_default_runs_under_jit_and_vmap(rng, kind, n, method):
     assert_allclose(curve(sample.y[1]), expected[1], atol=1e-9)
     with jax.enable_x64():
         assert_allclose(jax.jit(jax.vmap(curve))(sample.y), expected, atol=1e-8)
+
+
+def test_a_plan_ignores_the_y_of_an_absent_point(rng):
+    x, y, weights = np.arange(30), rng.normal(size=30), np.arange(30) != 7
+    curve = xs.Adaptive().plan(x, y, weights=weights)
+    assert_allclose(curve(np.where(weights, y, 1e12)), xs.smooth(x, y, weights=weights).values)
 
 
 def test_a_plan_is_for_one_data_set(rng):

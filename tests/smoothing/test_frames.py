@@ -179,3 +179,8 @@ def test_a_series_alone_and_text(rng):
 def test_bad_frames(frame, arguments, message):
     with pytest.raises(xs.InputError, match=message):
         xs.smooth(**{"x": "age", "y": "wage", "data": frame} | arguments)
+
+
+def test_a_fit_can_be_a_cell_of_a_frame(rng):
+    fit = xs.smooth(np.arange(20), rng.normal(size=20))
+    assert pd.DataFrame({"name": ["a"], "fit": fit}).fit[0] is fit

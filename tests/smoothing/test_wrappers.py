@@ -143,3 +143,72 @@ def test_modifiers_compose_in_any_order(rng, method, order):
     assert fit.robust_weights[100] == 0 < np.median(fit.robust_weights)
     assert fit.notes[0].startswith("Outliers, given no weight")
     assert fit.notes[1:] == ["The curve and its interval allow for 12 subjects."]
+
+
+def test_subjects_outside_a_period_get_about_the_limits_that_they_get_inside(rng):
+    subject, x = np.arange(960) % 12, rng.uniform(0, 8, 960)
+    y = np.sin(2 * np.pi * x) + rng.normal(0, 0.5, 12)[subject] + rng.normal(0, 0.2, 960)
+    inside = xs.smooth(x, y, groups=subject, period=1)
+    outside = xs.smooth(x, y, groups=subject, estimator=xs.Periodic(xs.Adaptive(), 1))
+    assert_allclose(
+        np.ptp(outside.interval(), axis=0), np.ptp(inside.interval(), axis=0), rtol=0.15
+    )
+
+
+class Passing:
+    def fit(self, sample):
+        return super().fit(sample)
+
+
+@pytest.mark.parametrize(
+    ("kind", "arguments"),
+    [
+        (xs.Adaptive, ()),
+        (xs.LocalPolynomial, (1, "rsw", "gaussian", "binned", 51)),
+        (xs.Periodic, (xs.Loess(), 1)),
+        (xs.Robust, (xs.Loess(),)),
+    ],
+)
+def test_a_subclass_with_its_own_fit_keeps_what_describes_it(data, kind, arguments):
+    methods = kind(*arguments), type("Own", (Passing, kind), {})(*arguments)
+    assert not methods[1].traits.takes_weights
+    for options in {}, {"by": BY, "pool": False}:
+        plain, own = (xs.smooth(*data, estimator=each, **options) for each in methods)
+        assert_allclose(own.values, plain.values, atol=1e-7)
+        assert (own.choice is None) == (plain.choice is None)
+
+
+def test_the_notes_of_a_fit_to_other_rows_are_not_told(data):
+    class Thinning(xs.Method):
+        def fit(self, sample):
+            return xs.Robust(xs.Loess()).fit(xs.Sample(sample.x[:, 1::2], sample.y[:, 1::2]))
+
+    fit = xs.smooth(*data, estimator=Thinning())
+    assert (fit.notes, fit.robust_weights) == ([], None)
+
+
+class Level(xs.Method):
+    def __init__(self, dof=4):
+        self.dof = dof
+
+    def fit(self, sample):
+        mean, dof = sample.y.mean(axis=1, keepdims=True), self.dof
+
+        class FittedLevel(xs.Fitted):
+            def error(self, at):
+                return xs.Uncertainty(self.predict(at), 0 * at + 0.1, dof, length=20)
+
+        return FittedLevel(lambda at: mean + 0 * at)
+
+
+@pytest.mark.parametrize("option", ["period", "groups"])
+def test_an_own_error_is_the_same_whether_a_row_is_omitted_or_dropped(data, option):
+    (x, y), bands = data, []
+    y[0] = np.nan
+    for rows in slice(None), slice(1, None):
+        given = {option: 1 if option == "period" else (np.arange(N) % 6)[rows]}
+        fit = xs.smooth(x[rows], y[rows], estimator=Level(), nan_policy="omit", at=[0.5], **given)
+        bands.append(fit.interval(simultaneous=True))
+    assert_allclose(*bands, rtol=1e-3)
+    with pytest.raises(xs.InputError, match="its dof must be a number"):
+        xs.smooth(x[1:], y[1:], estimator=Level(np.ones(1))).interval()

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from xsmooth.printing import printable
 from xsmooth.smoothing.results.evaluated import LimitOptions
-from xsmooth.smoothing.results.fit import Fit
+from xsmooth.smoothing.results.fit import Fit, GroupedFit
 from xsmooth.status import Status, status_words
 
 #: More curves than this get a panel each, and only so many panels stay legible.
@@ -47,11 +47,11 @@ def row_table(fit: Fit, cells: pd.DataFrame) -> pd.DataFrame:
 
 def curve_figure(fit: Fit, limits: LimitOptions) -> Figure:
     options: dict[str, Any] = limits._asdict()
-    if fit.labels is None or len(fit) <= _MOST_OVERLAID:
+    if not isinstance(fit, GroupedFit) or len(fit) <= _MOST_OVERLAID:
         figure = Figure(figsize=(8, 4.8), layout="constrained")
         fit.plot(figure.subplots(), **options)
     else:
-        labels = fit.labels[:MOST_PANELS]
+        labels = list(fit)[:MOST_PANELS]
         columns = ceil(len(labels) ** 0.5)
         rows = ceil(len(labels) / columns)
         figure = Figure(figsize=(3.4 * columns, 2.6 * rows), layout="constrained")

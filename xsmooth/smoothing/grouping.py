@@ -16,7 +16,7 @@ from xsmooth.inputs.placement import Placement, check_finite
 from xsmooth.method import Method
 from xsmooth.smoothing.pooling import pooled
 from xsmooth.smoothing.results.batch import Batch
-from xsmooth.smoothing.results.fit import Fit
+from xsmooth.smoothing.results.fit import GroupedFit
 from xsmooth.smoothing.results.groups import Groups, Members
 from xsmooth.traits import Traits
 from xsmooth_backends.trees import map_leaves
@@ -50,7 +50,7 @@ def fit_groups(
     naming: Naming,
     nan_policy: str,
     pool: bool,
-) -> Fit:
+) -> GroupedFit:
     """``columns`` are x, y, the weights and the subjects' numbers."""
     name = str(getattr(by, "name", None) or "group")
     labels, codes = label_codes("by", by)
@@ -68,7 +68,7 @@ def fit_groups(
     if pool and method.traits.borrows:
         members = pooled(members, method)
     batches = [Batch(each.data, method, each.flags) for each in members]
-    return Fit(batches, at, naming, Groups(members, labels, name, len(codes), omitted))
+    return GroupedFit(batches, at, naming, Groups(members, labels, name, len(codes), omitted))
 
 
 def _usable_rows(

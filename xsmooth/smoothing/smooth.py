@@ -49,7 +49,7 @@ def smooth(
     family: str = "auto",
     correlation: float | str = "auto",
     nan_policy: str = "raise",
-) -> Fit:
+) -> Any:
     """Estimate the mean of y as a smooth function of x, or a derivative of it.
 
     The default is `Adaptive`, whose bandwidth varies along x. Naming a bandwidth, degree, kernel,
@@ -106,6 +106,7 @@ def smooth(
     Returns
     -------
     Fit
+        With ``by``, a `GroupedFit`.
 
     Examples
     --------

@@ -117,7 +117,7 @@ def estimate(
         shrinkage if borrowed is None else toward_borrowed(shrinkage, borrowed, knots.x, ladder)
     )
     fit = _finish(shrinkage, y, of_fits, noise, found, trials, knots, ladder)
-    values = in_range(fit.values, scaling.scale * fit.error, family, scaling)
+    values = _in_range(fit.values, fit.error, family, scaling)
     fit = fit._replace(values=values, turns=turns)
     if borrowed is not None and borrowed.noise is not None:
         factor, dof = with_borrowed_noise(borrowed, fit.noise, fit.dof, scaling.scale)
@@ -126,10 +126,9 @@ def estimate(
 
 
 @compiled
-def in_range(values: Array, error: Array, family: Family, scaling: Scaling) -> Array:
-    """The corners at a bound are rounded off within half of the ``error``, in y's own units."""
+def _in_range(values: Array, error: Array, family: Family, scaling: Scaling) -> Array:
     centre, scale, *_ = scaling
-    clipped = (family.clip(centre + scale * values, error / 2) - centre) / scale
+    clipped = (family.clip(centre + scale * values, scale * error / 2) - centre) / scale
     return namespace(values).where(family.bounded > 0, clipped, values)
 
 

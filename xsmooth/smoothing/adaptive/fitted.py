@@ -21,7 +21,7 @@ from xsmooth.smoothing.adaptive.plan import plan_knots
 from xsmooth.smoothing.adaptive.reading import Piece
 from xsmooth.smoothing.diagnostics import Diagnostics
 from xsmooth.smoothing.inference.limits import Uncertainty
-from xsmooth.smoothing.noise.families import Family, range_for, yes_or_no
+from xsmooth.smoothing.noise.families import Family, range_factor, yes_or_no
 from xsmooth.smoothing.noise.model import Noise, NoiseTable
 from xsmooth_backends import Array, namespace
 
@@ -85,19 +85,23 @@ class FittedAdaptive(FittedWithStatus):
     ) -> Array:
         order, (data, owner) = self._order(derivative), self.data.responding(y)
         count = data.rows // self.data.rows
-        family = range_for(take_rows(self._family, owner), y)
+
+        def unbounded(piece: Piece) -> Array:
+            return reading.curve(piece._replace(family=None), derivative=order).values
 
         def of_part(part: Part) -> tuple[np.ndarray, Array]:
             rows = (count * part.plan.rows[:, None] + np.arange(count)).ravel()
-            each = np.arange(len(part.plan.rows)).repeat(count)
-            own, bounds = data.take(rows), take_rows(family, rows)
-            values = part.applied(own, each, bounds, order, debiased)
+            own, each = data.take(rows), np.arange(len(part.plan.rows)).repeat(count)
+            values = part.applied(own, each, order, debiased)
             points, width = take_rows((at, self.data.extent.width), owner[rows])
-            held = Part(part.plan, *take_rows(part[1:], each))._replace(scaling=own.scaling)
-            read = partial(reading.curve, derivative=order)
-            return rows, reading.in_pieces(held, values, points, bounds, width, read).values
+            held = part._replace(fit=part.fit._replace(shrinkage=None))
+            held = Part(part.plan, *take_rows(held[1:], each))._replace(scaling=own.scaling)
+            return rows, reading.in_pieces(held, values, points, None, width, unbounded)
 
-        return join_rows(*zip(*map(of_part, self.parts), strict=True))
+        values = join_rows(*zip(*map(of_part, self.parts), strict=True))
+        if order or debiased or self._bounds is None:
+            return values
+        return values * take_rows(range_factor(self._bounds, self._read(at, 0, unbounded)), owner)
 
     def error(self, at: Array, derivative: int | None = None) -> Uncertainty:
         order = self._order(derivative)

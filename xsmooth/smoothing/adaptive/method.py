@@ -13,6 +13,7 @@ from xsmooth.inputs.axis import axis_of
 from xsmooth.inputs.observations import observe
 from xsmooth.inputs.placement import Placement, host_array, on_device
 from xsmooth.inputs.sample import Sample
+from xsmooth.inputs.text import read_answers, read_dates
 from xsmooth.method import Fitted, Method
 from xsmooth.smoothing.adaptive.fitted import FittedAdaptive
 from xsmooth.smoothing.adaptive.joining import HIGHEST_DERIVATIVE
@@ -44,8 +45,9 @@ class Adaptive(Method, built_in=True):
     ----------
     The method is xsmooth's own. It builds on:
 
-    Lepski, Mammen and Spokoiny (1997). Optimal spatial adaptation to inhomogeneous smoothness.
-    *Annals of Statistics* 25, 929-947.
+    Lepski, Mammen and Spokoiny (1997). Optimal spatial adaptation to inhomogeneous smoothness: an
+    approach based on kernel estimates with variable bandwidth selectors. *Annals of Statistics* 25,
+    929-947.
 
     Cai and Silverman (2001). Incorporating information on neighbouring coefficients into wavelet
     estimation. *Sankhyā B* 63, 127-148.
@@ -126,13 +128,16 @@ class Adaptive(Method, built_in=True):
         """
         host, fewest = Placement(load_backend("numpy")), self.traits.fewest_points
         x, y, at, weights = (host_array(a) if on_device(a) else a for a in (x, y, at, weights))
+        x, y = read_dates("x", x), read_answers("y", y)
         with host.backend.scope():
             data = observe(host, axis_of(x), x, y, weights, "raise", fewest)
-            if data.batch:
-                raise InputError("A plan is for one data set. For a batch of y, use jax.vmap.")
+            if data.batch or np.ndim(at) > 1:
+                raise InputError(
+                    "A plan is for one data set and one list of points. Use jax.vmap for more."
+                )
             sample, points = data.sample, data.sample.point_set
             family_of(sample, self.family)
             ((plan, _),) = plan_knots(points)
-            at = default_grid(points) if at is None else data.points("at", np.ravel(at))[0]
+            at = default_grid(points) if at is None else data.points("at", at)[0]
         fixed = points.x, sample.weights, sample.heaviest, at
         return PlannedCurve(plan, *fixed, int(self.derivative), self.family, self.correlation)

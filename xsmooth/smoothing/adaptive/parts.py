@@ -15,7 +15,6 @@ from xsmooth.smoothing.adaptive.estimate import (
     KnotFit,
     differentiated,
     estimate,
-    in_range,
     smoothed,
     undersmoothed,
 )
@@ -23,7 +22,7 @@ from xsmooth.smoothing.adaptive.knots import Knots, knots_of
 from xsmooth.smoothing.adaptive.ladder import with_matrices
 from xsmooth.smoothing.adaptive.plan import KnotPlan
 from xsmooth.smoothing.noise.correlation import of_means
-from xsmooth.smoothing.noise.families import Family
+from xsmooth.smoothing.noise.families import Family, range_factor
 from xsmooth_backends import Array, backend_of, namespace
 
 #: With up to this many knots, and from this many rows that share them, matrices beat windows.
@@ -51,19 +50,19 @@ class Part(NamedTuple):
         every = np.arange(len(self.plan.rows))
         return _in_blocks(self.plan, self.knots, self.family, every, of_block)
 
-    def applied(
-        self, data: PointSet, each: np.ndarray, family: Family, order: int, debiased: bool
-    ) -> Array:
+    def applied(self, data: PointSet, each: np.ndarray, order: int, debiased: bool) -> Array:
         """Like `derivative`, for other ``data``, whose rows belong to the data sets ``each``."""
         means = knots_of(data, self.plan.sizes).means
 
-        def of_block(some: np.ndarray, _: Knots, design: KnotDesign) -> Array:
-            fit, scale = take_rows((self.fit, self.scaling.scale), each[some])
-            y, bounds, scaling = take_rows((means, family, data.scaling), some)
-            shrinkage = fit.shrinkage
+        def of_block(some: np.ndarray, knots: Knots, design: KnotDesign) -> Array:
+            fit, family, its = take_rows((self.fit, self.family, self.scaling), each[some])
+            (y, scaling), shrinkage = take_rows((means, data.scaling), some), fit.shrinkage
             if debiased:
                 shrinkage = undersmoothed(shrinkage, fit.interval_correlation)
-            values = in_range(smoothed(y, shrinkage, design), scale * fit.error, bounds, scaling)
+            values = smoothed(y, shrinkage, design)
+            if not debiased:
+                raw = smoothed(knots.means, shrinkage, design)
+                values = _as_if_in_range(values, scaling, (raw, fit.values), family, its)
             return differentiated(values, shrinkage, design, order)
 
         return _in_blocks(self.plan, self.knots, self.family, each, of_block)
@@ -118,6 +117,15 @@ def _in_blocks(
         return compute(some, own, shared or design_of(own, plan.levels))
 
     return in_row_blocks(backend_of(knots.x), np.full(len(each), width), of_block)
+
+
+@compiled
+def _as_if_in_range(
+    values: Array, scaling: Scaling, own: tuple[Array, Array], family: Family, its: Scaling
+) -> Array:
+    """Standardised ``values``, times the factor between the fit's ``own`` raw and kept ones."""
+    factor = range_factor(family, *(its.centre + its.scale * each for each in own))
+    return factor * values + (factor - 1) * (scaling.centre / scaling.scale)
 
 
 @compiled

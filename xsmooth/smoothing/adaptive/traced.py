@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from xsmooth.errors import InputError
+from xsmooth.inputs.observations import weigh
 from xsmooth.inputs.placement import placed
 from xsmooth.inputs.point_set import PointSet
 from xsmooth.smoothing.adaptive import reading
@@ -41,7 +42,8 @@ class PlannedCurve:
                 )
             fixed = self.x, self.weights, self.heaviest, self.at
             x, weights, heaviest, at = map_leaves(place.backend.to_device, fixed)
-            data = PointSet.standardised(x, y[None, :], weights)
+            y = y[None, :] if weights is None else weigh(x, y[None, :], weights, complete=True)[1]
+            data = PointSet.standardised(x, y, weights)
             family = recognise(data, self.family, heaviest)[0]
             part, values = fit_part(self.plan, data, family, self.correlation, order)
             read, width = partial(reading.curve, derivative=order), np.ptp(self.x, axis=1)

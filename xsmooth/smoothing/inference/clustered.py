@@ -11,7 +11,7 @@ import numpy as np
 from xsmooth.execution.arrays import compiled, floats
 from xsmooth.execution.blocks import column
 from xsmooth.numerics.soft import TINY
-from xsmooth.smoothing.inference.critical_values import tube_length
+from xsmooth.smoothing.inference.critical_values import NO_DOF, tube_length
 from xsmooth.smoothing.inference.limits import Uncertainty
 from xsmooth.smoothing.local.local_polynomial import LocalModel
 from xsmooth.smoothing.noise.families import Family
@@ -55,8 +55,8 @@ class Clustered:
         error = own._replace(std_error=std_error, dof=dof, length=length)
         if family is None:
             return error
-        std_error, variance = _with_an_event(error.centre, std_error, family, between.subjects)
-        return error._replace(std_error=std_error, family=family, variance=variance)
+        std_error, dof, variance = _with_an_event(*error[:3], family, between.subjects)
+        return error._replace(std_error=std_error, dof=dof, family=family, variance=variance)
 
     def std_error(self, own: Array | None, at: Array, order: int) -> Array | None:
         """The fit's ``own``, or the jackknife's where that is larger."""
@@ -88,10 +88,13 @@ def _larger(own: Array, between: Between, used: Array) -> Array:
 
 @compiled
 def _with_an_event(
-    centre: Array, error: Array, family: Family, subjects: Array
-) -> tuple[Array, Array]:
+    centre: Array, error: Array, dof: Array, family: Family, subjects: Array
+) -> tuple[Array, Array, Array]:
     """Where no subject shows an event, one of them may have had one. Also one row's variance."""
     xp, event = namespace(error), family.trial / subjects
     variance = family.variance(centre, event)
     least = xp.sqrt(event * xp.maximum(variance - family.variance(centre, 0 * event), 0.0))
-    return xp.where(family.bounded > 0, xp.maximum(error, least), error), variance
+    raised = (family.bounded > 0) & (least > error)
+    # What the floor adds is known, and so costs no degrees of freedom.
+    dof = xp.where(raised & (dof > NO_DOF), dof * (least / (error + 1e-6 * least)) ** 2, dof)
+    return xp.where(raised, least, error), dof, variance

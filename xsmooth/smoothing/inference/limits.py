@@ -25,7 +25,7 @@ class Uncertainty(NamedTuple):
     ----------
     centre, std_error : (rows, m)
         The middle of the limits, which may correct the curve's bias, and its standard error.
-    dof : array, optional
+    dof : number, (rows, 1) or (rows, m), optional
         The standard error's degrees of freedom. None takes it as known; 0 gives infinite limits.
     length : number or (rows,), optional
         On the host: the angle through which the smoother's weights turn along the curve, from

@@ -29,8 +29,7 @@ from xsmooth.smoothing.noise.families import (
     Family,
     curve_in_range,
     family_of,
-    in_range,
-    range_for,
+    range_factor,
     yes_or_no,
 )
 from xsmooth.smoothing.noise.model import Noise
@@ -98,7 +97,8 @@ class FittedLocal(FittedWithStatus):
         values = self._curve(data, rows, at, model, debiased).values
         if model.derivative or debiased or self._range is None:
             return values
-        return in_range(range_for(take_rows(self._range, rows), y), values)
+        own = self._curve(self._data, slice(None), at, model).values
+        return values * take_rows(range_factor(self._range, own), rows)
 
     def _std_error(self, curve: Curve, bandwidth: np.ndarray, model: LocalModel) -> Array:
         """Equation (1), for a ``curve`` whose variance is that sum."""

@@ -74,6 +74,7 @@ class Smoother(Method, built_in=True):
             fewest_at_bandwidth=max(degree + 1, 2),
             one_bandwidth=True,
             rule=rule,
+            explains=True,
             standardises=True,
             description=f"{self.title}, with the bandwidth {self.bandwidth!r}",
         )

@@ -12,7 +12,7 @@ from xsmooth.inputs.sample import Sample
 from xsmooth.method import Curve, Fitted, FittedWithStatus, Method
 from xsmooth.smoothing.diagnostics import passed_on
 from xsmooth.smoothing.inference.limits import Uncertainty, error_or_limits
-from xsmooth.smoothing.noise.families import Family, curve_in_range, family_of, in_range, range_for
+from xsmooth.smoothing.noise.families import Family, curve_in_range, family_of, range_factor
 from xsmooth.traits import Traits
 from xsmooth_backends import Array
 
@@ -47,6 +47,7 @@ class Modifier(Method, built_in=True):
             skips_absent=True,
             closed_form=False,
             reweights=False,
+            explains=True,
             keeps_lines=False,
             standardises=False,
             description=f"{inner.description}; {type(self).__name__.lower()}",
@@ -104,14 +105,14 @@ class Modified(FittedWithStatus):
         values = None if changed is None else self.inner.apply(changed, at, derivative)
         if values is None or family is None:
             return values
-        return in_range(range_for(take_rows(family, rows), y), values)
+        return values * take_rows(range_factor(family, self.inner.predict(at, derivative)), rows)
 
     @property
     def _with_error(self) -> Fitted:
         """The fit whose error and noise this one starts from."""
         return self.inner
 
-    def _error(self, error_of: ErrorOf, at: Array, order: int) -> Uncertainty | None:
+    def _error(self, ask: ErrorOf, at: Array, order: int) -> Uncertainty | None:
         raise NotImplementedError
 
     def error(self, at: Array, derivative: int | None = None) -> Uncertainty | None:
@@ -119,10 +120,10 @@ class Modified(FittedWithStatus):
         return self._error(lambda fit, points: fit.error(points, derivative), at, order)
 
     def interval(self, at: Array, level: float, simultaneous: bool) -> tuple[Array, Array] | None:
-        def error_of(fit: Fitted, points: Array) -> Uncertainty | None:
+        def ask(fit: Fitted, points: Array) -> Uncertainty | None:
             return error_or_limits(fit, points, level, simultaneous)
 
-        error = self._error(error_of, at, self.derivative)
+        error = self._error(ask, at, self.derivative)
         return None if error is None else error.limits(level, simultaneous)
 
     def std_error(self, at: Array) -> Array | None:

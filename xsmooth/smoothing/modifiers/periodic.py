@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from xsmooth.errors import InputError, check_between
-from xsmooth.execution.arrays import compiled, floats, indices, to_host
+from xsmooth.execution.arrays import compiled, constant, floats, indices, to_host
 from xsmooth.execution.blocks import column, take_rows
 from xsmooth.fitting import fit_method
 from xsmooth.inputs.point_set import Circle, owners
@@ -88,6 +88,14 @@ def wrapped(x: Array, start: Array, period: Array) -> Array:
     xp = namespace(x)
     turns = xp.round((x - start) / period * _PHASES) / _PHASES
     return start + period * (turns - xp.floor(turns))
+
+
+def in_phase(x: Array, period: float | None) -> Array:
+    """Within the period from 0, if there is one."""
+    if period is None:
+        return x
+    length = constant(np.array([[float(period)]]), x)
+    return wrapped(x, 0 * length, length)
 
 
 @compiled
@@ -170,9 +178,9 @@ class FittedPeriodic(Modified):
         rows, y = owners(y, *self._sample.y.shape), _repeated(y, self._count)
         return self._around(lambda both: self.inner.apply(y, both, derivative, debiased), at, rows)
 
-    def _error(self, error_of: ErrorOf, at: Array, order: int) -> Uncertainty | None:
+    def _error(self, ask: ErrorOf, at: Array, order: int) -> Uncertainty | None:
         points, share = _both_sides(at, self._period)
-        if (error := error_of(self.inner, points)) is None:
+        if (error := ask(self.inner, points)) is None:
             return None
         if self._clustered:
             error = self._clustered.error(error, points, order)

@@ -18,6 +18,7 @@ from xsmooth.smoothing.diagnostics import OF_NOISE, Diagnostics
 from xsmooth.smoothing.inference.clustered import Clustered
 from xsmooth.smoothing.inference.limits import Uncertainty
 from xsmooth.smoothing.modifiers.modifier import ErrorOf, Modified, Modifier
+from xsmooth.smoothing.modifiers.periodic import in_phase
 from xsmooth.smoothing.noise.families import yes_or_no
 from xsmooth.smoothing.noise.subjects import Subjects
 from xsmooth.traits import Traits
@@ -66,9 +67,11 @@ class Repeated(Modifier, built_in=True):
         return super().traits._replace(subjects=True)
 
     def fit(self, sample: Sample) -> Fitted:
-        if sample.groups is None:
+        if (groups := sample.groups) is None:
             raise InputError("Repeated needs to know the subjects. Pass groups=.")
-        return FittedRepeated(self, sample, Subjects(sample.point_set, sample.groups))
+        if period := self.traits.period:  # Subjects are compared at equal phases.
+            sample = replace(sample, x=in_phase(sample.x, period))
+        return FittedRepeated(self, sample, Subjects(sample.point_set, groups))
 
 
 class FittedRepeated(Modified):
@@ -78,16 +81,21 @@ class FittedRepeated(Modified):
         super().__init__(repeated, sample, fit_method(repeated.method, alike), bounded=True)
         self._clustered = Clustered(subjects, self.bandwidth, data.per_row(True), _BIAS)
 
+    def _in_phase(self, at: Array) -> Array:
+        return in_phase(at, self._modifier.traits.period)
+
     def _changed(self, y: Array, rows: Any) -> Array:
         return y - self._subjects.effects(self._sample.point_set.responding(y))
 
-    def _error(self, error_of: ErrorOf, at: Array, order: int) -> Uncertainty | None:
-        if (error := error_of(self.inner, at)) is None:
+    def _error(self, ask: ErrorOf, at: Array, order: int) -> Uncertainty | None:
+        if (error := ask(self.inner, at)) is None:
             return None
-        return self._clustered.error(error, at, order, self._range(order))
+        return self._clustered.error(error, self._in_phase(at), order, self._range(order))
 
     def std_error(self, at: Array) -> Array | None:
-        return self._clustered.std_error(self.inner.std_error(at), at, self.derivative)
+        return self._clustered.std_error(
+            self.inner.std_error(at), self._in_phase(at), self.derivative
+        )
 
     @cached_property
     def noise(self) -> Any:

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from xsmooth.errors import InputError, check_integer
-from xsmooth.execution.arrays import clamp, compiled, constant, floats
+from xsmooth.execution.arrays import clamp, compiled, floats
 from xsmooth.execution.blocks import in_row_blocks, take_rows
 from xsmooth.fitting import fit_method
 from xsmooth.inputs.sample import Sample
@@ -28,7 +28,7 @@ from xsmooth.smoothing.diagnostics import OF_NOISE, Diagnostics
 from xsmooth.smoothing.inference.limits import Uncertainty
 from xsmooth.smoothing.modifiers import medians
 from xsmooth.smoothing.modifiers.modifier import ErrorOf, Modified, Modifier
-from xsmooth.smoothing.modifiers.periodic import wrapped
+from xsmooth.smoothing.modifiers.periodic import in_phase
 from xsmooth.smoothing.noise.families import NAMED
 from xsmooth.traits import Traits
 from xsmooth_backends import Array, backend_of, namespace
@@ -129,10 +129,7 @@ class FittedRobust(Modified):
         """On a periodic curve, they are those in phase. Lowess looks at none."""
         if self._as_lowess:
             return None
-        x, period = self._sample.x, self._robust.traits.period
-        if period is not None:
-            length = constant(np.array([[float(period)]]), x)
-            x = wrapped(x, 0 * length, length)
+        x = in_phase(self._sample.x, self._robust.traits.period)
         return medians.order_of(x, self._sample.y, self._present)
 
     def _working(self, found: _Round) -> Sample:
@@ -163,8 +160,8 @@ class FittedRobust(Modified):
         pseudo = replace(self._sample, y=self._last.pseudo_values, working=True)
         return fit_method(self._robust.method, pseudo)
 
-    def _error(self, error_of: ErrorOf, at: Array, order: int) -> Uncertainty | None:
-        if (error := error_of(self._with_error, at)) is None:
+    def _error(self, ask: ErrorOf, at: Array, order: int) -> Uncertainty | None:
+        if (error := ask(self._with_error, at)) is None:
             return None
         if self._as_lowess:
             shift = self.inner.predict(at, order) - self._with_error.predict(at, order)

@@ -76,11 +76,10 @@ def curve_in_range(family: Family | None, curve: Curve) -> Curve:
 
 
 @compiled
-def range_for(family: Family, y: Array) -> Family:
-    """Without bounds in the rows where other ``y`` leave them, as drawn noise does."""
-    xp = namespace(y)
-    inside = floats(xp.all((y >= 0) & ((y <= 1) | (family.proportion == 0)), axis=1, keepdims=True))
-    return family._replace(bounded=inside * family.bounded, proportion=inside * family.proportion)
+def range_factor(family: Family, raw: Array, kept: Array | None = None) -> Array:
+    """What takes ``raw`` values to those ``kept`` in range. Held, it leaves a smoother linear."""
+    xp, kept = namespace(raw), family.clip(raw) if kept is None else kept
+    return xp.where((family.bounded > 0) & (raw != 0), kept / raw, 1.0)
 
 
 def check_noise(family: str, correlation: float | str) -> None:

@@ -61,6 +61,8 @@ class Batch:
 
     def curve(self, at: Array, derivative: int | None = None) -> Curve:
         fitted = self._level if derivative == 0 else self.fitted
+        if self.data.sample.bandwidth is not None and (derivative or 0) > fitted.highest_derivative:
+            return Curve(fitted.predict(at) * np.nan)  # A sparse group must not stop the others.
         curve = fitted.predict_with_status(at, derivative)
         # Studies and cross-validation need a value everywhere, and so keep the lower degree.
         if self.one_bandwidth and not self.traits.period and curve.status is not None:

@@ -55,12 +55,10 @@ class Fit:
     Examples
     --------
     >>> import xsmooth as xs
-    >>> x, kind = np.tile(np.arange(10.0), 2), ["up"] * 10 + ["down"] * 10
-    >>> fit = xs.smooth(x, np.r_[x[:10], -x[10:]], by=kind)
-    >>> fit.labels, fit.predict([4.5]).round(2).tolist()
-    (['down', 'up'], [[-4.5], [4.5]])
-    >>> fit["up"].predict(4.5, derivative=1).round(2)
-    np.float64(1.0)
+    >>> x = np.arange(10.0)
+    >>> fit = xs.smooth(x, [x, -2 * x])
+    >>> fit.predict([4.5]).round(2).tolist(), fit.predict([4.5], derivative=1).round(2).tolist()
+    ([[4.5], [-9.0]], [[1.0], [-2.0]])
     """
 
     def __init__(
@@ -158,8 +156,10 @@ class Fit:
     @property
     def notes(self) -> list[str]:
         """What was found in the data, and whatever did not go as asked, in words."""
-        if self._groups:
-            return words.of_groups(self._groups, lambda label: self[label].notes, self._notes_on)
+        if groups := self._groups:
+            return words.of_groups(
+                groups, lambda each: self._of_label(groups, each).notes, self._notes_on
+            )
         return words.omissions(int(np.sum(self.omitted))) + self._notes_on(0)
 
     def _notes_on(self, batch: int) -> list[str]:
@@ -181,7 +181,8 @@ class Fit:
         ----------
         points : (m,) or (..., m)
         derivative : int, optional
-            Its order; the fit's own by default. The smoothness stays as it was fitted.
+            Its order; the fit's own by default. The smoothness stays as it was fitted, but
+            where a rule chose a bandwidth for a derivative, 0 gives the curve of `fitted`.
 
         Returns
         -------
@@ -342,31 +343,42 @@ class Fit:
     def __repr__(self) -> str:
         return "\n  ".join(self._heading() + self.notes)
 
-    def _labelled(self) -> Groups:
-        if self._groups is None:
-            raise TypeError("Only a fit with by= has labels.")
-        return self._groups
-
-    def __bool__(self) -> bool:
-        return True
-
-    def __len__(self) -> int:
-        return len(self._labelled().labels)
-
-    def __iter__(self) -> Iterator[Hashable]:
-        return iter(self._labelled().labels)
-
-    def __contains__(self, label: object) -> bool:
-        return label in self._labelled().homes
-
-    def __getitem__(self, label: Hashable) -> "Fit":
+    def _of_label(self, groups: Groups, label: Hashable) -> "Fit":
         if label not in self._alone:
-            if label not in self:
-                raise KeyError(f"No curve has the label {label!r}; `labels` lists those that do.")
-            (members, row), index = self._labelled().homes[label], self._naming.index
+            (members, row), index = groups.homes[label], self._naming.index
             with self._place.backend.scope():
                 one = members.alone(row)
                 naming = replace(self._naming, index=one.rows if index is None else index[one.rows])
                 batch = Batch(one.data, self.estimator, one.flags)
                 self._alone[label] = Fit([batch], self._chosen_points, naming)
         return self._alone[label]
+
+
+class GroupedFit(Fit):
+    """A `Fit` with ``by``. It adds only ``fit[label]``, ``len`` and iteration over the labels.
+
+    Examples
+    --------
+    >>> import xsmooth as xs
+    >>> x, kind = np.tile(np.arange(10.0), 2), ["up"] * 10 + ["down"] * 10
+    >>> fit = xs.smooth(x, np.r_[x[:10], -x[10:]], by=kind)
+    >>> {label: round(float(fit[label].predict(4.5)), 2) for label in fit}
+    {'down': -4.5, 'up': 4.5}
+    """
+
+    # Not on `Fit`, since pandas takes whatever can be iterated for a column.
+    _groups: Groups
+
+    def __len__(self) -> int:
+        return len(self._groups.labels)
+
+    def __iter__(self) -> Iterator[Hashable]:
+        return iter(self._groups.labels)
+
+    def __contains__(self, label: object) -> bool:
+        return label in self._groups.homes
+
+    def __getitem__(self, label: Hashable) -> Fit:
+        if label not in self:
+            raise KeyError(f"No curve has the label {label!r}; `labels` lists those that do.")
+        return self._of_label(self._groups, label)

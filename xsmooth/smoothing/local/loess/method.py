@@ -87,6 +87,7 @@ class Loess(Method, built_in=True):
             fewest_points=max(self.degree + 1, 2),
             periods=3,
             reweights=True,
+            explains=True,
             standardises=True,
             description=f"{self.model.title}, with the span {self.span:.4g}",
         )
