@@ -212,6 +212,16 @@ def test_a_derivative_needs_no_second_fit(rng, options, monkeypatch):
             assert_allclose(fit.predict(AT[0], derivative=order), other.values, atol=1e-9)
 
 
+def test_a_large_batch_finds_its_shrinkage_again(rng, monkeypatch):
+    sample = sample_of(rng, "counts")
+    kept = xs.Adaptive().fit(sample)
+    monkeypatch.setattr("xsmooth.smoothing.adaptive.parts._MOST_KEPT", 0)
+    fitted = xs.Adaptive().fit(sample)
+    assert fitted.parts[0].fit.shrinkage is None
+    assert_allclose(fitted.predict(AT, 1), kept.predict(AT, 1))
+    assert_allclose(fitted.apply(sample.y**2, AT), kept.apply(sample.y**2, AT))
+
+
 def test_a_tiny_group_has_no_second_derivative_and_stops_no_other():
     x = np.r_[0:30, 0:3]
     bends = xs.smooth(x, x * x, by=np.arange(33) // 30).predict([1.5, 15], derivative=2)

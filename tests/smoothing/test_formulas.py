@@ -109,10 +109,10 @@ class Biased(xs.Method, xs.Fitted):
         return xs.Uncertainty(0 * at + 2, 0 * at + 0.5, curve=0 * at)
 
 
-def test_limits_reach_a_biased_curve_and_predictions_add_its_bias(rng):
+def test_limits_reach_a_biased_curve_and_predictions_take_their_width(rng):
     fit = xs.smooth(np.arange(20_000), rng.normal(size=20_000), estimator=Biased(), at=10_000)
     assert_allclose(fit.interval(), [0, 2 + Z * 0.5])
-    assert_allclose(half_width(fit, kind="prediction"), Z * np.sqrt(1 + 0.5**2 + 2**2), rtol=0.02)
+    assert_allclose(half_width(fit, kind="prediction"), np.hypot(Z, half_width(fit)), rtol=0.02)
 
 
 @pytest.mark.parametrize("level", [0.95, 0.6])

@@ -81,9 +81,9 @@ class KnotFit(NamedTuple):
 def estimate(
     knots: Knots,
     design: KnotDesign,
-    given: Array | None,
     family: Family,
     scaling: Scaling,
+    given: Array | None,
     borrowed: Borrowed | None,
 ) -> KnotFit:
     """``given`` is the correlation between neighbouring knots, or None to estimate it."""

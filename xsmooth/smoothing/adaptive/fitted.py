@@ -95,7 +95,8 @@ class FittedAdaptive(FittedWithStatus):
             values = part.applied(own, each, order, debiased)
             points, width = take_rows((at, self.data.extent.width), owner[rows])
             held = part._replace(fit=part.fit._replace(shrinkage=None))
-            held = Part(part.plan, *take_rows(held[1:], each))._replace(scaling=own.scaling)
+            held = Part(part.plan, *take_rows(held[1:], each))
+            held = held._replace(assumed=held.assumed._replace(scaling=own.scaling))
             return rows, reading.in_pieces(held, values, points, None, width, unbounded)
 
         values = join_rows(*zip(*map(of_part, self.parts), strict=True))
@@ -122,7 +123,7 @@ class FittedAdaptive(FittedWithStatus):
     @cached_property
     def noise(self) -> Noise:
         tables = []
-        for plan, knots, family, scaling, _, fit in self.parts:
+        for plan, knots, (family, scaling, *_), _, fit in self.parts:
             level = reading.noise_level(fit, self._bounds and family, scaling)
             tables.append(NoiseTable(plan.rows, knots.x, level))
         serial = self.summary.interval_correlation, self.summary.gap

@@ -27,6 +27,18 @@ from xsmooth_backends import Array, backend_of, namespace
 
 #: With up to this many knots, and from this many rows that share them, matrices beat windows.
 _MOST_FOR_MATRICES, _LEAST_FOR_MATRICES = 400, 16
+#: More shrinkage factors than this would double a batch's memory, and are found again if needed.
+_MOST_KEPT = 2**21
+
+
+class Assumed(NamedTuple):
+    """What a fit is told beside its knots. Arrays have a row for each data set, or one for all."""
+
+    family: Family
+    scaling: Scaling
+    #: The correlation between neighbouring knots, or None to estimate it.
+    given: Array | None
+    borrowed: Borrowed | None
 
 
 class Part(NamedTuple):
@@ -34,38 +46,43 @@ class Part(NamedTuple):
 
     plan: KnotPlan
     knots: Knots
-    family: Family
-    scaling: Scaling
+    assumed: Assumed
     #: `KnotPlan.gap`, as a column.
     gap: Array
     fit: KnotFit
 
+    def _with_shrinkage(self, rows: np.ndarray, knots: Knots, design: KnotDesign) -> KnotFit:
+        if self.fit.shrinkage is None:
+            return estimate(knots, design, *take_rows(self.assumed, rows))
+        return take_rows(self.fit, rows)
+
     def derivative(self, order: int) -> Array:
         """At the knots, with x from 0 to 1. It has to lay out the ladder again."""
 
-        def of_block(some: np.ndarray, _: Knots, design: KnotDesign) -> Array:
-            values, shrinkage = take_rows((self.fit.values, self.fit.shrinkage), some)
-            return differentiated(values, shrinkage, design, order)
+        def of_block(some: np.ndarray, knots: Knots, design: KnotDesign) -> Array:
+            fit = self._with_shrinkage(some, knots, design)
+            return differentiated(fit.values, fit.shrinkage, design, order)
 
         every = np.arange(len(self.plan.rows))
-        return _in_blocks(self.plan, self.knots, self.family, every, of_block)
+        return _in_blocks(self.plan, self.knots, self.assumed.family, every, of_block)
 
     def applied(self, data: PointSet, each: np.ndarray, order: int, debiased: bool) -> Array:
         """Like `derivative`, for other ``data``, whose rows belong to the data sets ``each``."""
         means = knots_of(data, self.plan.sizes).means
 
         def of_block(some: np.ndarray, knots: Knots, design: KnotDesign) -> Array:
-            fit, family, its = take_rows((self.fit, self.family, self.scaling), each[some])
+            fit = self._with_shrinkage(each[some], knots, design)
             (y, scaling), shrinkage = take_rows((means, data.scaling), some), fit.shrinkage
             if debiased:
                 shrinkage = undersmoothed(shrinkage, fit.interval_correlation)
             values = smoothed(y, shrinkage, design)
             if not debiased:
-                raw = smoothed(knots.means, shrinkage, design)
-                values = _as_if_in_range(values, scaling, (raw, fit.values), family, its)
+                own = smoothed(knots.means, shrinkage, design), fit.values
+                family, its, *_ = take_rows(self.assumed, each[some])
+                values = _as_if_in_range(values, scaling, own, family, its)
             return differentiated(values, shrinkage, design, order)
 
-        return _in_blocks(self.plan, self.knots, self.family, each, of_block)
+        return _in_blocks(self.plan, self.knots, self.assumed.family, each, of_block)
 
 
 def fit_part(
@@ -77,21 +94,20 @@ def fit_part(
     borrowed: Borrowed | None = None,
 ) -> tuple[Part, Array]:
     """And that `Part.derivative`. All arrays have a row for each of the plan's data sets."""
-    knots = knots_of(data, plan.sizes)
+    knots, given = knots_of(data, plan.sizes), None
+    if not isinstance(correlation, str):
+        given = constant(np.array([[float(correlation)]]), knots.x)
+        given = _between_cells(given, knots.counts) if plan.condensed else given
+    assumed = Assumed(family, data.scaling, given, borrowed)
+    kept = len(plan.rows) * plan.levels * plan.sizes.knots <= _MOST_KEPT
 
     def of_block(some: np.ndarray, own: Knots, design: KnotDesign) -> tuple[KnotFit, Array]:
-        given = None
-        if not isinstance(correlation, str):
-            given = constant(np.array([[float(correlation)]]), own.x)
-            given = (
-                _between_cells(given, take_rows(knots.counts, some)) if plan.condensed else given
-            )
-        fit = estimate(own, design, given, *take_rows((family, data.scaling, borrowed), some))
+        fit = estimate(own, design, *take_rows(assumed, some))
         derived = differentiated(fit.values, fit.shrinkage, design, derivative)
-        return fit, derived if derivative else None
+        return fit if kept else fit._replace(shrinkage=None), derived if derivative else None
 
     fit, derived = _in_blocks(plan, knots, family, np.arange(len(plan.rows)), of_block)
-    part = Part(plan, knots, family, data.scaling, column(plan.gap, data.x), fit)
+    part = Part(plan, knots, assumed, column(plan.gap, data.x), fit)
     return part, derived if derivative else fit.values
 
 

@@ -46,7 +46,7 @@ def in_pieces(
     fit = part.fit._replace(values=values, shrinkage=None)
 
     def of_block(some: np.ndarray) -> Any:
-        own = take_rows((part.knots.x, fit, part.gap, family, part.scaling), some)
+        own = take_rows((part.knots.x, fit, part.gap, family, part.assumed.scaling), some)
         points, length = take_rows((at, width), some)
         return read(Piece(*own, locate(own[0], points), column(length, points)))
 

@@ -59,19 +59,20 @@ def prediction_limits(
         spreads.append(_read(knots.x, *noise, *take_rows((x, at, scale), rows)))
     z = column(critical_value(level), at)
     tail = column(np.array([(1 - level) / 2]), at)
-    own, spread = _squared_error(error._replace(length=None)), join_rows(groups, spreads)
+    own, spread = _squared_error(error._replace(length=None), z), join_rows(groups, spreads)
     return _limits(values, own, spread, residuals, present, trace, z, tail)
 
 
 @compiled
-def _squared_error(error: Uncertainty) -> Array:
-    """With the bias of a curve that may lie far from the centre of its limits."""
-    squared = error.std_error**2
+def _squared_error(error: Uncertainty, z: Array) -> Array:
+    """Limits that are stretched to reach a biased curve count at their whole width."""
+    xp, own = namespace(z), error.std_error
     if error.curve is not None:
-        squared = squared + (error.centre - error.curve) ** 2
+        own = xp.maximum(own, (own + xp.abs(error.centre - error.curve) / z) / 2)
+    squared = own**2
     if error.dof is None:
         return squared
-    return squared + namespace(squared).where(error.dof + 0 * squared < NO_DOF, inf, 0 * squared)
+    return squared + xp.where(error.dof + 0 * squared < NO_DOF, inf, 0 * squared)
 
 
 @compiled
