@@ -1,12 +1,15 @@
-"""What follows from where the knots lie and how precise they are."""
+"""What follows from where the knots lie and how precise they are, and the linear map."""
 
 from typing import NamedTuple
 
 from xsmooth.execution.arrays import compiled
+from xsmooth.numerics.differences import slopes_and_chords
+from xsmooth.numerics.rows import average, summed, total
 from xsmooth.smoothing.adaptive.knots import Knots
 from xsmooth.smoothing.adaptive.ladder import (
     Ladder,
     build_ladder,
+    details,
 )
 from xsmooth.smoothing.noise import correlation as serial
 from xsmooth.smoothing.noise.variance import (
@@ -37,3 +40,30 @@ def design_of(knots: Knots, levels: int) -> KnotDesign:
 @compiled
 def unit_range(x: Array) -> Array:
     return (x - x[:, :1]) / (x[:, -1:] - x[:, :1])
+
+
+@compiled
+def without_line(x: Array, y: Array, precision: Array) -> tuple[Array, Array]:
+    centred = x - average(precision * x)
+    slope = total(precision * centred * y) / total(precision * centred**2)
+    line = average(precision * y) + slope * centred
+    return line, y - line
+
+
+@compiled
+def smoothed(y: Array, shrinkage: Array, design: KnotDesign) -> Array:
+    """The curve as a linear map, for any ``y`` at the knots."""
+    line, rest = without_line(design.x, y, design.ladder.precision)
+    return line + summed(shrinkage, details(design.ladder, rest))
+
+
+def differentiated(values: Array, shrinkage: Array, design: KnotDesign, order: int) -> Array:
+    """Each slope is smoothed as the curve was, since it magnifies the last traces of noise."""
+    for _ in range(order):
+        values = smoothed(slopes(design.x, values), shrinkage, design)
+    return values
+
+
+@compiled
+def slopes(x: Array, values: Array) -> Array:
+    return slopes_and_chords(x[:, 1:] - x[:, :-1], values)[0]

@@ -8,35 +8,46 @@ from typing import NamedTuple
 
 from xsmooth.execution.arrays import compiled
 from xsmooth.inputs.point_set import Scaling
-from xsmooth.numerics.differences import slopes_and_chords
-from xsmooth.numerics.rows import average, summed, total
+from xsmooth.numerics.rows import summed, total
 from xsmooth.smoothing.adaptive.borrowing import (
     Borrowed,
     at_least_borrowed,
     toward_borrowed,
     with_borrowed_noise,
 )
-from xsmooth.smoothing.adaptive.cycles import find_cycles
-from xsmooth.smoothing.adaptive.design import KnotDesign
-from xsmooth.smoothing.adaptive.events import by_family, count_trials, one_event, with_rare_events
+from xsmooth.smoothing.adaptive.cycles import Cycles, find_cycles
+from xsmooth.smoothing.adaptive.design import KnotDesign, slopes, without_line
+from xsmooth.smoothing.adaptive.events import (
+    Dispersion,
+    by_family,
+    dispersion_of,
+    one_event,
+    with_rare_events,
+)
 from xsmooth.smoothing.adaptive.knots import Knots
 from xsmooth.smoothing.adaptive.ladder import (
     Ladder,
     coarser,
-    details,
     variances,
 )
+from xsmooth.smoothing.adaptive.link import Link, stepped, working_design, working_responses
 from xsmooth.smoothing.adaptive.pilots import (
-    Correlations,
     Decomposed,
+    Pilot,
     about_a_parabola,
-    best_pilot,
     decompose,
+    pilot_of,
     pilot_residuals,
     read_residuals,
 )
-from xsmooth.smoothing.adaptive.shrinkage import blend, evidence_of, shrinkage_factors
-from xsmooth.smoothing.noise import correlation as serial
+from xsmooth.smoothing.adaptive.shrinkage import (
+    Evidence,
+    blend,
+    evidence_of,
+    shrinkage_factors,
+    spectrum_of,
+)
+from xsmooth.smoothing.noise.correlation import Persistence, Serial, fit_persistence
 from xsmooth.smoothing.noise.families import Family
 from xsmooth.smoothing.noise.variance import (
     Replicates,
@@ -45,11 +56,17 @@ from xsmooth.smoothing.noise.variance import (
     neighbour_squares,
     without_lone_outliers,
 )
+from xsmooth.smoothing.working import rounds
 from xsmooth_backends import Array, namespace
 
 #: To allow for bias, the interval takes the error of a fit this share of a level finer; and this
 #: much more for each unit of correlation, under which more of the curve hides below the noise.
 _FINER, _HIDDEN = 0.5, 0.4
+
+
+_ROUNDS = 3
+_SPARSE = 1.0
+_START = 1.0
 
 
 class KnotFit(NamedTuple):
@@ -67,62 +84,143 @@ class KnotFit(NamedTuple):
     #: The variance that a knot's rows would need to have, if independent, to explain its mean's.
     noise: Array
     #: The correlation that the curve allows for, and that which the interval does.
-    correlation: Array
-    interval_correlation: Array
+    persistence: Persistence
     #: The degrees of freedom of the error, and of the fit that it belongs to.
     dof: Array
     interval_trace: Array
     #: The curve's own degrees of freedom, with its shrinkage taken as given.
     trace: Array
     #: How often the strongest cycle comes round; 0 if there is none.
-    turns: Array = None
+    turns: Array
+    #: If the fit is on the logit or log scale, which is then that of ``error``.
+    link: Link | None = None
 
 
-def estimate(
-    knots: Knots,
-    design: KnotDesign,
-    family: Family,
-    scaling: Scaling,
-    given: Array | None,
-    borrowed: Borrowed | None,
-) -> KnotFit:
-    """``given`` is the correlation between neighbouring knots, or None to estimate it."""
-    x, ties, ladder, basis, prior_odds = design
-    trials = count_trials(knots.weights, family)
-    line, rest = _without_line(x, knots.means, ties.precision)
+class Assumed(NamedTuple):
+    """What a fit is told beside its knots. Arrays have a row for each data set, or one for all."""
 
-    def by_differences(values: Array) -> Variance:
-        noise = fit_variance(_differences(x, values, ties), basis)
-        return with_rare_events(noise, trials, family, scaling)
+    family: Family
+    scaling: Scaling
+    #: The correlation between neighbouring knots, or None to estimate it.
+    given: Array | None
+    borrowed: Borrowed | None
 
-    despiked = without_lone_outliers(knots.means, line, by_differences(rest).variance, ties)
-    y, noise = decompose(line, rest, despiked, ladder), by_differences(despiked)
 
-    evidence = evidence_of(ladder, y.despiked_details, variances(ladder, noise.variance)[1])
-    cycle, turns = find_cycles(about_a_parabola(y, noise, ladder), ladder, prior_odds)
-    least = cycle if borrowed is None else at_least_borrowed(cycle, borrowed, knots.x, ladder)
-    pilot = best_pilot(y, noise, evidence, least, design, given)
+class _Found(NamedTuple):
+    """What the pilot shows, and what the final curve keeps at least."""
 
-    residuals = pilot_residuals(y, pilot, ties)
-    noise = fit_variance(residuals, basis, noise)
-    noise = by_family(noise, residuals, (pilot.mean, pilot.spread), trials, family, scaling)
-    found, tails = read_residuals(y, pilot, noise, design, given)
+    pilot: Pilot
+    noise: Variance
+    dispersion: Dispersion
+    persistence: Persistence
+    #: Columns, as `read_residuals` gives them.
+    cut: Array
+    tails: Array
+    cycles: Cycles
 
-    of_fits, of_details = variances(ladder, noise.variance)
-    evidence = evidence_of(
-        ladder, y.despiked_details, _under_correlation(of_details, ladder, found)
-    )
-    shrinkage = shrinkage_factors(ladder, evidence, least, y.scale, tails)
-    shrinkage = (
-        shrinkage if borrowed is None else toward_borrowed(shrinkage, borrowed, knots.x, ladder)
-    )
-    fit = _finish(shrinkage, y, of_fits, noise, found, trials, knots, ladder)
-    values = _in_range(fit.values, fit.error, family, scaling)
-    fit = fit._replace(values=values, turns=turns)
+
+def estimate(knots: Knots, design: KnotDesign, assumed: Assumed, linked: bool) -> KnotFit:
+    family, scaling, _, borrowed = assumed
+    y, found = _look(knots, design, assumed)
+    if linked:
+        fit = _by_local_scoring(knots, design, assumed, found)
+    else:
+        chosen = _choose(y, found.noise.variance, design.ladder, found, knots.x, borrowed, 0.0)
+        fit = _finish(*chosen, y, found, knots, design)
+        fit = fit._replace(values=_in_range(fit.values, fit.error, family, scaling))
     if borrowed is not None and borrowed.noise is not None:
         factor, dof = with_borrowed_noise(borrowed, fit.noise, fit.dof, scaling.scale)
         fit = fit._replace(error=fit.error * factor**0.5, noise=fit.noise * factor, dof=dof)
     return fit
+
+
+def _look(knots: Knots, design: KnotDesign, assumed: Assumed) -> tuple[Decomposed, _Found]:
+    (x, ties, ladder, basis, prior_odds), (family, scaling, given, borrowed) = design, assumed
+    event, (line, rest) = (
+        one_event(knots.weights, family),
+        without_line(x, knots.means, ties.precision),
+    )
+
+    def by_differences(values: Array) -> Variance:
+        return with_rare_events(fit_variance(_differences(x, values, ties), basis), event, scaling)
+
+    despiked = without_lone_outliers(knots.means, line, by_differences(rest).variance, ties)
+    y, noise = decompose(line, rest, despiked, ladder), by_differences(despiked)
+
+    of_fits, of_details = variances(ladder, noise.variance)
+    evidence, none = evidence_of(ladder, y.despiked_details, of_details), 0 * y.scale
+    cycles = find_cycles(about_a_parabola(y, noise, ladder), ladder, prior_odds)
+    if given is None:
+        spectrum = spectrum_of(ladder, evidence, of_fits, cycles.shrinkage, family.proportion)
+        persistence = fit_persistence(*spectrum, prior_odds, size=x.shape[1])
+    else:
+        known = Serial(given + none, 1 + none)
+        persistence = Persistence(known, known, none)
+    if borrowed is not None:
+        cycles = cycles._replace(
+            shrinkage=at_least_borrowed(cycles.shrinkage, borrowed, knots.x, ladder)
+        )
+    # Differences of neighbours see about the upper half of the frequencies.
+    evidence = _under(
+        persistence.curve, evidence.inflated(1 / persistence.curve.above(0.5)[:, :, None]), ladder
+    )
+    pilot = pilot_of(
+        shrinkage_factors(ladder, evidence, cycles.shrinkage, y.scale, none), y, ladder
+    )
+
+    squares, dof = pilot_residuals(y, pilot, ties)
+    noise = fit_variance((squares, dof), basis, noise)
+    cut, tails = read_residuals(y, pilot, noise, ties.precision)
+    left, mean = persistence.curve.above(cut), scaling.centre + scaling.scale * pilot.mean
+    dispersion = dispersion_of((squares / left, dof), mean, event, family, scaling)
+    noise = noise._replace(variance=noise.variance / left)
+    noise = by_family(noise, dispersion, mean, pilot.spread, family, scaling.scale)
+    return y, _Found(pilot, noise, dispersion, persistence, cut, tails, cycles)
+
+
+def _choose(
+    y: Decomposed,
+    noise: Array,
+    ladder: Ladder,
+    found: _Found,
+    x: Array,
+    borrowed: Borrowed | None,
+    sparse: float,
+) -> tuple[Array, Array]:
+    """The κ, and each level's variance."""
+    of_fits, of_details = variances(ladder, noise)
+    # The evidence is asymptotic, and so counts for less where a window expects few events.
+    of_details = of_details * (1 + sparse * of_fits) if sparse else of_details
+    evidence = evidence_of(ladder, y.despiked_details, of_details)
+    evidence = _under(found.persistence.curve, evidence, ladder)
+    shrinkage = shrinkage_factors(
+        ladder, evidence, found.cycles.shrinkage, y.scale, found.tails * (0 if sparse else 1)
+    )
+    if borrowed is not None:
+        shrinkage = toward_borrowed(shrinkage, borrowed, x, ladder)
+    return shrinkage, of_fits
+
+
+def _by_local_scoring(knots: Knots, design: KnotDesign, assumed: Assumed, found: _Found) -> KnotFit:
+    family, (centre, scale, *_), _, borrowed = assumed
+    observed = family.clip(centre + scale * knots.means)
+
+    def fit(eta: Array) -> KnotFit:
+        working, variance = working_design(design, eta, family)
+        responses = working_responses(eta, observed, family)
+        line, rest = without_line(design.x, responses, working.ladder.precision)
+        z, noise = decompose(line, rest, rest, working.ladder), variance * found.dispersion.value
+        chosen = _choose(z, noise, working.ladder, found, knots.x, borrowed, _SPARSE)
+        fitted = _finish(*chosen, z, found, knots, working)
+        return fitted._replace(link=Link(stepped(eta, fitted.values), eta))
+
+    start = family.to_link(
+        centre + scale * found.pilot.mean, _START * found.dispersion.event * found.pilot.spread
+    )
+    *_, (last, eta) = rounds(start, fit, lambda fitted: fitted.link.curve, _ROUNDS)
+    xp, mean = namespace(eta), family.from_link(eta)[0]
+    tilt = (1 - 2 * family.proportion * mean) * slopes(design.x, eta)
+    return last._replace(values=(mean - centre) / scale, frequency=xp.hypot(last.frequency, tilt))
 
 
 @compiled
@@ -133,37 +231,10 @@ def _in_range(values: Array, error: Array, family: Family, scaling: Scaling) -> 
 
 
 @compiled
-def smoothed(y: Array, shrinkage: Array, design: KnotDesign) -> Array:
-    """The linear map, for any ``y`` at the knots."""
-    line, rest = _without_line(design.x, y, design.ties.precision)
-    return line + summed(shrinkage, details(design.ladder, rest))
-
-
-def differentiated(values: Array, shrinkage: Array, design: KnotDesign, order: int) -> Array:
-    """Each slope is smoothed as the curve was, since it magnifies the last traces of noise."""
-    for _ in range(order):
-        values = smoothed(_slopes(design.x, values), shrinkage, design)
-    return values
-
-
-@compiled
-def _slopes(x: Array, values: Array) -> Array:
-    return slopes_and_chords(x[:, 1:] - x[:, :-1], values)[0]
-
-
-@compiled
-def undersmoothed(shrinkage: Array, correlation: Array) -> Array:
+def undersmoothed(shrinkage: Array, serial: Serial) -> Array:
     """The κ of the fit whose error the interval takes."""
-    share = _FINER + _HIDDEN * namespace(correlation).maximum(correlation, 0.0)
+    share = _FINER + _HIDDEN * namespace(shrinkage).maximum(serial.lag_one, 0.0)
     return shrinkage + share[:, :, None] * (coarser(shrinkage, 1.0) - shrinkage)
-
-
-@compiled
-def _without_line(x: Array, y: Array, precision: Array) -> tuple[Array, Array]:
-    centred = x - average(precision * x)
-    slope = total(precision * centred * y) / total(precision * centred**2)
-    line = average(precision * y) + slope * centred
-    return line, y - line
 
 
 @compiled
@@ -172,27 +243,20 @@ def _differences(x: Array, rest: Array, ties: Replicates) -> tuple[Array, Array]
 
 
 @compiled
-def _under_correlation(variance: Array, ladder: Ladder, noise: Correlations) -> Array:
-    phi, cut = noise.curve[:, :, None], noise.cut[:, :, None]
-    return variance * serial.spectrum(phi, ladder.band) / serial.left_in_residuals(phi, cut)
+def _under(serial: Serial, evidence: Evidence, ladder: Ladder) -> Evidence:
+    """From the ``evidence`` under white noise."""
+    return evidence.inflated(Serial(*(each[:, :, None] for each in serial)).spectrum((ladder.band * coarser(ladder.band)) ** 0.5))
 
 
 @compiled
 def _finish(
-    shrinkage: Array,
-    y: Decomposed,
-    of_fits: Array,
-    noise: Variance,
-    found: Correlations,
-    trials: Array,
-    knots: Knots,
-    ladder: Ladder,
+    shrinkage: Array, of_fits: Array, y: Decomposed, found: _Found, knots: Knots, design: KnotDesign
 ) -> KnotFit:
-    xp, phi = namespace(shrinkage), found.interval
-    finer = undersmoothed(shrinkage, phi)
-    passed, unseen = blend(finer, ladder.passed), 1 / serial.left_in_residuals(phi, found.cut)
+    xp, ladder, (curve, serial, _) = namespace(shrinkage), design.ladder, found.persistence
+    finer = undersmoothed(shrinkage, serial)
+    passed, unseen = blend(finer, ladder.passed), curve.above(found.cut) / serial.above(found.cut)
     # The levels' errors are added as if they were perfectly correlated, which they nearly are.
-    error = blend(finer, xp.sqrt(of_fits)) * xp.sqrt(unseen * serial.mean_spectrum(phi, passed))
+    error = blend(finer, xp.sqrt(of_fits)) * xp.sqrt(unseen * serial.below(blend(finer, ladder.band + 0 * finer)))
     rows = knots.weights**2 / knots.squares * (1.0 if knots.copies is None else knots.copies)
     return KnotFit(
         values=y.line + summed(shrinkage, y.details),
@@ -200,11 +264,11 @@ def _finish(
         error=error,
         bandwidth=xp.exp(blend(shrinkage, xp.log(ladder.bandwidth))),
         frequency=blend(finer, ladder.frequency),
-        event=one_event(blend(finer, ladder.spread), trials),
-        noise=noise.variance * unseen / ladder.precision * rows,
-        correlation=found.curve,
-        interval_correlation=phi,
-        dof=noise.dof / (1 + phi * phi),
+        event=found.dispersion.event * found.pilot.spread,
+        noise=found.noise.variance * unseen / design.ties.precision * rows,
+        persistence=found.persistence,
+        dof=found.noise.dof / (1 + serial.lag_one**2),
         interval_trace=total(passed),
         trace=total(blend(shrinkage, ladder.leverage)),
+        turns=found.cycles.turns,
     )

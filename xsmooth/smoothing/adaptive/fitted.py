@@ -21,7 +21,8 @@ from xsmooth.smoothing.adaptive.plan import plan_knots
 from xsmooth.smoothing.adaptive.reading import Piece
 from xsmooth.smoothing.diagnostics import Diagnostics
 from xsmooth.smoothing.inference.limits import Uncertainty
-from xsmooth.smoothing.noise.families import Family, range_factor, yes_or_no
+from xsmooth.smoothing.noise.correlation import Serial
+from xsmooth.smoothing.noise.families import Family, has_link, range_factor, yes_or_no
 from xsmooth.smoothing.noise.model import Noise, NoiseTable
 from xsmooth_backends import Array, namespace
 
@@ -33,9 +34,15 @@ class KnotSummary(NamedTuple):
     gap: np.ndarray
     #: As in `KnotFit`.
     interval_trace: np.ndarray
-    interval_correlation: np.ndarray
     turns: np.ndarray
     correlation: np.ndarray
+    wanders: np.ndarray
+    phi: np.ndarray
+    share: np.ndarray
+
+    @property
+    def serial(self) -> Serial:
+        return Serial(self.phi, self.share)
 
 
 class FittedAdaptive(FittedWithStatus):
@@ -48,18 +55,21 @@ class FittedAdaptive(FittedWithStatus):
         correlation: float | str = "auto",
         derivative: int = 0,
         borrowed: Borrowed | None = None,
+        on_link: bool = False,
     ) -> None:
+        """``on_link`` is for the curve itself. Its noise alone is found sooner on y's scale."""
         self.data, self.derivative = data, derivative
         self._family, self._given = family, correlation
         self.parts, derived = [], []
-        for plan, own in plan_knots(data):
+        for plan, own in plan_knots(data, on_link and has_link(family, data)):
             its_family, lent = take_rows((family, borrowed), plan.rows)
             part, values = fit_part(plan, own, its_family, correlation, derivative, lent)
             self.parts.append(part)
             derived.append(values)
         summaries = [_summary(part.knots.x, part.fit, part.gap) for part in self.parts]
         bounded, summaries = to_host_together((family.bounded, summaries), data.backend)
-        self._bounds = family if bounded.any() else None
+        self._bounded = bool(bounded.any())
+        self._bounds = family if self._bounded else None
         self.summary = KnotSummary(*self._joined(summaries).T.copy())
         self.bandwidth = self.summary.bandwidth
         self._at_knots = {0: [part.fit.values for part in self.parts], derivative: derived}
@@ -72,13 +82,15 @@ class FittedAdaptive(FittedWithStatus):
             self._at_knots[order] = [part.derivative(order) for part in self.parts]
         found = []
         for part, values in zip(self.parts, self._at_knots[order], strict=True):
-            own = take_rows((at, self._bounds, self.data.extent.width), part.plan.rows)
+            own = take_rows((at, self.data.extent.width), part.plan.rows)
             found.append(reading.in_pieces(part, values, *own, read))
         return self._joined(found)
 
     def predict_with_status(self, at: Array, derivative: int | None = None) -> Curve:
         order = self._order(derivative)
-        return self._read(at, order, partial(reading.curve, derivative=order))
+        return self._read(
+            at, order, partial(reading.curve, derivative=order, bounded=self._bounded)
+        )
 
     def apply(
         self, y: Array, at: Array, derivative: int | None = None, debiased: bool = False
@@ -87,17 +99,18 @@ class FittedAdaptive(FittedWithStatus):
         count = data.rows // self.data.rows
 
         def unbounded(piece: Piece) -> Array:
-            return reading.curve(piece._replace(family=None), derivative=order).values
+            return reading.curve(piece, derivative=order, bounded=False).values
 
         def of_part(part: Part) -> tuple[np.ndarray, Array]:
             rows = (count * part.plan.rows[:, None] + np.arange(count)).ravel()
             own, each = data.take(rows), np.arange(len(part.plan.rows)).repeat(count)
-            values = part.applied(own, each, order, debiased)
+            values, link = part.applied(own, each, order, debiased)
             points, width = take_rows((at, self.data.extent.width), owner[rows])
             held = part._replace(fit=part.fit._replace(shrinkage=None))
             held = Part(part.plan, *take_rows(held[1:], each))
-            held = held._replace(assumed=held.assumed._replace(scaling=own.scaling))
-            return rows, reading.in_pieces(held, values, points, None, width, unbounded)
+            assumed = held.assumed._replace(scaling=own.scaling)
+            held = held._replace(assumed=assumed, fit=held.fit._replace(link=link))
+            return rows, reading.in_pieces(held, values, points, width, unbounded)
 
         values = join_rows(*zip(*map(of_part, self.parts), strict=True))
         if order or debiased or self._bounds is None:
@@ -106,7 +119,9 @@ class FittedAdaptive(FittedWithStatus):
 
     def error(self, at: Array, derivative: int | None = None) -> Uncertainty:
         order = self._order(derivative)
-        error = self._read(at, order, partial(reading.error, derivative=order))
+        error = self._read(
+            at, order, partial(reading.error, derivative=order, bounded=self._bounded)
+        )
         return error._replace(
             dof=self._joined([part.fit.dof for part in self.parts]),
             # Noise confined to c frequencies turns through about π c / √3 radians.
@@ -126,7 +141,7 @@ class FittedAdaptive(FittedWithStatus):
         for plan, knots, (family, scaling, *_), _, fit in self.parts:
             level = reading.noise_level(fit, self._bounds and family, scaling)
             tables.append(NoiseTable(plan.rows, knots.x, level))
-        serial = self.summary.interval_correlation, self.summary.gap
+        serial = self.summary.serial, self.summary.gap
         return Noise(self.data.points, self.data.scaling.scale, tables, *serial, self._bounds)
 
     @cached_property
@@ -144,6 +159,7 @@ class FittedAdaptive(FittedWithStatus):
         found: dict[str, Any] = {
             "yes_or_no": partial(yes_or_no, self._family),
             "correlation": lambda: self.correlation.value,
+            "wanders": lambda: self.summary.wanders > 0.5,
         }
         if self.data.rows == 1:
             (part,) = self.parts
@@ -172,5 +188,6 @@ class FittedAdaptive(FittedWithStatus):
 def _summary(x: Array, fit: KnotFit, gap: Array) -> Array:
     xp, length = namespace(x), x[:, -1:] - x[:, :1]
     lengths = xp.exp(average(xp.log(fit.bandwidth))) * length, gap * length
-    columns = *lengths, fit.interval_trace, fit.interval_correlation, fit.turns, fit.correlation
+    curve, interval, wanders = fit.persistence
+    columns = *lengths, fit.interval_trace, fit.turns, curve.lag_one, wanders, *interval
     return xp.concat(xp.broadcast_arrays(*columns), axis=1)

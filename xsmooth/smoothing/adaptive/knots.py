@@ -3,11 +3,15 @@
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
+
 from xsmooth.execution.arrays import compiled, floats
+from xsmooth.execution.blocks import column
 from xsmooth.inputs.point_set import Points, PointSet, mean_response
 from xsmooth.numerics.rows import add_in_rows, sort_rows, take_in_rows, total
 from xsmooth.smoothing.condensing import Condensed, Contents, cut_into
 from xsmooth.smoothing.local.ties import tie_groups
+from xsmooth.smoothing.near_ties import cluster_means, clusters
 from xsmooth_backends import Array, namespace
 
 #: With fewer different values of y than this, all rows could repeat equally often by chance.
@@ -49,8 +53,22 @@ def sorted_cells(data: PointSet, count: int) -> Condensed:
     return cells._replace(data=PointSet.of_sorted(_in_steps(cells.data.points, data.circle.step)))
 
 
-def knots_of(data: PointSet, sizes: KnotSizes) -> Knots:
+def as_ties(cells: PointSet, near: np.ndarray) -> PointSet:
+    """With the x that are at most ``near (rows,)`` apart at their mean."""
+    if not near.any():
+        return cells
+    return PointSet.of_sorted(_as_ties(cells.points, column(near, cells.x)))
+
+
+@compiled
+def _as_ties(points: Points, near: Array) -> Points:
+    means = cluster_means(points.x, points.weights, clusters(points.x, near))
+    return points._replace(x=namespace(near).where(near > 0, means, points.x))
+
+
+def knots_of(data: PointSet, sizes: KnotSizes, near: np.ndarray) -> Knots:
     cells, contents = sorted_cells(data, sizes.cells)
+    cells = as_ties(cells, near)
     knots = _merge(cells.points, contents, size=sizes.knots, tied=sizes.tied)
     if sizes.tied and sizes.knots <= _MOST_KNOTS_FOR_COPIES:
         knots = _one_copy(knots, data.ordered)
@@ -63,11 +81,7 @@ def _in_steps(points: Points, step: Array) -> Points:
     xp, x = namespace(step), points.x
     # The offset keeps the steps' ends away from round x.
     cell = tie_groups(xp.floor(x / (step + floats(step == 0)) + 2**0.5))
-    weights = xp.ones_like(x) if points.weights is None else points.weights
-    sums, mass = (
-        take_in_rows(add_in_rows(cell, w, x.shape[1]), cell) for w in (weights * x, weights)
-    )
-    return points._replace(x=xp.where((step > 0) & (mass > 0), sums / mass, x))
+    return points._replace(x=xp.where(step > 0, cluster_means(x, points.weights, cell), x))
 
 
 @compiled

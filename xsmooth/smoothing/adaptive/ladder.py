@@ -11,7 +11,7 @@ import numpy as np
 
 from xsmooth.execution.arrays import clamp, compiled, floats, indices
 from xsmooth.numerics.polynomials import powers
-from xsmooth.numerics.rows import add_in_rows, flat_index, summed, take_in_rows
+from xsmooth.numerics.rows import add_in_rows, average, flat_index, summed, take_in_rows
 from xsmooth.numerics.soft import TINY
 from xsmooth.smoothing.condensing import OFF_GRID
 from xsmooth.smoothing.local.kernels import kernel_named
@@ -31,7 +31,7 @@ _MOST_LEVELS = 44
 _RIDGE = 0.01
 #: A detail's variance is at least this share of its fit's: where two levels agree by construction,
 #: their difference says nothing.
-_LEAST_DETAIL = 0.02
+LEAST_DETAIL = 0.02
 
 
 class _LevelFilters(NamedTuple):
@@ -141,7 +141,7 @@ def build_ladder(x: Array, precision: Array, *, levels: int) -> Ladder:
         leverage=leverage,
         dof=xp.maximum(leverage - coarser(leverage, 0.0), 0.0),
         passed=passed,
-        band=xp.sqrt(passed * coarser(passed)),
+        band=xp.exp(average(xp.log(passed))),
         frequency=xp.sqrt(edge) / h,
         excess_noise=xp.maximum(edge * coarser(design[0]) / (2 * design[0]) - 3, 0.0),
     )
@@ -199,7 +199,7 @@ def variances(ladder: Ladder, noise: Array) -> tuple[Array, Array]:
     """Those of fₖ and of dₖ, for independent knots of variance ``noise / precision``."""
     fits, shared = _filtered(ladder, noise[:, None, :], ladder.filters.square, ladder.filters.cross)
     differences = namespace(noise).maximum(fits + coarser(fits, 0.0) - 2 * shared, 0.0)
-    return fits, differences + _LEAST_DETAIL * fits
+    return fits, differences + LEAST_DETAIL * fits
 
 
 @compiled

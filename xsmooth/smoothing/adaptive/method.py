@@ -20,7 +20,7 @@ from xsmooth.smoothing.adaptive.joining import HIGHEST_DERIVATIVE
 from xsmooth.smoothing.adaptive.plan import plan_knots
 from xsmooth.smoothing.adaptive.traced import PlannedCurve
 from xsmooth.smoothing.local.methods import LocalPolynomial
-from xsmooth.smoothing.noise.families import check_noise, family_of
+from xsmooth.smoothing.noise.families import check_noise, family_of, has_link
 from xsmooth.smoothing.spacing import default_grid
 from xsmooth.traits import Traits
 from xsmooth_backends import Array, load_backend
@@ -95,9 +95,8 @@ class Adaptive(Method, built_in=True):
             return method._at_one_bandwidth().fit(sample)
         data, order = sample.point_set, int(method.derivative)
         borrowed = map_leaves(partial(constant, like=data.x), sample.borrowed)
-        return FittedAdaptive(
-            data, family_of(sample, self.family), self.correlation, order, borrowed
-        )
+        family = family_of(sample, self.family)
+        return FittedAdaptive(data, family, self.correlation, order, borrowed, on_link=True)
 
     def plan(self, x: Any, y: Any, at: Any = None, weights: Any = None) -> Callable[[Any], Array]:
         """The curve as a pure function of y, for ``jax.jit`` and ``jax.vmap``.
@@ -136,8 +135,7 @@ class Adaptive(Method, built_in=True):
                     "A plan is for one data set and one list of points. Use jax.vmap for more."
                 )
             sample, points = data.sample, data.sample.point_set
-            family_of(sample, self.family)
-            ((plan, _),) = plan_knots(points)
+            ((plan, _),) = plan_knots(points, has_link(family_of(sample, self.family), points))
             at = default_grid(points) if at is None else data.points("at", at)[0]
         fixed = points.x, sample.weights, sample.heaviest, at
         return PlannedCurve(plan, *fixed, int(self.derivative), self.family, self.correlation)

@@ -10,16 +10,16 @@ from xsmooth.execution.blocks import column, in_row_blocks, take_rows
 from xsmooth.inputs.point_set import PointSet, Scaling
 from xsmooth.numerics.rows import average
 from xsmooth.smoothing.adaptive.borrowing import Borrowed
-from xsmooth.smoothing.adaptive.design import KnotDesign, design_of
+from xsmooth.smoothing.adaptive.design import KnotDesign, design_of, differentiated, smoothed
 from xsmooth.smoothing.adaptive.estimate import (
+    Assumed,
     KnotFit,
-    differentiated,
     estimate,
-    smoothed,
     undersmoothed,
 )
 from xsmooth.smoothing.adaptive.knots import Knots, knots_of
 from xsmooth.smoothing.adaptive.ladder import with_matrices
+from xsmooth.smoothing.adaptive.link import Link, apply_on_link, derivative_of_mean, working_design
 from xsmooth.smoothing.adaptive.plan import KnotPlan
 from xsmooth.smoothing.noise.correlation import of_means
 from xsmooth.smoothing.noise.families import Family, range_factor
@@ -29,16 +29,6 @@ from xsmooth_backends import Array, backend_of, namespace
 _MOST_FOR_MATRICES, _LEAST_FOR_MATRICES = 400, 16
 #: More shrinkage factors than this would double a batch's memory, and are found again if needed.
 _MOST_KEPT = 2**21
-
-
-class Assumed(NamedTuple):
-    """What a fit is told beside its knots. Arrays have a row for each data set, or one for all."""
-
-    family: Family
-    scaling: Scaling
-    #: The correlation between neighbouring knots, or None to estimate it.
-    given: Array | None
-    borrowed: Borrowed | None
 
 
 class Part(NamedTuple):
@@ -53,7 +43,7 @@ class Part(NamedTuple):
 
     def _with_shrinkage(self, rows: np.ndarray, knots: Knots, design: KnotDesign) -> KnotFit:
         if self.fit.shrinkage is None:
-            return estimate(knots, design, *take_rows(self.assumed, rows))
+            return estimate(knots, design, take_rows(self.assumed, rows), self.plan.linked)
         return take_rows(self.fit, rows)
 
     def derivative(self, order: int) -> Array:
@@ -61,28 +51,49 @@ class Part(NamedTuple):
 
         def of_block(some: np.ndarray, knots: Knots, design: KnotDesign) -> Array:
             fit = self._with_shrinkage(some, knots, design)
-            return differentiated(fit.values, fit.shrinkage, design, order)
+            return _derivative(fit, design, take_rows(self.assumed, some), order)
 
         every = np.arange(len(self.plan.rows))
         return _in_blocks(self.plan, self.knots, self.assumed.family, every, of_block)
 
-    def applied(self, data: PointSet, each: np.ndarray, order: int, debiased: bool) -> Array:
-        """Like `derivative`, for other ``data``, whose rows belong to the data sets ``each``."""
-        means = knots_of(data, self.plan.sizes).means
+    def applied(
+        self, data: PointSet, each: np.ndarray, order: int, debiased: bool
+    ) -> tuple[Array, Link | None]:
+        """Like `derivative`, for other ``data``, whose rows belong to the data sets ``each``.
 
-        def of_block(some: np.ndarray, knots: Knots, design: KnotDesign) -> Array:
+        With the `Link` on which to join the values, if they have one.
+        """
+        means = knots_of(data, self.plan.sizes, self.plan.near[each]).means
+
+        def of_block(some: np.ndarray, knots: Knots, design: KnotDesign) -> tuple[Array, Any]:
             fit = self._with_shrinkage(each[some], knots, design)
             (y, scaling), shrinkage = take_rows((means, data.scaling), some), fit.shrinkage
+            family, its, *_ = take_rows(self.assumed, each[some])
             if debiased:
-                shrinkage = undersmoothed(shrinkage, fit.interval_correlation)
+                shrinkage = undersmoothed(shrinkage, fit.persistence.interval)
+            if fit.link:
+                held = (
+                    fit.link,
+                    family,
+                    shrinkage,
+                    working_design(design, fit.link.before, family)[0],
+                )
+                return apply_on_link(y, scaling, *held, order, debiased)
             values = smoothed(y, shrinkage, design)
             if not debiased:
                 own = smoothed(knots.means, shrinkage, design), fit.values
-                family, its, *_ = take_rows(self.assumed, each[some])
                 values = _as_if_in_range(values, scaling, own, family, its)
-            return differentiated(values, shrinkage, design, order)
+            return differentiated(values, shrinkage, design, order), None
 
         return _in_blocks(self.plan, self.knots, self.assumed.family, each, of_block)
+
+
+def _derivative(fit: KnotFit, design: KnotDesign, assumed: Assumed, order: int) -> Array:
+    if not (fit.link and order):
+        return differentiated(fit.values, fit.shrinkage, design, order)
+    family, scaling, *_ = assumed
+    working = working_design(design, fit.link.before, family)[0]
+    return derivative_of_mean(fit.link.curve, family, fit.shrinkage, working, order) / scaling.scale
 
 
 def fit_part(
@@ -94,7 +105,7 @@ def fit_part(
     borrowed: Borrowed | None = None,
 ) -> tuple[Part, Array]:
     """And that `Part.derivative`. All arrays have a row for each of the plan's data sets."""
-    knots, given = knots_of(data, plan.sizes), None
+    knots, given = knots_of(data, plan.sizes, plan.near), None
     if not isinstance(correlation, str):
         given = constant(np.array([[float(correlation)]]), knots.x)
         given = _between_cells(given, knots.counts) if plan.condensed else given
@@ -102,8 +113,8 @@ def fit_part(
     kept = len(plan.rows) * plan.levels * plan.sizes.knots <= _MOST_KEPT
 
     def of_block(some: np.ndarray, own: Knots, design: KnotDesign) -> tuple[KnotFit, Array]:
-        fit = estimate(own, design, *take_rows(assumed, some))
-        derived = differentiated(fit.values, fit.shrinkage, design, derivative)
+        fit = estimate(own, design, take_rows(assumed, some), plan.linked)
+        derived = _derivative(fit, design, take_rows(assumed, some), derivative)
         return fit if kept else fit._replace(shrinkage=None), derived if derivative else None
 
     fit, derived = _in_blocks(plan, knots, family, np.arange(len(plan.rows)), of_block)

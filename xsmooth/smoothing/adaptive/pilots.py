@@ -3,16 +3,13 @@
 from typing import NamedTuple
 
 from xsmooth.execution.arrays import compiled
-from xsmooth.numerics.rows import average, summed, total
-from xsmooth.numerics.soft import chances
-from xsmooth.smoothing.adaptive.design import KnotDesign
+from xsmooth.numerics.rows import average, summed
 from xsmooth.smoothing.adaptive.ladder import (
     FIRST_LOCAL,
     Ladder,
     details,
 )
-from xsmooth.smoothing.adaptive.shrinkage import Evidence, blend, shrinkage_factors
-from xsmooth.smoothing.noise import correlation as serial
+from xsmooth.smoothing.adaptive.shrinkage import blend
 from xsmooth.smoothing.noise.variance import (
     NO_NOISE,
     Replicates,
@@ -21,14 +18,6 @@ from xsmooth.smoothing.noise.variance import (
 )
 from xsmooth_backends import Array, namespace
 
-#: The correlations that the pilots assume: they multiply a long mean's variance by 1, 3 and 12.
-_PILOTS = 0.0, 0.5, 0.85
-#: What a pilot pays for each degree of freedom, in log likelihood: a little under AIC's 1, since a
-#: feature that is missed would pass for correlation.
-_PRICE = 0.85
-#: The log odds against correlation. The curve needs clear evidence, since it loses detail by it;
-#: the interval loses only a little width.
-_CURVE_ODDS, _INTERVAL_ODDS = 3.0, -1.0
 #: 2ℓ - Σl², the share of the noise that a fit of leverage ℓ takes from the residuals, over ℓ.
 TAKEN = 1.2
 
@@ -57,42 +46,12 @@ class Pilot(NamedTuple):
     spread: Array
 
 
-class Correlations(NamedTuple):
-    """Columns: two correlations, as in `KnotFit`, and the pilot's `_cut`."""
-
-    curve: Array
-    interval: Array
-    cut: Array
-
-
 @compiled
 def decompose(line: Array, rest: Array, despiked: Array, ladder: Ladder) -> Decomposed:
     scale = average(ladder.precision * despiked * despiked) + NO_NOISE
-    return Decomposed(line, rest, details(ladder, rest), despiked, details(ladder, despiked), scale)
-
-
-def best_pilot(
-    y: Decomposed,
-    noise: Variance,
-    evidence: Evidence,
-    cycle: Array,
-    design: KnotDesign,
-    given: Array | None,
-) -> Pilot:
-    """The pilots' mean, by their likelihood. ``evidence`` takes the noise to be independent."""
-    ladder, none, pilots = design.ladder, 0 * y.scale, []
-    for phi in [none + each for each in _PILOTS] if given is None else [none + given]:
-        shrinkage = shrinkage_factors(
-            ladder, _as_if_correlated(evidence, ladder, phi), cycle, y.scale, none
-        )
-        pilots.append(_pilot(shrinkage, y, noise, design, phi))
-    return _likeliest(*zip(*pilots, strict=True))
-
-
-@compiled
-def _as_if_correlated(evidence: Evidence, ladder: Ladder, phi: Array) -> Evidence:
-    phi = phi[:, :, None]
-    return evidence.inflated(serial.spectrum(phi, ladder.band) / serial.left_in_differences(phi))
+    whole = details(ladder, rest)
+    calm = whole if despiked is rest else details(ladder, despiked)
+    return Decomposed(line, rest, whole, despiked, calm, scale)
 
 
 def _standardised(residuals: Array, noise: Variance, precision: Array) -> Array:
@@ -107,36 +66,13 @@ def about_a_parabola(y: Decomposed, noise: Variance, ladder: Ladder) -> Array:
     return _standardised(rest, noise, ladder.precision)
 
 
-def _cut(leverage: Array) -> Array:
-    """The share of the frequencies that a fit takes from the residuals."""
-    return average(namespace(leverage).minimum(TAKEN * leverage, 0.98))
-
-
 @compiled
-def _pilot(
-    shrinkage: Array, y: Decomposed, noise: Variance, design: KnotDesign, phi: Array
-) -> tuple[Pilot, Array]:
-    """A pilot and its cost: the log variance of its residuals' innovations, with AICc's penalty."""
-    xp, size, ladder = namespace(shrinkage), shrinkage.shape[2], design.ladder
-    pilot = Pilot(
+def pilot_of(shrinkage: Array, y: Decomposed, ladder: Ladder) -> Pilot:
+    return Pilot(
         summed(shrinkage, y.despiked_details),
         y.line + summed(shrinkage, y.details),
         blend(shrinkage, ladder.leverage),
         blend(shrinkage, ladder.spread),
-    )
-    residuals = _standardised(y.despiked - pilot.despiked, noise, ladder.precision)
-    rho, left = xp.maximum(serial.lag_one(residuals), 0.0), 1 - _cut(pilot.leverage)
-    innovations = average(residuals * residuals) * (1 - rho * rho) / left
-    cost = size / 2 * xp.log(innovations + 1e-12) + _PRICE * total(pilot.leverage) / left
-    return pilot, cost + xp.where(phi > 0, design.prior_odds + 1, 0.0)
-
-
-@compiled
-def _likeliest(pilots: tuple[Pilot, ...], costs: tuple[Array, ...]) -> Pilot:
-    xp = namespace(costs[0])
-    shares = chances(xp.stack(costs, axis=1))
-    return Pilot(
-        *(xp.sum(shares * xp.stack(each, axis=1), axis=1) for each in zip(*pilots, strict=True))
     )
 
 
@@ -148,20 +84,9 @@ def pilot_residuals(y: Decomposed, pilot: Pilot, ties: Replicates) -> tuple[Arra
 
 @compiled
 def read_residuals(
-    y: Decomposed, pilot: Pilot, noise: Variance, design: KnotDesign, given: Array | None
-) -> tuple[Correlations, Array]:
-    """Their correlation, and their excess kurtosis."""
-    xp, precision, cut = namespace(y.despiked), design.ties.precision, _cut(pilot.leverage)
+    y: Decomposed, pilot: Pilot, noise: Variance, precision: Array
+) -> tuple[Array, Array]:
+    """Columns: the share of the frequencies that the pilot took from them, and their tails."""
+    xp = namespace(precision)
     tails = tail_weight((y.rest - pilot.despiked) * xp.sqrt(precision / noise.variance))
-    if given is not None:
-        return Correlations(given + 0 * cut, given + 0 * cut, cut), tails
-    # Residuals far below a family's variance, or below 0.1% of y's spread, are the pilot's error.
-    noise = noise._replace(variance=noise.variance + 1e-6 * y.scale)
-    expected = total(_standardised(xp.sqrt(noise.variance / precision), noise, precision) ** 2)
-    residuals = _standardised(y.despiked - pilot.despiked, noise, precision)
-    rho = serial.lag_one(residuals, 0.75 * (1 - cut) * expected)
-    curve, interval = (
-        serial.posterior_mean(rho, cut, y.despiked.shape[1], odds + design.prior_odds)
-        for odds in (_CURVE_ODDS, _INTERVAL_ODDS)
-    )
-    return Correlations(curve, interval, cut), tails
+    return average(xp.minimum(TAKEN * pilot.leverage, 0.98)), tails

@@ -13,9 +13,10 @@ from xsmooth.execution.blocks import padded
 from xsmooth.inputs.observations import TooFewPoints
 from xsmooth.inputs.point_set import PointSet
 from xsmooth.numerics.rows import total
-from xsmooth.smoothing.adaptive.knots import KnotSizes, sorted_cells
+from xsmooth.smoothing.adaptive.knots import KnotSizes, as_ties, sorted_cells
 from xsmooth.smoothing.adaptive.ladder import count_levels
 from xsmooth.smoothing.condensing import cut_into, hide_detail
+from xsmooth.smoothing.near_ties import near_gap
 
 #: Above twice the first number of rows, narrow cells stand in for the distinct x: that many, or
 #: up to the second number where those would hide detail.
@@ -32,25 +33,35 @@ class KnotPlan(NamedTuple):
     gap: np.ndarray
     #: Whether knots are cells of different x.
     condensed: bool
+    #: For each of them: the longest gap that counts as a tie.
+    near: np.ndarray
+    #: Whether they are fitted on the logit or log scale.
+    linked: bool
 
 
-def plan_knots(data: PointSet) -> Iterator[tuple[KnotPlan, PointSet]]:
+def plan_knots(
+    data: PointSet, linked: np.ndarray | bool = False
+) -> Iterator[tuple[KnotPlan, PointSet]]:
     """Each plan with its data sets, which remember what was computed for it."""
     for rows, part, count in _cell_counts(data):
         cells, contents = sorted_cells(part, count)
+        near = cells.per_row(cells.read(near_gap)[:, 0])
+        cells = as_ties(cells, near)
         sizes = cells.per_row(cells.gaps.number + 1)
         if sizes.min() < 2:
             raise TooFewPoints("Too few points: this needs 2 or more distinct x.")
         present = to_host(total(contents.counts))[:, 0] if data.weighted else data.size
         gap = cells.per_row(cells.gaps.median / cells.extent.width)
         tied, depths = present > sizes, count_levels(gap)
-        kinds = (2 * sizes + tied) * 64 + depths
+        links = data.per_row(linked)[rows]
+        kinds = (4 * sizes + 2 * links + tied) * 64 + depths
         for kind, first in zip(*np.unique(kinds, return_index=True), strict=True):
             some = np.flatnonzero(kinds == kind)
             some = some if len(some) == len(kinds) else padded(some, data.backend, len(kinds))
             shape = KnotSizes(count, int(sizes[first]), bool(tied[first]))
             condensed = count < data.size and not data.circle
-            plan = KnotPlan(rows[some], shape, int(depths[first]), gap[some], condensed)
+            levels, link = int(depths[first]), bool(links[first])
+            plan = KnotPlan(rows[some], shape, levels, gap[some], condensed, near[some], link)
             yield plan, part.take(some)
 
 

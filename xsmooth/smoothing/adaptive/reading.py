@@ -26,8 +26,7 @@ class Piece(NamedTuple):
     #: Its values are those of the derivative that is asked for.
     fit: KnotFit
     gap: Array
-    #: None if no data set of the batch has a bound.
-    family: Family | None
+    family: Family
     scaling: Scaling
     place: Place
     #: The range of the data, which reach a little beyond their end cells.
@@ -38,7 +37,6 @@ def in_pieces(
     part: Part,
     values: Array,
     at: Array,
-    family: Family | None,
     width: np.ndarray,
     read: Callable[[Piece], Any],
 ) -> Any:
@@ -46,7 +44,7 @@ def in_pieces(
     fit = part.fit._replace(values=values, shrinkage=None)
 
     def of_block(some: np.ndarray) -> Any:
-        own = take_rows((part.knots.x, fit, part.gap, family, part.assumed.scaling), some)
+        own = take_rows((part.knots.x, fit, part.gap, *part.assumed[:2]), some)
         points, length = take_rows((at, width), some)
         return read(Piece(*own, locate(own[0], points), column(length, points)))
 
@@ -64,29 +62,41 @@ def local_bandwidth(piece: Piece) -> Array:
     return xp.exp(piece.place.line(xp.log(piece.fit.bandwidth))) * _length(piece)
 
 
+def _joined(piece: Piece, values: Array) -> Curve:
+    spill = piece.width / _length(piece) - 1
+    return curve_at(piece.x, values, piece.fit.bandwidth, piece.place, piece.gap, spill)
+
+
 @compiled
-def curve(piece: Piece, *, derivative: int) -> Curve:
-    x, fit, gap, family, (centre, scale, *_), place, width = piece
-    values = fit.values / _length(piece) ** derivative if derivative else fit.values
-    found = curve_at(x, values, fit.bandwidth, place, gap, width / _length(piece) - 1)
+def curve(piece: Piece, *, derivative: int, bounded: bool) -> Curve:
+    """``bounded`` keeps the curve itself in its family's range."""
+    fit, family, (centre, scale, *_) = piece.fit, piece.family, piece.scaling
+    if fit.link and not derivative:
+        found = _joined(piece, fit.link.curve)
+        return found._replace(values=family.from_link(found.values)[0])
+    found = _joined(piece, fit.values / _length(piece) ** derivative if derivative else fit.values)
     values = scale * found.values
     if derivative:
         return found._replace(values=values)
-    return found._replace(values=family.clip(centre + values) if family else centre + values)
+    return found._replace(values=family.clip(centre + values) if bounded else centre + values)
 
 
-def error(piece: Piece, derivative: int) -> Uncertainty:
+def error(piece: Piece, derivative: int, bounded: bool) -> Uncertainty:
     """Only its arrays ``(rows, m)``."""
-    return _error(piece, curve(piece, derivative=derivative), derivative=derivative)
+    options = {"derivative": derivative, "bounded": bounded}
+    return _error(piece, curve(piece, **options), **options)
 
 
 @compiled
-def _error(piece: Piece, centre: Curve, *, derivative: int) -> Uncertainty:
+def _error(piece: Piece, centre: Curve, *, derivative: int, bounded: bool) -> Uncertainty:
     x, fit, _, family, scaling, place, _ = piece
+    unit = family.from_link(_joined(piece, fit.link.curve).values)[1] if fit.link else scaling.scale
     std_error = error_at(x, fit, place, derivative=derivative)
-    std_error = where_known(centre, std_error * (scaling.scale / _length(piece) ** derivative))
-    if derivative or family is None:
+    std_error = where_known(centre, std_error * (unit / _length(piece) ** derivative))
+    if derivative or not bounded:
         return Uncertainty(centre.values, std_error)
+    if fit.link:
+        return Uncertainty(centre.values, std_error, variance=unit)
     event, noise = place.line(fit.event), place.line(fit.noise)
     variance = _of_one_row(family, scaling, centre.values, event, noise)
     return Uncertainty(centre.values, std_error, variance=variance)

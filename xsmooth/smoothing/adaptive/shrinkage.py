@@ -5,10 +5,11 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from xsmooth.execution.arrays import compiled, floats, indices
-from xsmooth.numerics.rows import summed, total
+from xsmooth.numerics.rows import average, summed, total
 from xsmooth.numerics.soft import chances
 from xsmooth.smoothing.adaptive.ladder import (
     FIRST_LOCAL,
+    LEAST_DETAIL,
     Ladder,
     coarser,
     level_numbers,
@@ -60,13 +61,34 @@ def shrinkage_factors(
 ) -> Array:
     """``cycle`` is the least that stays, ``scale`` the variance of y about its line, and ``tails``
     the noise's excess kurtosis."""
-    xp = namespace(scale)
-    sharp = xp.maximum(_sharp(ladder, evidence, tails), cycle)
-    sharp = _running(xp.maximum, sharp, upward=True)
-    level = level_numbers(ladder)
+    xp, level = namespace(scale), level_numbers(ladder)
+    sharp = _sharp_or_cycle(ladder, evidence, cycle, tails)
     counted = ladder.dof * floats(level > 0) * (1 - sharp * floats(level > FIRST_LOCAL))
     wiener = xp.maximum(_wiener(ladder, evidence, counted, scale), floats(level == 0))
     return xp.maximum(sharp, _running(xp.minimum, wiener, upward=False))
+
+
+def _sharp_or_cycle(ladder: Ladder, evidence: Evidence, cycle: Array, tails: Array) -> Array:
+    xp = namespace(tails)
+    return _running(xp.maximum, xp.maximum(_sharp(ladder, evidence, tails), cycle), upward=True)
+
+
+@compiled
+def spectrum_of(
+    ladder: Ladder, evidence: Evidence, of_fits: Array, cycle: Array, answers: Array
+) -> tuple[Array, Array, Array]:
+    """``(rows, levels)``: each level's mean energy, its degrees of freedom, and its frequency.
+
+    Noise is alike everywhere, so detail that stands out from the rest of its level is left out.
+    """
+    xp = namespace(of_fits)
+    usual = xp.maximum(xp.exp(average(xp.log(evidence.energy))), 1.0)
+    usual = usual + 1e9 * answers[:, :, None]
+    sharp = _sharp_or_cycle(ladder, evidence.inflated(usual), cycle, 0 * usual[:, 0, :])
+    counted = ladder.dof * (1 - sharp)
+    count = total(counted * (1 - LEAST_DETAIL * of_fits / evidence.variance)) + 1e-9
+    energy = total(counted * evidence.ratio) / count + 1e-3
+    return energy[:, 1:, 0], count[:, 1:, 0], xp.sqrt(ladder.band * coarser(ladder.band))[:, 1:, 0]
 
 
 def _sharp(ladder: Ladder, evidence: Evidence, tails: Array) -> Array:

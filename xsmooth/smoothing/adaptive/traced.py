@@ -46,7 +46,8 @@ class PlannedCurve:
             data = PointSet.standardised(x, y, weights)
             family = recognise(data, self.family, heaviest)[0]
             part, values = fit_part(self.plan, data, family, self.correlation, order)
-            read, width = partial(reading.curve, derivative=order), np.ptp(self.x, axis=1)
-            return place.result(
-                reading.in_pieces(part, values, at, family, width, read).values[0, :]
+            read, width = (
+                partial(reading.curve, derivative=order, bounded=True),
+                np.ptp(self.x, axis=1),
             )
+            return place.result(reading.in_pieces(part, values, at, width, read).values[0, :])

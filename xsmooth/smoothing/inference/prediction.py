@@ -51,8 +51,8 @@ def prediction_limits(
     x, residuals, present, _, _ = weigh(x, residuals, None, complete=False)
     squares, scale = _squares(x, residuals, present)
     groups, spreads = [], []
-    for (rows, sizes, *_), data in plan_knots(PointSet.of_sorted(sort_points(squares))):
-        knots = knots_of(data, sizes)
+    for plan, data in plan_knots(PointSet.of_sorted(sort_points(squares))):
+        rows, knots = plan.rows, knots_of(data, plan.sizes, plan.near)
         sums, unit_x, ties = _sums(knots)
         noise = fit_variance(sums, variance_basis(unit_x, ties))
         groups.append(rows)

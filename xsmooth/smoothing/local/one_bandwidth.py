@@ -25,6 +25,7 @@ from xsmooth.smoothing.local.gaps import on_trend
 from xsmooth.smoothing.local.leave_one_out import left_out_values
 from xsmooth.smoothing.local.local_polynomial import LocalModel
 from xsmooth.smoothing.local.residuals import hat_trace
+from xsmooth.smoothing.noise.correlation import Serial
 from xsmooth.smoothing.noise.local_variance import local_variance
 from xsmooth.smoothing.noise.model import Noise, NoiseTable
 from xsmooth.smoothing.noise.screen import NOTABLE, screen
@@ -72,7 +73,7 @@ class FittedSmoother(FittedLocal):
         rows = np.flatnonzero(certain | suspect)
         rows = rows if len(rows) == data.rows else padded(rows, data.backend)
         fit = FittedAdaptive(data.take(rows), take_rows(self._family, rows), correlation)
-        correlated = np.maximum(fit.summary.interval_correlation, fit.correlation.value) > NOTABLE
+        correlated = np.maximum(fit.summary.serial.lag_one, fit.correlation.value) > NOTABLE
         return Dependent(fit, rows, certain[rows] | correlated)
 
     @cached_property
@@ -82,15 +83,16 @@ class FittedSmoother(FittedLocal):
             return found.fit.noise
         model = replace(self._own_model.less_biased, derivative=0, variance=True)
         tables = [local_variance(data, self._narrowed, model)]
-        correlation, gap, family = data.per_row(0.0), data.per_row(1.0), None
+        (serial, gap), family = (np.zeros((2, data.rows)), data.per_row(1.0)), None
         if found:
             theirs, taken = found.fit.noise, found.rows[found.used]
-            correlation[taken], gap[taken] = theirs.correlation[found.used], theirs.gap[found.used]
+            serial[:, taken] = np.array(theirs.serial)[:, found.used]
+            gap[taken] = theirs.gap[found.used]
             family = theirs.family and self._family
             for rows, *table in (each for each in theirs.tables if found.used[each.rows].any()):
                 used = padded(np.flatnonzero(found.used[rows]), data.backend)
                 tables.append(NoiseTable(found.rows[rows[used]], *take_rows(table, used)))
-        return Noise(data.points, data.scaling.scale, tables, correlation, gap, family)
+        return Noise(data.points, data.scaling.scale, tables, Serial(*serial), gap, family)
 
 
 class FittedPolynomial(FittedSmoother):

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from xsmooth.errors import InputError, check_between, check_choice
-from xsmooth.execution.arrays import compiled, floats, to_host
+from xsmooth.execution.arrays import clamp, compiled, floats, to_host, to_host_together
 from xsmooth.inputs.point_set import Points, PointSet, Scaling, mean_response
 from xsmooth.inputs.sample import Sample
 from xsmooth.method import Curve
-from xsmooth.numerics.soft import TINY
+from xsmooth.numerics.soft import TINY, ramp
 from xsmooth_backends import Array, namespace
 
 NAMED = "binomial", "poisson"
@@ -33,10 +33,21 @@ class Family(NamedTuple):
     #: Whether y was found to be yes or no, with no family named.
     recognised: Array
 
-    def variance(self, mean: Array, event: Array) -> Array:
+    def variance(self, mean: Array, event: Array | float = 0.0) -> Array:
         """Of one trial or count. One ``event`` is added either way, so that it is never 0."""
         mean = (self.clip(mean) + event) / (1 + 2 * event * self.proportion)
         return mean * (1 - self.proportion * mean)
+
+    def to_link(self, mean: Array, event: Array) -> Array:
+        """The logit or the log, after one ``event`` is added either way."""
+        xp, mean = namespace(mean), self.clip(mean)
+        return xp.log((mean + event) / (1 + self.proportion * (event - mean)))
+
+    def from_link(self, eta: Array) -> tuple[Array, Array]:
+        """The mean, and its `variance`, which is also its slope in ``eta``."""
+        odds = namespace(eta).exp(clamp(eta, -300.0, 300.0))
+        rest = 1 / (1 + self.proportion * odds)
+        return odds * rest, odds * rest * rest
 
     def clip(self, values: Array, margin: Array | float = 0.0) -> Array:
         """Into the range; the corners are rounded off within ``margin`` of a bound."""
@@ -59,6 +70,9 @@ class Family(NamedTuple):
         upper = (mean + c / 2 + root) / (1 + c * self.proportion)
         # The product of the roots gives the lower without cancellation.
         lower = xp.minimum(mean * mean / ((1 + c * self.proportion) * upper + TINY), mean)
+        # They are too sure of a mean that rests on less than one event.
+        lower = lower * (1 - ramp(c / (mean + TINY), 4.0, 9.0))
+        upper = upper + self.proportion * (1 - upper) * ramp(c / (1 - mean + TINY), 4.0, 9.0)
         upper, follows = xp.maximum(self.clip(upper), mean), self.follows_mean > 0
         plain = xp.where(self.bounded > 0, xp.maximum(mean + half_width, upper), mean + half_width)
         return xp.where(follows, lower, self.clip(mean - half_width)), xp.where(
@@ -110,6 +124,12 @@ def recognise(data: PointSet, name: str, heaviest: Array | None = None) -> tuple
     return _recognise(data.points, data.scaling, heaviest, name=name)
 
 
+def has_link(family: Family, data: PointSet) -> np.ndarray:
+    """For each row, whether it is fitted on the logit or log scale, which a constant y may leave."""
+    follows, energy = to_host_together((family.follows_mean, data.scaling.energy), data.backend)
+    return data.per_row((follows * energy)[:, 0] > 0)
+
+
 def yes_or_no(family: Family) -> np.ndarray:
     """For each row, whether y was found to be so, with no family named."""
     return to_host(family.recognised)[:, 0] > 0
@@ -135,6 +155,14 @@ def _recognise(
     trial = whole * equal
     if name == "binomial" and heaviest is not None:
         trial = xp.where((heaviest != 1) | (equal == 0), 1 / heaviest, trial)
+    if (
+        name == "poisson" and heaviest is not None
+    ):  # Weights that make the rates whole are exposures.
+        counts = y * weights * heaviest
+        rounding = 1e-9 * counts + slack * heaviest
+        trial = xp.where(
+            everywhere(xp.abs(counts - xp.round(counts)) <= rounding) > 0, 1 / heaviest, trial
+        )
     if name == "auto":
         binary = whole * small
         return Family(whole, binary, binary, trial, 0 * trial, binary), positive < 0

@@ -2,8 +2,8 @@
 
     eᵢ = σ(xᵢ) (uᵢ - ūₖ + aₖ √(Σ w²) / Σ w),                                        (1)
 
-with u independent standard normal, ūₖ their weighted mean at the knot, and a an AR(1) series along
-the knots. So σ² is the variance that independent rows would need to explain their mean's.
+with u independent standard normal, ūₖ their weighted mean at the knot, and a `Serial` along the knots.
+So σ² is the variance that independent rows would need to explain their mean's.
 """
 
 from collections.abc import Callable
@@ -20,7 +20,7 @@ from xsmooth.numerics import random
 from xsmooth.numerics.places import locate
 from xsmooth.numerics.rows import add_in_rows, average, search_in_rows, take_in_rows
 from xsmooth.numerics.soft import TINY
-from xsmooth.smoothing.noise.correlation import mean_spectrum
+from xsmooth.smoothing.noise.correlation import Serial
 from xsmooth.smoothing.noise.families import Family
 from xsmooth_backends import Array, namespace
 from xsmooth_backends.trees import map_leaves
@@ -58,11 +58,6 @@ class Noise:
 
     Every built-in smoother has one as `Fitted.noise`, and its limits rest on it.
 
-    Attributes
-    ----------
-    correlation : (rows,)
-        That of the errors at neighbouring x, as the limits allow for it.
-
     Examples
     --------
     >>> import xsmooth as xs
@@ -81,7 +76,8 @@ class Noise:
     scale: Array
     #: The variance at knots. A data set that is in several has the noise of the last.
     tables: list[NoiseTable]
-    correlation: np.ndarray
+    #: ``(rows,)`` twice, on the host.
+    serial: Serial
     #: ``(rows,)``, on the host: the usual gap between the knots that are so correlated.
     gap: np.ndarray
     #: That of proportions or counts; None if no data set has a bound.
@@ -90,6 +86,11 @@ class Noise:
     clusters: Clusters | None = None
     #: After which the noise repeats.
     period: float | None = None
+
+    @property
+    def correlation(self) -> np.ndarray:
+        """``(rows,)``: that of the errors at neighbouring x, as the limits allow for it."""
+        return self.serial.lag_one
 
     def variance(self, at: Array) -> Array:
         """The variance of the noise. What tied rows share counts toward it.
@@ -126,8 +127,8 @@ class Noise:
         for stream, (rows, knots, level) in enumerate(self.tables):
             each, start = np.arange(len(rows)).repeat(count), random.address(key, 2 * stream + 1, 0)
             table = take_rows((knots, level.variance), each)
-            phi = column(self.correlation[rows[each]], x)
-            arrays = constant(start, x), *take_rows((x, *own), rows[each]), *table, phi
+            serial = Serial(*(column(part[rows[each]], x) for part in self.serial))
+            arrays = constant(start, x), *take_rows((x, *own), rows[each]), *table, serial
             groups.append((count * rows[:, None] + np.arange(count)).ravel())
             drawn.append(_drawn(*arrays, rows=len(each)))
         errors = join_rows(groups, drawn)
@@ -162,7 +163,7 @@ class Noise:
 
     def inflation(self, window: np.ndarray, rows: Any = slice(None)) -> np.ndarray:
         """How correlation multiplies the variance of a plain mean over a length ``window``."""
-        return mean_spectrum(self.correlation[rows], self.gap[rows] / window)
+        return Serial(*(each[rows] for each in self.serial)).below(self.gap[rows] / window)
 
 
 @compiled
@@ -185,7 +186,7 @@ def _drawn(
     scale: Array,
     knots: Array,
     variance: Array,
-    phi: Array,
+    serial: Serial,
     *,
     rows: int,
 ) -> Array:
@@ -194,9 +195,9 @@ def _drawn(
     weights = xp.ones_like(x) if weights is None else weights
     knot = search_in_rows(knots[:, :-1] / 2 + knots[:, 1:] / 2, x)
     u = random.normal(start, rows=rows, count=x.shape[1])
-    series = random.autoregressive(
-        random.normal(random.following(start), rows=rows, count=size), phi
-    )
+    shocks = random.normal(random.following(start), rows=rows, count=2 * size)
+    series = xp.sqrt(serial.share) * random.autoregressive(shocks[:, :size], serial.phi)
+    series = series + xp.sqrt(1 - serial.share) * shocks[:, size:]
     mass, squares, sums = (add_in_rows(knot, weights * each, size) for each in (1, weights, u))
     shift = (series * xp.sqrt(squares) - sums) / (mass + TINY)
     return scale * xp.sqrt(locate(knots, x).line(variance)) * (u + take_in_rows(shift, knot))

@@ -9,8 +9,10 @@ from xsmooth.execution.arrays import clamp, compiled, floats, indices, to_host
 from xsmooth.execution.blocks import in_row_blocks, take_rows
 from xsmooth.inputs.point_set import Points, PointSet, mean_response
 from xsmooth.numerics.gaps import gaps_between
-from xsmooth.numerics.rows import take_in_rows, total
+from xsmooth.numerics.rows import average, take_in_rows, total
+from xsmooth.smoothing.condensing import condense
 from xsmooth.smoothing.local.local_polynomial import LocalModel
+from xsmooth.smoothing.near_ties import near_gap
 from xsmooth.smoothing.noise.correlation import lag_one
 from xsmooth_backends import Array, namespace
 
@@ -23,11 +25,13 @@ _REACH = 8
 def screen(
     data: PointSet, correlation: float | str, *next_ones: Any
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Which data sets have tied x, and which may have correlated errors. See `PointSet.read`."""
-    tied, rho = data.read(_screened, *next_ones).T
+    """Which data sets have tied or nearly tied x, and which may have correlated errors. See `PointSet.read`."""
+    tied, rho, crowded = data.read(_screened, *next_ones).T
     tied = tied + (0 if data.circle is None else to_host(data.circle.step)[:, 0])
     # The running mean lowers the correlation of independent errors by 1 / its length.
     clear = rho + 1 / (2 * _REACH + 1) > max(2 / sqrt(data.size), NOTABLE / 2)
+    if ((clear | (crowded > 0)) & (tied == 0)).any():
+        tied = tied + condense(data).data.read(near_gap)[:, 0]
     varies = data.per_row(data.extent.width > 0)
     return varies & (tied > 0), varies & (clear if correlation == "auto" else correlation != 0)
 
@@ -45,9 +49,12 @@ def _screen(points: Points) -> Array:
     sums = xp.cumulative_sum(y, axis=1, include_initial=True)
     window = take_in_rows(sums, point + reach + 1) - take_in_rows(sums, point - reach)
     residuals = y - window / floats(2 * reach + 1)
-    tied = floats(xp.any(gaps_between(points.x) == 0, axis=1, keepdims=True))
+    gaps = gaps_between(points.x)
+    tied = floats(xp.any(gaps == 0, axis=1, keepdims=True))
+    # Among scattered x, a fifth of the gaps are so short.
+    crowded = floats(average(floats(gaps < average(gaps) / 4)) > 0.4)
     rho = lag_one(residuals) * floats(total(residuals**2) > 1e-20 * size)
-    return xp.concat(xp.broadcast_arrays(tied, rho), axis=1)
+    return xp.concat(xp.broadcast_arrays(tied, rho, crowded), axis=1)
 
 
 def window_length(bandwidth: np.ndarray, model: LocalModel) -> np.ndarray:

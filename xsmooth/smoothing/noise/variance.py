@@ -18,6 +18,8 @@ _FEW_KNOTS, _ENOUGH_KNOTS = 9, 16
 _MOST_PHASES = 60
 #: With enough knots, the scatter within one counts for at most these degrees of freedom.
 _MOST_WITHIN = 2.0
+#: A heap of over this many times the average knot's rows is of several clusters.
+_LARGEST_CLUSTER = 4.0
 #: A variance of standardised y below this is rounding.
 NO_NOISE = 1e-20
 #: The log variance is a polynomial of this degree, whose j-th term has a prior variance of 1/j³.
@@ -84,7 +86,8 @@ def replicates(knots: Knots) -> Replicates:
     around = with_ends(1 / counts)
     rows = average(6 / (around[:, :-2] + 4 / counts + around[:, 2:]))
     ratio = shared * xp.maximum(excess - 1, 0.0) / rows
-    precision = weights / xp.where(copies > 0, counts, 1 + ratio * counts)
+    sharing = xp.minimum(counts, _LARGEST_CLUSTER * average(counts))
+    precision = weights / xp.where(copies > 0, counts, 1 + ratio * sharing)
     trust = xp.maximum(xp.maximum(enough, copies), 1 - ramp(dof / size, 0.25, 1.0))
     # Weighted rows may be tallies, whose means are far steadier than their scatter suggests.
     unequal = ramp(average(1 - weights**2 / (counts * knots.squares)), 0.0, 0.01)

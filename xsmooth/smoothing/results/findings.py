@@ -87,7 +87,11 @@ def _of_one(found: Mapping[str, Any], axis: Axis, name: Callable[[int], str]) ->
             f"Detail finer than about {5 * in_cell:.0f} rows counts as noise; "
             "bandwidth='cv' would follow it."
         )
-    if abs(correlation := found.get("correlation", [0.0])[0]) > NOTABLE:
+    if found.get("wanders", [False])[0]:
+        notes.append(
+            "y wanders like a random walk; the curve and its interval take the swings as real."
+        )
+    elif abs(correlation := found.get("correlation", [0.0])[0]) > NOTABLE:
         shown = f"{correlation:.1f}" if abs(correlation) < 0.95 else f"{min(correlation, 0.99):.2f}"
         notes.append(f"Errors are correlated ({shown}); the interval allows for it.")
         if "cycle" in found and not (cycle or in_cell):

@@ -1,0 +1,86 @@
+"""Near ties: tight clusters of x, such as readings minutes apart or visits a few days off.
+
+The gaps between x are split where short and long ones are likeliest to be of two kinds. The short
+ones count as ties if that is clear, the clusters are tight, and y has no shape within them.
+"""
+
+from xsmooth.execution.arrays import compiled, floats
+from xsmooth.inputs.point_set import Points, PointSet, mean_response
+from xsmooth.numerics.gaps import describe_gaps, gaps_between
+from xsmooth.numerics.rows import add_in_rows, sort_rows, take_in_rows, total
+from xsmooth.numerics.soft import TINY
+from xsmooth_backends import Array, namespace
+
+#: The log likelihood ratio for two kinds of gap. Scattered x reach it about once in 10,000 samples.
+_CLEAR = 6.0
+#: A cluster's standard deviation is at most this share of the distance between clusters. Working
+#: days in their weeks have 1/5.
+_TIGHT = 1 / 7
+
+
+def near_gap(data: PointSet) -> Array:
+    """For sorted data, a column: the longest gap that counts as a tie, or 0."""
+    return _near_gap(data.points) if data.size > 3 else 0 * data.x[:, :1]
+
+
+def clusters(x: Array, near: Array) -> Array:
+    """For sorted x, the number of each point's cluster."""
+    xp = namespace(x)
+    apart = xp.astype(gaps_between(x) > near, xp.int64)
+    return xp.cumulative_sum(apart, axis=1, include_initial=True)
+
+
+def cluster_means(values: Array, weights: Array | None, cluster: Array) -> Array:
+    """For each point, that of its cluster."""
+    xp = namespace(values)
+    weights = xp.ones_like(values[:1, :]) if weights is None else weights
+    sums, mass = (
+        take_in_rows(add_in_rows(cluster, each, values.shape[1]), cluster)
+        for each in (weights * values, weights)
+    )
+    return xp.where(mass > 0, sums / mass, values)
+
+
+@compiled
+def _near_gap(points: Points) -> Array:
+    xp, x = namespace(points.x), points.x - points.x[:, :1]
+    near = _likeliest_split(sort_rows(gaps_between(points.x)))
+    cluster = clusters(points.x, near)
+    weights = xp.ones_like(x) if points.weights is None else points.weights
+    present, count = floats(weights > 0), floats(cluster[:, -1:]) + 1
+    centres, spare = cluster_means(x, present, cluster), total(present) - count + TINY
+    deviation = xp.sqrt(total(present * (x - centres) ** 2) / spare)
+    largest = xp.max(add_in_rows(cluster, present, x.shape[1]), axis=1, keepdims=True)
+    tight = deviation < _TIGHT * describe_gaps(centres).median[:, None]
+    # Beside a few far x, all the rest would pass for a cluster.
+    tight = tight & (2 * largest <= total(present))
+
+    y = mean_response(points.sums, points.weights)
+    means = cluster_means(y, weights, cluster)
+    left, right = weights[:, :-1], weights[:, 1:]
+    paired = floats(cluster[:, 1:] == cluster[:, :-1]) * left * right / (left + right + TINY)
+    pairs = total(floats(paired > 0)) + TINY
+    noise = total(paired * (y[:, 1:] - y[:, :-1]) ** 2) / pairs
+    steps = total((means[:, 1:] - means[:, :-1]) ** 2) / count * (total(weights) / total(present))
+    # The margins are for chance, for clusters too small to have a shape, and for the curve's slope.
+    allowed = noise * (1 + 5 / xp.sqrt(pairs) + 3 * count / total(present)) + _TIGHT * steps
+    return near * floats(tight & (total(weights * (y - means) ** 2) / spare <= allowed))
+
+
+def _likeliest_split(gaps: Array) -> Array:
+    """Between rising gaps. Both kinds are exponential; long ones start at up to half their mean."""
+    xp = namespace(gaps)
+    counts, sums = (
+        xp.cumulative_sum(each, axis=1, include_initial=True) for each in (floats(gaps > 0), gaps)
+    )
+    short, long = counts[:, :-1] + TINY, counts[:, -1:] - counts[:, :-1] + TINY
+    mean = (sums[:, -1:] - sums[:, :-1]) / long
+    cost = short * xp.log((sums[:, :-1] + TINY) / short**2)
+    cost = cost + long * xp.log((xp.maximum(mean - gaps, mean / 2) + TINY) / long)
+    unsplit = xp.min(xp.where(short < 1, cost, xp.inf), axis=1, keepdims=True)
+    gain = ((unsplit - cost) * floats(long > 1.5))[:, 1:]
+    most = xp.max(gain, axis=1, keepdims=True)
+    # A cluster's outermost points lie apart, so among likely splits the widest step decides.
+    step = floats(gain > 0.8 * most) * gaps[:, 1:] / (gaps[:, :-1] + TINY)
+    best = xp.argmax(step, axis=1, keepdims=True)
+    return take_in_rows(gaps[:, :-1] + gaps[:, 1:], best) / 2 * floats(most > _CLEAR)
