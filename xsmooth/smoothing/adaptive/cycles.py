@@ -4,6 +4,7 @@ from math import pi
 from typing import NamedTuple
 
 from xsmooth.execution.arrays import clamp, compiled, floats, indices
+from xsmooth.inputs.point_set import Points, mean_response
 from xsmooth.numerics.rows import take_in_rows, total
 from xsmooth.numerics.soft import TINY, ramp
 from xsmooth.smoothing.adaptive.ladder import Ladder, coarser
@@ -28,9 +29,8 @@ class Cycles(NamedTuple):
     turns: Array
 
 
-@compiled
-def find_cycles(residuals: Array, ladder: Ladder, prior_odds: Array) -> Cycles:
-    """For standardised residuals of a stiff fit. Few or uneven x have none."""
+def _bands(residuals: Array) -> tuple[Array, Array, Array]:
+    """Around each frequency: the mean power, its centre in turns, and how far that is a cycle."""
     xp, size = namespace(residuals), residuals.shape[1]
     taper = xp.sin((floats(indices(size, residuals)) + 0.5) * (pi / size)) ** 2
     power = xp.abs(xp.fft.rfft(taper * residuals, n=2 * size)) ** 2
@@ -52,15 +52,30 @@ def find_cycles(residuals: Array, ladder: Ladder, prior_odds: Array) -> Cycles:
     height = band / (xp.maximum(below, above) + 1e-6 * total(power) / size + 1e-12)
     centre = sums(power * turns, 0)[0] / (band + TINY)
     strength = ramp(height / (_WORTH_FOLLOWING + _CHANCE / reach), 0.8, 1.2)
-    strength = (
-        strength * ramp(centre, _LEAST_TURNS, _LEAST_TURNS + 0.2) * (1 - ramp(prior_odds, 1.0, 3.0))
-    )
+    return band, centre, strength * ramp(centre, _LEAST_TURNS, _LEAST_TURNS + 0.2)
+
+
+def _strongest(band: Array, centre: Array, strength: Array) -> Array:
+    named = floats((strength > 0.5) & (centre > _LEAST_NAMED))
+    return take_in_rows(centre * named, namespace(band).argmax(band * named, axis=1, keepdims=True))
+
+
+@compiled
+def turns_of_rows(points: Points) -> Array:
+    """For sorted rows, how often the strongest cycle of their differences comes round; or 0."""
+    y = mean_response(points.sums, points.weights)
+    return _strongest(*_bands(y[:, 1:] - y[:, :-1]))
+
+
+@compiled
+def find_cycles(residuals: Array, ladder: Ladder, prior_odds: Array) -> Cycles:
+    """For standardised residuals of a stiff fit. Few or uneven x have none."""
+    xp, size, (band, centre, strength) = namespace(residuals), residuals.shape[1], _bands(residuals)
+    strength = strength * (1 - ramp(prior_odds, 1.0, 3.0))
     # A level is needed where the one above loses much of a cycle: its gain is 0.93 at 1 radian a
     # bandwidth, and 0.75 at 1.4. One that is narrower than the knots' spacing would trace them.
     lost = ramp(2 * pi * centre[:, None, :] * coarser(ladder.bandwidth), 1.1, 1.5)
     followed = strength * ramp(size / (centre + TINY), _LEAST_KNOTS - 0.2, _LEAST_KNOTS)
     shrinkage = xp.max(lost * followed[:, None, :], axis=2, keepdims=True)
-    named = floats((strength > 0.5) & (centre > _LEAST_NAMED))
-    best = xp.argmax(band * named, axis=1, keepdims=True)
-    turns = take_in_rows(centre * named, best)
+    turns = _strongest(band, centre, strength)
     return Cycles(shrinkage * ramp(size * ladder.bandwidth, 0.6, 0.9), turns)

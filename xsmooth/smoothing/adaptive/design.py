@@ -4,17 +4,18 @@ from typing import NamedTuple
 
 from xsmooth.execution.arrays import compiled
 from xsmooth.numerics.differences import slopes_and_chords
-from xsmooth.numerics.rows import average, summed, total
+from xsmooth.numerics.rows import average, summed, total, with_ends
 from xsmooth.smoothing.adaptive.knots import Knots
 from xsmooth.smoothing.adaptive.ladder import (
     Ladder,
     build_ladder,
     details,
 )
-from xsmooth.smoothing.noise import correlation as serial
+from xsmooth.smoothing.noise.persistence import prior_odds
 from xsmooth.smoothing.noise.variance import (
     Basis,
     Replicates,
+    balanced,
     replicates,
     variance_basis,
 )
@@ -31,10 +32,11 @@ class KnotDesign(NamedTuple):
     prior_odds: Array
 
 
-def design_of(knots: Knots, levels: int) -> KnotDesign:
+def design_of(knots: Knots, levels: int, weighted: bool) -> KnotDesign:
     x, ties = unit_range(knots.x), replicates(knots)
+    ties = balanced(x, knots.means, ties) if weighted else ties
     ladder = build_ladder(x, ties.precision, levels=levels)
-    return KnotDesign(x, ties, ladder, variance_basis(x, ties), serial.prior_odds(x))
+    return KnotDesign(x, ties, ladder, variance_basis(x, ties), prior_odds(x))
 
 
 @compiled
@@ -66,4 +68,10 @@ def differentiated(values: Array, shrinkage: Array, design: KnotDesign, order: i
 
 @compiled
 def slopes(x: Array, values: Array) -> Array:
-    return slopes_and_chords(x[:, 1:] - x[:, :-1], values)[0]
+    """Those of parabolas, less their error: the third derivative times both gaps, over 6."""
+    gaps = x[:, 1:] - x[:, :-1]
+    first = slopes_and_chords(gaps, values)[0]
+    if x.shape[1] < 3:
+        return first
+    left, right, steps = gaps[:, :-1], gaps[:, 1:], first[:, 1:] - first[:, :-1]
+    return first - with_ends((left * steps[:, 1:] - right * steps[:, :-1]) / (3 * (left + right)))

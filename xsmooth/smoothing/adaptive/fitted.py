@@ -12,6 +12,7 @@ from xsmooth.execution.blocks import join_rows, take_rows
 from xsmooth.inputs.point_set import PointSet
 from xsmooth.method import Curve, FittedWithStatus
 from xsmooth.numerics.rows import average
+from xsmooth.numerics.soft import ramp
 from xsmooth.smoothing.adaptive import diagnosis, reading
 from xsmooth.smoothing.adaptive.borrowing import Borrowed
 from xsmooth.smoothing.adaptive.estimate import KnotFit
@@ -188,6 +189,7 @@ class FittedAdaptive(FittedWithStatus):
 def _summary(x: Array, fit: KnotFit, gap: Array) -> Array:
     xp, length = namespace(x), x[:, -1:] - x[:, :1]
     lengths = xp.exp(average(xp.log(fit.bandwidth))) * length, gap * length
-    curve, interval, wanders = fit.persistence
-    columns = *lengths, fit.interval_trace, fit.turns, curve.lag_one, wanders, *interval
+    curve, interval, chance, wanders = fit.persistence
+    clear = curve.lag_one * ramp(chance, 0.5, 0.9)
+    columns = *lengths, fit.interval_trace, fit.turns, clear, wanders, *interval
     return xp.concat(xp.broadcast_arrays(*columns), axis=1)

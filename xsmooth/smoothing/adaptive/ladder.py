@@ -64,12 +64,10 @@ class Ladder(NamedTuple):
     dof: Array
     #: That weight if the window's knots were equally precise: the share of frequencies that pass.
     passed: Array
-    #: The frequency in the middle of the detail's band, likewise as a share.
+    #: A column for each level: the geometric mean of that, since a fit at an end is no less slow.
     band: Array
     #: The root mean square frequency of the fit's noise: 1 / bandwidth, and more toward an end.
     frequency: Array
-    #: By how many times the fit is noisier than is usual in the window above, beyond 3.
-    excess_noise: Array
 
 
 def count_levels(gap: np.ndarray) -> np.ndarray:
@@ -83,11 +81,6 @@ def coarser(values: Array, first: Array | float | None = None) -> Array:
     return namespace(values).concat(
         [top if first is None else 0 * top + first, values[:, :-1, :]], axis=1
     )
-
-
-def finer(values: Array) -> Array:
-    """At each level, the values of the level below; 0 for the last."""
-    return namespace(values).concat([values[:, 1:, :], 0 * values[:, :1, :]], axis=1)
 
 
 def level_numbers(ladder: Ladder) -> Array:
@@ -143,7 +136,6 @@ def build_ladder(x: Array, precision: Array, *, levels: int) -> Ladder:
         passed=passed,
         band=xp.exp(average(xp.log(passed))),
         frequency=xp.sqrt(edge) / h,
-        excess_noise=xp.maximum(edge * coarser(design[0]) / (2 * design[0]) - 3, 0.0),
     )
 
 
@@ -204,5 +196,5 @@ def variances(ladder: Ladder, noise: Array) -> tuple[Array, Array]:
 
 @compiled
 def nearby(ladder: Ladder, values: Array) -> Array:
-    """The mean of each level's ``values`` in the window above, which a detail spans."""
-    return coarser(_filtered(ladder, finer(values), ladder.filters.kernel)[0] / ladder.mass)
+    """The mean of each level's ``values`` in its window."""
+    return _filtered(ladder, values, ladder.filters.kernel)[0] / ladder.mass

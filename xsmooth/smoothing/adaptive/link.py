@@ -28,10 +28,10 @@ class Link(NamedTuple):
 
 
 @compiled
-def working_responses(eta: Array, y: Array, family: Family) -> Array:
-    """Equation (1)."""
+def working_responses(eta: Array, y: Array, family: Family, scaling: Scaling) -> Array:
+    """Equation (1), for standardised ``y``."""
     mean, variance = family.from_link(eta)
-    return eta + (y - mean) / variance
+    return eta + (family.clip(scaling.centre + scaling.scale * y) - mean) / variance
 
 
 def working_design(design: KnotDesign, eta: Array, family: Family) -> tuple[KnotDesign, Array]:
@@ -94,12 +94,13 @@ def apply_on_link(
 ) -> tuple[Array, Link | None]:
     """The last round on other standardised ``y``; for noise, what that would add to the curve."""
     centre, scale, *_ = scaling
-    y = centre + scale * y
     if is_noise:
-        change = smoothed(y / family.from_link(link.before)[1], shrinkage, design)
+        change = smoothed(
+            (centre + scale * y) / family.from_link(link.before)[1], shrinkage, design
+        )
         values = times_variance(change, link.curve, family, shrinkage, design, order)
         return (values if order else values - centre) / scale, None
-    responses = working_responses(link.before, y, family)
+    responses = working_responses(link.before, y, family, scaling)
     eta = stepped(link.before, smoothed(responses, shrinkage, design))
     if order:
         return derivative_of_mean(eta, family, shrinkage, design, order) / scale, None

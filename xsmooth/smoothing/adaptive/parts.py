@@ -12,14 +12,13 @@ from xsmooth.numerics.rows import average
 from xsmooth.smoothing.adaptive.borrowing import Borrowed
 from xsmooth.smoothing.adaptive.design import KnotDesign, design_of, differentiated, smoothed
 from xsmooth.smoothing.adaptive.estimate import (
-    Assumed,
     KnotFit,
     estimate,
-    undersmoothed,
 )
 from xsmooth.smoothing.adaptive.knots import Knots, knots_of
 from xsmooth.smoothing.adaptive.ladder import with_matrices
 from xsmooth.smoothing.adaptive.link import Link, apply_on_link, derivative_of_mean, working_design
+from xsmooth.smoothing.adaptive.pilots import Assumed
 from xsmooth.smoothing.adaptive.plan import KnotPlan
 from xsmooth.smoothing.noise.correlation import of_means
 from xsmooth.smoothing.noise.families import Family, range_factor
@@ -28,7 +27,7 @@ from xsmooth_backends import Array, backend_of, namespace
 #: With up to this many knots, and from this many rows that share them, matrices beat windows.
 _MOST_FOR_MATRICES, _LEAST_FOR_MATRICES = 400, 16
 #: More shrinkage factors than this would double a batch's memory, and are found again if needed.
-_MOST_KEPT = 2**21
+_MOST_KEPT = 2**20
 
 
 class Part(NamedTuple):
@@ -67,10 +66,9 @@ class Part(NamedTuple):
 
         def of_block(some: np.ndarray, knots: Knots, design: KnotDesign) -> tuple[Array, Any]:
             fit = self._with_shrinkage(each[some], knots, design)
-            (y, scaling), shrinkage = take_rows((means, data.scaling), some), fit.shrinkage
+            y, scaling = take_rows((means, data.scaling), some)
             family, its, *_ = take_rows(self.assumed, each[some])
-            if debiased:
-                shrinkage = undersmoothed(shrinkage, fit.persistence.interval)
+            shrinkage = fit.shrinkage[debiased]  # type: ignore[index]
             if fit.link:
                 held = (
                     fit.link,
@@ -89,11 +87,12 @@ class Part(NamedTuple):
 
 
 def _derivative(fit: KnotFit, design: KnotDesign, assumed: Assumed, order: int) -> Array:
+    shrinkage = fit.shrinkage.curve  # type: ignore[union-attr]
     if not (fit.link and order):
-        return differentiated(fit.values, fit.shrinkage, design, order)
+        return differentiated(fit.values, shrinkage, design, order)
     family, scaling, *_ = assumed
     working = working_design(design, fit.link.before, family)[0]
-    return derivative_of_mean(fit.link.curve, family, fit.shrinkage, working, order) / scaling.scale
+    return derivative_of_mean(fit.link.curve, family, shrinkage, working, order) / scaling.scale
 
 
 def fit_part(
@@ -131,9 +130,13 @@ def _in_blocks(
 ) -> Any:
     """``compute`` for blocks of the data sets ``each``: their places in it, knots and design."""
     knots = knots if knots.counts is None else _untallied(knots, family)
-    # Ties make the design depend on y.
-    deciding = (knots.x, knots.weights) if knots.counts is None else (knots.means,)
-    shared = design_of(knots, plan.levels) if all(a.shape[0] == 1 for a in deciding) else None
+    # Ties and weights make the design depend on y.
+    deciding = (knots.means,) if plan.sizes.tied or plan.balanced else (knots.x, knots.weights)
+    shared = (
+        design_of(knots, plan.levels, plan.balanced)
+        if all(a.shape[0] == 1 for a in deciding)
+        else None
+    )
     width = plan.levels * plan.sizes.knots
     if shared and plan.sizes.knots <= _MOST_FOR_MATRICES and len(each) >= _LEAST_FOR_MATRICES:
         # Without windows a row takes less memory, and larger blocks share the cores better.
@@ -141,7 +144,7 @@ def _in_blocks(
 
     def of_block(some: np.ndarray) -> Any:
         own = take_rows(knots, each[some])
-        return compute(some, own, shared or design_of(own, plan.levels))
+        return compute(some, own, shared or design_of(own, plan.levels, plan.balanced))
 
     return in_row_blocks(backend_of(knots.x), np.full(len(each), width), of_block)
 

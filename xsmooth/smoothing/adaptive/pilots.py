@@ -1,25 +1,55 @@
-"""Pilot curves, which assume more or less correlation, and what their residuals show."""
+"""A first look at the noise: by neighbours' differences, then by a pilot curve's residuals."""
 
 from typing import NamedTuple
 
 from xsmooth.execution.arrays import compiled
+from xsmooth.inputs.point_set import Scaling
 from xsmooth.numerics.rows import average, summed
-from xsmooth.smoothing.adaptive.ladder import (
-    FIRST_LOCAL,
-    Ladder,
-    details,
+from xsmooth.smoothing.adaptive.borrowing import Borrowed, at_least_borrowed
+from xsmooth.smoothing.adaptive.cycles import Cycles, find_cycles
+from xsmooth.smoothing.adaptive.design import KnotDesign, without_line
+from xsmooth.smoothing.adaptive.events import (
+    Dispersion,
+    by_family,
+    dispersion_of,
+    one_event,
+    with_rare_events,
 )
-from xsmooth.smoothing.adaptive.shrinkage import blend
+from xsmooth.smoothing.adaptive.knots import Knots
+from xsmooth.smoothing.adaptive.ladder import FIRST_LOCAL, Ladder, details, variances
+from xsmooth.smoothing.adaptive.shrinkage import (
+    blend,
+    correlated,
+    evidence_of,
+    shrinkage_factors,
+    spectrum_of,
+)
+from xsmooth.smoothing.noise.correlation import Serial
+from xsmooth.smoothing.noise.families import Family
+from xsmooth.smoothing.noise.persistence import Persistence, fit_persistence
 from xsmooth.smoothing.noise.variance import (
     NO_NOISE,
     Replicates,
     Variance,
+    differences,
+    fit_variance,
     tail_weight,
+    without_lone_outliers,
 )
 from xsmooth_backends import Array, namespace
 
 #: 2ℓ - Σl², the share of the noise that a fit of leverage ℓ takes from the residuals, over ℓ.
 TAKEN = 1.2
+
+
+class Assumed(NamedTuple):
+    """What a fit is told beside its knots. Arrays have a row for each data set, or one for all."""
+
+    family: Family
+    scaling: Scaling
+    #: The correlation between neighbouring knots, or None to estimate it.
+    given: Array | None
+    borrowed: Borrowed | None
 
 
 class Decomposed(NamedTuple):
@@ -38,55 +68,89 @@ class Decomposed(NamedTuple):
 
 
 class Pilot(NamedTuple):
-    #: The fit to `Decomposed.despiked`, and the whole fit to y.
-    despiked: Array
+    """The curve in y's own units, and its `Ladder.spread`."""
+
     mean: Array
-    #: As in `Ladder`.
-    leverage: Array
     spread: Array
+    #: The residuals' squares and degrees of freedom, pooled with the scatter of tied rows.
+    squares: Array
+    dof: Array
+    #: A column: the share of the frequencies that it takes from the residuals.
+    cut: Array
+
+
+class Found(NamedTuple):
+    pilot: Pilot
+    #: Under the curve's `Persistence`.
+    noise: Variance
+    dispersion: Dispersion
+    persistence: Persistence
+    #: A column: the residuals' excess kurtosis.
+    tails: Array
+    cycles: Cycles
+
+
+def look(knots: Knots, design: KnotDesign, assumed: Assumed) -> tuple[Decomposed, Found]:
+    (x, ties, ladder, basis, odds), (family, scaling, given, borrowed) = design, assumed
+    line, rest = without_line(x, knots.means, ties.precision)
+    event = one_event(knots.weights, family)
+
+    def by_differences(values: Array) -> Variance:
+        return with_rare_events(fit_variance(differences(x, values, ties), basis), event, scaling)
+
+    despiked = without_lone_outliers(knots.means, line, by_differences(rest).variance, ties)
+    y, noise = decompose(line, rest, ladder, despiked), by_differences(despiked)
+
+    of_fits, of_details = variances(ladder, noise.variance)
+    evidence, none = evidence_of(ladder, y.despiked_details, of_details), 0 * y.scale
+    cycles = find_cycles(_about_a_parabola(y, noise), ladder, odds)
+    if given is None:
+        spectrum = spectrum_of(ladder, evidence, of_fits, cycles.shrinkage, family.proportion)
+        persistence = fit_persistence(*spectrum, odds, size=x.shape[1])
+    else:
+        persistence = Persistence(*[Serial(given + none, 1 + none)] * 2, 1 + none, none)
+    if borrowed is not None:
+        least = at_least_borrowed(cycles.shrinkage, borrowed, knots.x, ladder)
+        cycles = cycles._replace(shrinkage=least)
+    # Differences see about the upper half of the frequencies.
+    evidence = correlated(evidence, ladder, persistence.curve, seen_above=0.5)
+    shrinkage = shrinkage_factors(ladder, evidence, cycles.shrinkage, y.scale, none)
+
+    pilot, residuals = _pilot(shrinkage, y, ladder, ties, persistence.curve, scaling)
+    noise = fit_variance((pilot.squares, pilot.dof), basis, noise)
+    tails = tail_weight(residuals, noise.variance)
+    dispersion = dispersion_of((pilot.squares, pilot.dof), pilot.mean, event, family, scaling)
+    noise = by_family(noise, dispersion, pilot.mean, pilot.spread, family, scaling.scale)
+    return y, Found(pilot, noise, dispersion, persistence, tails, cycles)
 
 
 @compiled
-def decompose(line: Array, rest: Array, despiked: Array, ladder: Ladder) -> Decomposed:
-    scale = average(ladder.precision * despiked * despiked) + NO_NOISE
-    whole = details(ladder, rest)
-    calm = whole if despiked is rest else details(ladder, despiked)
-    return Decomposed(line, rest, whole, despiked, calm, scale)
-
-
-def _standardised(residuals: Array, noise: Variance, precision: Array) -> Array:
-    """Where y is constant, residuals are the fit's own smooth error: the floor keeps them small."""
-    floored = noise.variance + 0.1 * average(noise.variance)
-    return residuals * namespace(residuals).sqrt(precision / floored)
+def decompose(line: Array, rest: Array, ladder: Ladder, despiked: Array = None) -> Decomposed:
+    whole = rest, details(ladder, rest)
+    calm = whole if despiked is None else (despiked, details(ladder, despiked))
+    return Decomposed(line, *whole, *calm, average(ladder.precision * calm[0] ** 2) + NO_NOISE)
 
 
 @compiled
-def about_a_parabola(y: Decomposed, noise: Variance, ladder: Ladder) -> Array:
-    rest = y.despiked - namespace(y.despiked).sum(y.despiked_details[:, :FIRST_LOCAL, :], axis=1)
-    return _standardised(rest, noise, ladder.precision)
+def _about_a_parabola(y: Decomposed, noise: Variance) -> Array:
+    """Standardised, but not by each knot's precision: a pattern in those would pass for a cycle.
+
+    Where y is constant, residuals are the fit's own smooth error: the floor keeps them small.
+    """
+    xp = namespace(y.despiked)
+    rest = y.despiked - xp.sum(y.despiked_details[:, :FIRST_LOCAL, :], axis=1)
+    return rest / xp.sqrt(noise.variance + 0.1 * average(noise.variance))
 
 
 @compiled
-def pilot_of(shrinkage: Array, y: Decomposed, ladder: Ladder) -> Pilot:
-    return Pilot(
-        summed(shrinkage, y.despiked_details),
-        y.line + summed(shrinkage, y.details),
-        blend(shrinkage, ladder.leverage),
-        blend(shrinkage, ladder.spread),
-    )
-
-
-@compiled
-def pilot_residuals(y: Decomposed, pilot: Pilot, ties: Replicates) -> tuple[Array, Array]:
-    dof = namespace(y.rest).maximum(1 - TAKEN * pilot.leverage, 0.02)
-    return ties.pooled(ties.precision * (y.rest - pilot.despiked) ** 2, dof)
-
-
-@compiled
-def read_residuals(
-    y: Decomposed, pilot: Pilot, noise: Variance, precision: Array
-) -> tuple[Array, Array]:
-    """Columns: the share of the frequencies that the pilot took from them, and their tails."""
-    xp = namespace(precision)
-    tails = tail_weight((y.rest - pilot.despiked) * xp.sqrt(precision / noise.variance))
-    return average(xp.minimum(TAKEN * pilot.leverage, 0.98)), tails
+def _pilot(
+    shrinkage: Array, y: Decomposed, ladder: Ladder, ties: Replicates, serial: Serial, unit: Scaling
+) -> tuple[Pilot, Array]:
+    """And its residuals, as those of knots of average precision."""
+    xp = namespace(shrinkage)
+    residuals = (y.rest - summed(shrinkage, y.despiked_details)) * xp.sqrt(ties.precision)
+    taken = xp.minimum(TAKEN * blend(shrinkage, ladder.leverage), 0.98)
+    squares, dof = ties.pooled(residuals**2, 1 - taken)
+    mean, cut = unit.centre + unit.scale * (y.line + summed(shrinkage, y.details)), average(taken)
+    pilot = Pilot(mean, blend(shrinkage, ladder.spread), squares / serial.above(cut), dof, cut)
+    return pilot, residuals

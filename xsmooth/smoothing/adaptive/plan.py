@@ -13,14 +13,17 @@ from xsmooth.execution.blocks import padded
 from xsmooth.inputs.observations import TooFewPoints
 from xsmooth.inputs.point_set import PointSet
 from xsmooth.numerics.rows import total
+from xsmooth.smoothing.adaptive.cycles import turns_of_rows
 from xsmooth.smoothing.adaptive.knots import KnotSizes, as_ties, sorted_cells
 from xsmooth.smoothing.adaptive.ladder import count_levels
 from xsmooth.smoothing.condensing import cut_into, hide_detail
 from xsmooth.smoothing.near_ties import near_gap
+from xsmooth_backends import Array, namespace
 
 #: Above twice the first number of rows, narrow cells stand in for the distinct x: that many, or
-#: up to the second number where those would hide detail.
-FEW_CELLS, MOST_CELLS = 2**11, 2**15
+#: the second number where those would hide detail, or up to the third to follow a cycle.
+FEW_CELLS, MANY_CELLS, _MOST_CELLS = 2**11, 2**15, 2**17
+_CELLS_A_TURN = 8
 
 
 class KnotPlan(NamedTuple):
@@ -37,6 +40,8 @@ class KnotPlan(NamedTuple):
     near: np.ndarray
     #: Whether they are fitted on the logit or log scale.
     linked: bool
+    #: Whether their weights differ, and need not be inverse variances.
+    balanced: bool
 
 
 def plan_knots(
@@ -54,15 +59,30 @@ def plan_knots(
         gap = cells.per_row(cells.gaps.median / cells.extent.width)
         tied, depths = present > sizes, count_levels(gap)
         links = data.per_row(linked)[rows]
-        kinds = (4 * sizes + 2 * links + tied) * 64 + depths
+        unequal = cells.per_row(data.weighted and part.read(_unequal)[:, 0]) & ~links
+        kinds = (8 * sizes + 4 * unequal + 2 * links + tied) * 64 + depths
         for kind, first in zip(*np.unique(kinds, return_index=True), strict=True):
             some = np.flatnonzero(kinds == kind)
             some = some if len(some) == len(kinds) else padded(some, data.backend, len(kinds))
             shape = KnotSizes(count, int(sizes[first]), bool(tied[first]))
             condensed = count < data.size and not data.circle
             levels, link = int(depths[first]), bool(links[first])
-            plan = KnotPlan(rows[some], shape, levels, gap[some], condensed, near[some], link)
+            plan = KnotPlan(
+                rows[some],
+                shape,
+                levels,
+                gap[some],
+                condensed,
+                near[some],
+                link,
+                bool(unequal[first]),
+            )
             yield plan, part.take(some)
+
+
+def _unequal(data: PointSet) -> Array:
+    xp, weights = namespace(data.x), data.points.weights
+    return xp.any((weights > 0) & (weights < 1), axis=1, keepdims=True)
 
 
 def _cell_counts(data: PointSet) -> Iterator[tuple[np.ndarray, PointSet, int]]:
@@ -72,6 +92,10 @@ def _cell_counts(data: PointSet) -> Iterator[tuple[np.ndarray, PointSet, int]]:
         return
     # Only cells of several rows show whether y varies within them.
     finer = hide_detail(cut_into(data, min(FEW_CELLS, data.size // 16 * 2)), data)
-    for chosen, count in (~finer, FEW_CELLS), (finer, min(MOST_CELLS, data.size)):
-        if chosen.any():
-            yield rows[chosen], data.take(rows[chosen]), count
+    counts = np.where(finer, MANY_CELLS, FEW_CELLS)
+    if finer.any() and data.size > MANY_CELLS:
+        needed = _CELLS_A_TURN * finer * to_host(turns_of_rows(data.ordered))[:, 0]
+        counts = np.maximum(counts, 2 ** np.ceil(np.log2(needed.clip(1, _MOST_CELLS))))
+    for count in np.unique(counts):
+        chosen = rows[counts == count]
+        yield chosen, data.take(chosen), min(int(count), data.size)

@@ -15,21 +15,25 @@ from xsmooth.smoothing.adaptive.ladder import (
     level_numbers,
     nearby,
 )
+from xsmooth.smoothing.noise.correlation import Serial
 from xsmooth_backends import Array, namespace
 
 #: Sharp detail stays where its energy passes _SHARP + _GROWTH × log(the level's degrees of
 #: freedom): the more places a level has, the larger the largest that chance gives.
-_SHARP, _GROWTH = 1.0, 1.6
+_SHARP, _GROWTH = 1.0, 1.3
 #: Noise shows on one level and a feature on several, so energy counts up to a multiple of the most
 #: on the two levels above. It falls from the first to the second as windows shrink to single
 #: knots, where a burst of noise is as strong as above and a jump only half as strong.
 _AGREEMENT = 2.0, 0.5
 #: Below a level that stands far out, the threshold falls by up to this share.
-_FOLLOWING = 0.6
+_FOLLOWING = 0.45
 #: The threshold rises by this much for each unit of excess kurtosis in a detail.
 _HEAVY_TAILS = 0.3
 #: The likelihood is fitted where nothing is sharp, and so underrates that variance by about this.
-_UNDERRATED = 4.0
+_UNDERRATED = 6.0
+
+
+_SP = 1.5
 
 
 class Evidence(NamedTuple):
@@ -47,6 +51,21 @@ class Evidence(NamedTuple):
 def evidence_of(ladder: Ladder, details: Array, variance: Array) -> Evidence:
     ratio = details * details / variance
     return Evidence(variance, ratio, namespace(ratio).maximum(nearby(ladder, ratio), 1e-9))
+
+
+@compiled
+def correlated(
+    evidence: Evidence, ladder: Ladder, serial: Serial, *, seen_above: float = 0.0
+) -> Evidence:
+    """From the ``evidence`` under white noise, whose variance was seen above some frequency."""
+    serial = Serial(*(each[:, :, None] for each in serial))
+    seen = serial.above(seen_above) if seen_above else 1.0
+    return evidence.inflated(serial.spectrum(_frequency(ladder)) / seen)
+
+
+def _frequency(ladder: Ladder) -> Array:
+    """That in the middle of each detail's band."""
+    return namespace(ladder.band).sqrt(ladder.band * coarser(ladder.band))
 
 
 def _running(pick: Callable[[Array, Array], Array], values: Array, upward: bool) -> Array:
@@ -80,6 +99,7 @@ def spectrum_of(
     """``(rows, levels)``: each level's mean energy, its degrees of freedom, and its frequency.
 
     Noise is alike everywhere, so detail that stands out from the rest of its level is left out.
+    Not so in proportions, the ``answers``, whose runs end in jumps.
     """
     xp = namespace(of_fits)
     usual = xp.maximum(xp.exp(average(xp.log(evidence.energy))), 1.0)
@@ -88,7 +108,7 @@ def spectrum_of(
     counted = ladder.dof * (1 - sharp)
     count = total(counted * (1 - LEAST_DETAIL * of_fits / evidence.variance)) + 1e-9
     energy = total(counted * evidence.ratio) / count + 1e-3
-    return energy[:, 1:, 0], count[:, 1:, 0], xp.sqrt(ladder.band * coarser(ladder.band))[:, 1:, 0]
+    return energy[:, 1:, 0], count[:, 1:, 0], _frequency(ladder)[:, 1:, 0]
 
 
 def _sharp(ladder: Ladder, evidence: Evidence, tails: Array) -> Array:
@@ -102,10 +122,7 @@ def _sharp(ladder: Ladder, evidence: Evidence, tails: Array) -> Array:
     support = xp.maximum(above, coarser(above)) + 1e30 * floats(level_numbers(ladder) < FIRST_LOCAL)
     wide, narrow = _AGREEMENT
     energy = xp.minimum(energy, (wide + (narrow - wide) * ladder.passed) * support)
-    shrinkage = xp.maximum(1 - (threshold / energy) ** 2, 0.0)
-    # That energy is mostly the neighbours'. A far noisier knot needs evidence of its own.
-    own = energy + 2 * evidence.ratio
-    return shrinkage * own / (own + ladder.excess_noise)
+    return xp.maximum(1 - (threshold / energy) ** _SP, 0.0)
 
 
 def _wiener(ladder: Ladder, evidence: Evidence, counted: Array, scale: Array) -> Array:

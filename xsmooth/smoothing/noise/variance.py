@@ -3,6 +3,7 @@
 A knot's mean has the variance ``noise / precision``. The precisions average 1.
 """
 
+from math import prod
 from typing import NamedTuple
 
 from xsmooth.execution.arrays import clamp, compiled, floats, indices
@@ -41,22 +42,26 @@ class Replicates(NamedTuple):
     #: Sums of squares within knots, on the scale of ``noise``, and their degrees of freedom.
     scatter: Array
     dof: Array
+    #: How many clusters a knot's rows are taken to be.
+    clusters: Array | float = 1.0
 
     def pooled(self, squares: Array, dof: Array) -> tuple[Array, Array]:
         """Squared residuals of the knots and their freedom, with what the scatter adds."""
         return self.trust * squares + self.scatter, self.trust * dof + self.dof + TINY
 
 
-def neighbour_squares(x: Array, y: Array, precision: Array) -> Array:
-    """Each knot against the line through its neighbours, squared and scaled to estimate noise."""
-    if x.shape[1] < 3:
+def neighbour_squares(x: Array, y: Array, precision: Array, order: int = 2) -> Array:
+    """Divided differences of an even ``order``, squared and scaled to estimate the noise.
+
+    Gasser, Sroka and Jennen-Steinmetz (1986), *Biometrika* 73, 625-633, for order 2.
+    """
+    if (count := x.shape[1] - order) < 1:
         return 0 * y
-    left = (x[:, 2:] - x[:, 1:-1]) / (x[:, 2:] - x[:, :-2])
-    right, spread = 1 - left, 1 / precision
-    squares = (left * y[:, :-2] + right * y[:, 2:] - y[:, 1:-1]) ** 2
-    return with_ends(
-        squares / (left**2 * spread[:, :-2] + right**2 * spread[:, 2:] + spread[:, 1:-1])
-    )
+    xs, ys, ps = ([each[:, j : j + count] for j in range(order + 1)] for each in (x, y, precision))
+    factors = [1 / prod(own - other for other in xs if other is not own) for own in xs]
+    squares = sum(c * each for c, each in zip(factors, ys, strict=True)) ** 2
+    squares = squares / sum(c * c / each for c, each in zip(factors, ps, strict=True))
+    return with_ends(squares if order == 2 else with_ends(squares))
 
 
 @compiled
@@ -95,7 +100,7 @@ def replicates(knots: Knots) -> Replicates:
     # However many rows a knot has, their scatter must not drown what the knots' means show.
     own = own / xp.maximum(enough * (counts - 1) / _MOST_WITHIN, 1.0)
     scatter, trust = own * knots.scatter / unit, trust * float(size > 2)
-    return Replicates(precision / unit, trust, scatter, own * (counts - 1))
+    return Replicates(precision / unit, trust, scatter, own * (counts - 1), counts / sharing)
 
 
 class Basis(NamedTuple):
@@ -116,10 +121,10 @@ def variance_basis(x: Array, ties: Replicates) -> Basis:
     shares = ties.trust + ties.dof + TINY
     # A part is spread evenly, or the functions would be unbounded where no row is replicated.
     shares = 0.8 * shares / total(shares) + 0.2 / size
-    last = xp.ones_like(position + shares)
+    last = xp.ones_like(position + shares + ties.precision)
     functions = last[:, None, :]
     for degree in range(_DEGREE + 1):
-        last = position * last if degree < _DEGREE else xp.log(ties.precision)
+        last = position * last if degree < _DEGREE else xp.log(ties.precision / ties.clusters)
         last = last - _combined(functions, _projected(functions, shares * last))
         last = last / xp.sqrt(total(shares * last * last) + 1e-6)
         functions = xp.concat([functions, last[:, None, :]], axis=1)
@@ -187,6 +192,35 @@ def _shrinkage(coefficients: Array, error: Array) -> Array:
     return xp.sum(chances(cost) * prior / spread, axis=1)
 
 
+def balanced(x: Array, y: Array, ties: Replicates) -> Replicates:
+    """Less any trend of the weights along x that the noise does not bear out.
+
+    Such a trend does not change the mean at any x, but it would hide the curve where they are low.
+    """
+    basis = variance_basis(x, ties)
+    noise = fit_variance(differences(x, y, ties), basis)
+    return _balanced(ties, basis, noise.variance)
+
+
+@compiled
+def _balanced(ties: Replicates, basis: Basis, variance: Array) -> Replicates:
+    xp, trends = namespace(variance), basis.functions[:, 1:-1, :]
+    own, found = (
+        _projected(trends, basis.shares * xp.log(each)) for each in (ties.precision, variance)
+    )
+    power = clamp(total(own * found) / (total(own * own) + TINY), 0.0, 1.0)
+    factor = xp.exp(-power * _combined(trends, own))
+    factor = factor / average(factor * ties.precision)
+    return ties._replace(precision=factor * ties.precision, scatter=factor * ties.scatter)
+
+
+@compiled
+def differences(x: Array, y: Array, ties: Replicates) -> tuple[Array, Array]:
+    """Of fourth order, which a steep curve disturbs less, where there are knots enough."""
+    order = 4 if x.shape[1] >= _ENOUGH_KNOTS else 2
+    return ties.pooled(neighbour_squares(x, y, ties.precision, order), 1.0)
+
+
 @compiled
 def without_lone_outliers(y: Array, line: Array, variance: Array, ties: Replicates) -> Array:
     """y less its line, with any knot far beyond both neighbours put level with the nearer.
@@ -217,7 +251,8 @@ def _standing_out(y: Array, room: Array) -> tuple[Array, Array]:
     return excess, xp.abs(excess) / (room + flanks)
 
 
-def tail_weight(residuals: Array) -> Array:
-    """The kurtosis of standardised residuals beyond what a normal sample shows by chance."""
-    squares = residuals * residuals
+@compiled
+def tail_weight(residuals: Array, variance: Array) -> Array:
+    """Their kurtosis beyond what a normal sample shows by chance."""
+    squares = residuals * residuals / variance
     return clamp(average(squares * squares) / (average(squares) ** 2 + TINY) - 3.5, 0.0, 30.0)

@@ -24,6 +24,7 @@ _DAYS = {
     "minutes": 1 / 1440,
     "seconds": 1 / 86_400,
 }
+_SWINGS = "; if its slow swings are noise, the interval is too narrow"
 _FLAGS = {
     "yes_or_no": "the response is yes or no; the limits stay between 0 and 1",
     "periods": "x covers several periods; the interval allows for errors that each one shares",
@@ -88,9 +89,7 @@ def _of_one(found: Mapping[str, Any], axis: Axis, name: Callable[[int], str]) ->
             "bandwidth='cv' would follow it."
         )
     if found.get("wanders", [False])[0]:
-        notes.append(
-            "y wanders like a random walk; the curve and its interval take the swings as real."
-        )
+        notes.append(f"y wanders like a random walk{_SWINGS}.")
     elif abs(correlation := found.get("correlation", [0.0])[0]) > NOTABLE:
         shown = f"{correlation:.1f}" if abs(correlation) < 0.95 else f"{min(correlation, 0.99):.2f}"
         notes.append(f"Errors are correlated ({shown}); the interval allows for it.")

@@ -8,7 +8,7 @@ import numpy as np
 from xsmooth.execution.blocks import padded
 from xsmooth.inputs.point_set import PointSet
 from xsmooth.smoothing.adaptive.fitted import FittedAdaptive
-from xsmooth.smoothing.adaptive.plan import MOST_CELLS
+from xsmooth.smoothing.adaptive.plan import MANY_CELLS
 from xsmooth.smoothing.condensing import neighbour_sums
 from xsmooth.smoothing.local.bandwidth.checked import checked_choice
 from xsmooth.smoothing.local.bandwidth.piloted import least_risk
@@ -57,7 +57,7 @@ class Auto(Rule):
             rows = padded(np.flatnonzero(suspect & ~piloted), data.backend, data.rows)
             part = data.take(rows)
             found = FittedAdaptive(part, recognise(part, "gaussian")[0])
-            cyclic = (found.summary.turns > 0) & (data.size <= MOST_CELLS)
+            cyclic = (found.summary.turns > 0) & (data.size <= MANY_CELLS)
             piloted[rows] = (found.correlation.value > NOTABLE) | cyclic
         return piloted
 

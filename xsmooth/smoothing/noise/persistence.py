@@ -1,0 +1,109 @@
+"""How persistent the noise is, from y's energy Eₖ in bands of frequency with nₖ degrees of freedom.
+
+Each candidate spectrum S gets Whittle's (1953) cost
+
+    Σₖ nₖ (log Sₖ + Eₖ / Sₖ) / 2,                                                  (1)
+
+at its best scale. The curve adds energy to some of the lowest bands. Those may have any Sₖ above
+the candidate's, at a price, and the likelihood is summed over how many they are. Noise levels off
+toward low frequencies. A random walk does not, and so counts as curve.
+"""
+
+from math import log, pi
+from typing import NamedTuple
+
+from xsmooth.execution.arrays import compiled, floats, indices
+from xsmooth.numerics.rows import average, total
+from xsmooth.numerics.soft import TINY, chances, ramp
+from xsmooth.smoothing.noise.correlation import Serial
+from xsmooth_backends import Array, namespace
+
+#: Between these numbers of knots, correlation comes to be told from the curve.
+_FEW_KNOTS, _ENOUGH_KNOTS = 18, 32
+#: The log odds against correlation that uneven x add, since they are seldom times.
+_UNEVEN = 4.0
+#: Those against each kind of it; the curve adds the second, since it loses detail by correlation.
+_ODDS, _CURVE_ODDS = 2.0, 0.5
+#: And the curve favours a walk, which it would be worse to flatten than to follow noise.
+_WALK_ODDS = -2.0
+#: Candidates of each kind: AR(1), that under some or as much white noise, and a walk under any.
+_STEPS = 14
+#: Noise swings at least about this often along x.
+_SWINGS = 6.0
+#: The quickest moves of a walk are taken as AR(1) noise of this φ, so that it is not traced.
+_OF_A_WALK = 0.7
+#: What the curve pays in (1) for each degree of freedom that it takes.
+_PRICE = 0.045
+#: A band is measured at every knot, and so is steadier than its degrees of freedom suggest.
+_OVERLAP = 1.4
+
+
+class Persistence(NamedTuple):
+    """Columns: the noise that the curve allows for, and that which the interval does."""
+
+    curve: Serial
+    interval: Serial
+    #: The chances that the noise is not white, and that y has a random walk.
+    is_correlated: Array
+    wanders: Array
+
+
+@compiled
+def prior_odds(x: Array) -> Array:
+    """``(1 or rows, 1)``: the log odds against correlation that x itself adds."""
+    xp, size = namespace(x), x.shape[1]
+    unevenness = average(((x[:, 1:] - x[:, :-1]) * (size - 1) - 1) ** 2)
+    few = 1 - ramp(xp.zeros_like(unevenness) + size, _FEW_KNOTS, _ENOUGH_KNOTS)
+    return _UNEVEN * xp.minimum(unevenness, 1.0) + 30 * few
+
+
+@compiled
+def fit_persistence(
+    energy: Array, count: Array, frequency: Array, odds: Array, *, size: int
+) -> Persistence:
+    """The first three are ``(rows, bands)``, from the lowest up, for ``size`` knots."""
+    xp, number = namespace(energy), indices(4 * _STEPS + 1, energy)[None, :]
+    kind, step = (number + _STEPS - 1) // _STEPS, floats((number - 1) % _STEPS + 1) / _STEPS
+    is_walk = kind == 4
+    # An AR(1) spectrum falls from its gain to the reciprocal. A walk's meets the white noise.
+    gain = xp.where(is_walk, size + 0 * step, max(2 * size / (pi * _SWINGS), 12.0) ** step)
+    meeting = 2 * (4 / size) ** (1 - step)
+    white = floats(kind > 1) * gain ** (floats(kind - 3) / 2)
+    white = xp.where(is_walk, 4 / size / (pi * meeting) ** 2, white)
+    candidates = Serial((gain - 1) / (gain + 1), floats(kind > 0) / (1 + white))
+    noise = Serial(
+        xp.where(is_walk, _OF_A_WALK, candidates.phi),
+        xp.where(is_walk, ramp(meeting, 0.3, 1.0), candidates.share),
+    )
+    cost = whittle(energy, _OVERLAP * count, frequency, candidates)
+    cost = cost + floats(kind > 0) * (log(_STEPS) + _ODDS + odds)
+    curve = chances(cost + _CURVE_ODDS * floats(kind > 0) + _WALK_ODDS * floats(is_walk))
+    interval = chances(cost)
+    found = 1 - curve[:, :1], total(interval * floats(is_walk))
+    return Persistence(typical(noise, curve), typical(noise, interval), *found)
+
+
+def whittle(energy: Array, count: Array, frequency: Array, candidates: Serial) -> Array:
+    """``(rows, candidates)``: equation (1). Further axes are the first band of noise, and bands."""
+    xp, band = namespace(energy), indices(energy.shape[1], energy)
+    energy, count = energy[:, None, :], count[:, None, :]
+    shape = Serial(*(each[:, :, None] for each in candidates)).spectrum(frequency[:, None, :])
+    is_noise, ratio = floats(band[:, None] >= band[None, :]), energy / shape
+    counted = count @ is_noise
+    scale = (count * ratio) @ is_noise / counted
+    of_noise = (count * xp.log(shape)) @ is_noise + counted * xp.log(scale)
+    of_curve = (count * (xp.log(energy) + 2 * _PRICE)) @ (1 - is_noise)
+    short = xp.minimum(ratio[:, :, None, :] / scale[..., None], 1.0)
+    lacking = xp.vecdot(count[:, :, None, :] * (1 - is_noise.T), short - 1 - xp.log(short))
+    cost = (of_noise + of_curve + lacking) / 2
+    least = xp.min(cost, axis=2, keepdims=True)
+    return (least - xp.log(total(xp.exp(least - cost))))[:, :, 0]
+
+
+def typical(noise: Serial, chance: Array) -> Serial:
+    """That with the mean correlation of neighbours, and the geometric mean gain at frequency 0."""
+    xp = namespace(chance)
+    lag = total(chance * noise.lag_one) + 1e-9
+    gain = xp.exp(total(chance * xp.log(1 + 2 * noise.lag_one / (1 - noise.phi))))
+    phi = xp.maximum(1 - 2 * lag / (xp.maximum(gain - 1, lag) + TINY), lag)
+    return Serial(phi, lag / phi)
