@@ -38,8 +38,13 @@ def ties(effort):
     yield "six doses", _judged(x, x / (1 + x), x / (1 + x) + rng.normal(0, 0.1, (4 * rows, 30)))
     x = np.r_[np.sort(rng.random(300)).repeat(3), np.ones(600)]
     effects = np.c_[rng.normal(size=(rows, 300)).repeat(3, axis=1), rng.normal(size=(rows, 600))]
-    truth = 2 * x - 2 * (x == 1)
+    truth = 2 * x - 2 * (10 * x - 9).clip(0) ** 2
     yield "a heap at the end", _judged(x, truth, truth + effects + rng.normal(0, 0.3, effects.shape))
+    x = np.arange(12.0).repeat(10) / 11
+    y = np.sin(9 * x) + rng.normal(0, 0.3, (2 * rows, 120))
+    yield "twelve visits", _judged(x, np.sin(9 * x), y)
+    x, y = x[::2].repeat(3), y[:, ::2].repeat(3, axis=1)
+    yield "every row thrice", _judged(x, np.sin(9 * x), y)
 
 
 def weights(effort):
@@ -95,7 +100,10 @@ def shapes(effort):
     yield "ten points", _judged(x[::20], truth[::20], truth[::20] + rng.normal(0, 0.2, (3 * rows, 10)))
     x = np.sort(rng.lognormal(0, 1.2, (rows, 200)))
     yield "a sparse tail", _judged(x, x**0.7, x**0.7 * (1 + 0.2 * rng.normal(size=shape)))
-    for n, period in (60, 9), (365, 7), (500, 60):
+    x = np.sort(np.where(rng.random(shape) < 0.5, 0.3, -0.3) + 0.3 * rng.random(shape))
+    at, y = np.linspace(-0.29, 0.59, 200), np.sin(9 * x) + rng.normal(0, 0.2, shape)
+    yield "across a gap", {"RMSE": np.nanmean((xs.smooth(x, y, at=at).values - np.sin(9 * at)) ** 2) ** 0.5}
+    for n, period in (60, 9), (300, 4), (365, 7), (500, 60):
         t = np.arange(n)
         truth = t / n + np.sin(2 * np.pi * t / period)
         yield f"a cycle of {period} in {n}", _judged(t, truth, truth + rng.normal(0, 0.5, (rows, n)))

@@ -20,20 +20,17 @@ from xsmooth_backends import Array, namespace
 
 #: Sharp detail stays where its energy passes _SHARP + _GROWTH × log(the level's degrees of
 #: freedom): the more places a level has, the larger the largest that chance gives.
-_SHARP, _GROWTH = 1.0, 1.3
+_SHARP, _GROWTH = 1.0, 1.6
 #: Noise shows on one level and a feature on several, so energy counts up to a multiple of the most
 #: on the two levels above. It falls from the first to the second as windows shrink to single
 #: knots, where a burst of noise is as strong as above and a jump only half as strong.
 _AGREEMENT = 2.0, 0.5
 #: Below a level that stands far out, the threshold falls by up to this share.
-_FOLLOWING = 0.45
+_FOLLOWING = 0.5
 #: The threshold rises by this much for each unit of excess kurtosis in a detail.
 _HEAVY_TAILS = 0.3
 #: The likelihood is fitted where nothing is sharp, and so underrates that variance by about this.
 _UNDERRATED = 6.0
-
-
-_SP = 1.5
 
 
 class Evidence(NamedTuple):
@@ -122,7 +119,7 @@ def _sharp(ladder: Ladder, evidence: Evidence, tails: Array) -> Array:
     support = xp.maximum(above, coarser(above)) + 1e30 * floats(level_numbers(ladder) < FIRST_LOCAL)
     wide, narrow = _AGREEMENT
     energy = xp.minimum(energy, (wide + (narrow - wide) * ladder.passed) * support)
-    return xp.maximum(1 - (threshold / energy) ** _SP, 0.0)
+    return xp.maximum(1 - (threshold / energy) ** 2, 0.0)
 
 
 def _wiener(ladder: Ladder, evidence: Evidence, counted: Array, scale: Array) -> Array:

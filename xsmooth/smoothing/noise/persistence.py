@@ -76,6 +76,8 @@ def fit_persistence(
         xp.where(is_walk, ramp(meeting, 0.3, 1.0), candidates.share),
     )
     cost = whittle(energy, _OVERLAP * count, frequency, candidates)
+    # What speaks against correlation speaks more against the persistent kind.
+    odds = odds * xp.where(is_walk, 1.0, 1 + 2 * step)
     cost = cost + floats(kind > 0) * (log(_STEPS) + _ODDS + odds)
     curve = chances(cost + _CURVE_ODDS * floats(kind > 0) + _WALK_ODDS * floats(is_walk))
     interval = chances(cost)

@@ -153,7 +153,15 @@ def fit_variance(
     noise = start or _constant(squares, dof)
     for _ in range(3):
         noise = _scoring_step(squares, dof, basis, noise.variance)
-    return noise
+    return noise._replace(variance=_within_the_data(noise.variance, squares, dof))
+
+
+@compiled
+def _within_the_data(variance: Array, squares: Array, dof: Array) -> Array:
+    """A polynomial runs away at a far x, but a mean of squares stays below the largest few."""
+    xp = namespace(squares)
+    largest = average(sort_rows(squares)[:, -min(5, squares.shape[1]) :])
+    return xp.minimum(variance, xp.maximum(largest, 2 * total(squares) / total(dof)) + NO_NOISE)
 
 
 @compiled
