@@ -1,5 +1,6 @@
 """Running medians along x, for a robust fit's start and its scale."""
 
+from math import ceil
 from typing import NamedTuple
 
 from xsmooth.execution.arrays import broadcast, clamp, compiled, floats, indices
@@ -65,9 +66,28 @@ def without_gross_errors(y: Array, order: Order) -> Array:
 @compiled
 def local_medians(values: Array, order: Order) -> Array:
     """For each point, the median of many values around it."""
-    xp, (index, count), size = namespace(values), order, values.shape[1]
-    centres = indices(_PLACES, values)[None, :] * (count - 1) // (_PLACES - 1)
-    width, most = xp.maximum(count // _PARTS, _LEAST_POINTS), max(size // _PARTS, _LEAST_POINTS)
+    centres = _places(order, _PLACES)
+    width = namespace(values).maximum(order.count // _PARTS, _LEAST_POINTS)
+    return _medians(values, order, centres, width, max(values.shape[1] // _PARTS, _LEAST_POINTS))
+
+
+@compiled
+def medians_within(values: Array, order: Order, *, share: float) -> Array:
+    """For each point, the median of that ``share`` of the values on either side of it."""
+    xp, centres = namespace(values), _places(order, ceil(2 / share) + 1)
+    reach = xp.maximum(xp.astype(share * floats(order.count), xp.int64), WINDOW // 2 + 1)
+    width = xp.minimum(centres, reach) + xp.minimum(order.count - centres, reach)
+    most = 2 * max(int(share * values.shape[1]), WINDOW // 2 + 1)
+    return _medians(values, order, centres, width, most)
+
+
+def _places(order: Order, number: int) -> Array:
+    return indices(number, order.count)[None, :] * (order.count - 1) // (number - 1)
+
+
+def _medians(values: Array, order: Order, centres: Array, width: Array, most: int) -> Array:
+    """Those of the `_windows`, interpolated for each point."""
+    xp, (index, count) = namespace(values), order
     near, counted = _windows(take_in_rows(values, index), count, centres, width, most)
     medians = xp.reshape(quantile_in_rows(near, counted, 0.5), centres.shape)
     return locate(floats(centres), floats(xp.argsort(index, axis=1))).line(medians)

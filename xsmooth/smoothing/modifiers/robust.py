@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from xsmooth.errors import InputError, check_integer
-from xsmooth.execution.arrays import clamp, compiled, floats
+from xsmooth.execution.arrays import clamp, compiled, floats, to_host
 from xsmooth.execution.blocks import in_row_blocks, take_rows
 from xsmooth.fitting import fit_method
 from xsmooth.inputs.sample import Sample
@@ -105,15 +105,30 @@ class FittedRobust(Modified):
 
     def _rounds(self) -> Iterator[tuple[Fitted, _Round]]:
         """Each fit before the last, and what its residuals say."""
-        sample, order = self._sample, self._neighbours
-        y = sample.y if order is None else _start(sample.y, order)
-        working = sample.told(working=True) if order is None else replace(sample, y=y, working=True)
-        for _ in range(self._robust.iterations):
+        sample, count = self._sample, self._robust.iterations
+        working = sample.told(working=True)
+        if not self._as_lowess:
+            working = replace(working, y=_start(sample.y, self._neighbours))
+        for done in range(count):
             curve = working.told(derivative=0) if self._estimates_a_derivative else working
             fit = fit_method(self._robust.method, curve)
-            found = _reweight(sample.y, fit.predict(sample.x), self._present, order)
+            values = fit.predict(sample.x)
+            sizes, scale = _sizes_and_median(sample.y, values, self._present)
+            if not self._as_lowess:
+                scale = _local_scale(sample.y, sizes, scale, self._present, self._neighbours)
+            # A gross error drags a whole window of the first fit along, which the next mends.
+            elif done or count == 1:
+                scale = self._keeping_windows(sizes, scale, fit.diagnostics.get("span", 1.0))
+            found = _reweight(sample.y, values, scale, self._present)
             yield fit, found
             working = self._working(found)
+
+    def _keeping_windows(self, sizes: Array, scale: Array, span: float) -> Array:
+        """Where most points within a span would get no weight, the fit is at fault: s is theirs."""
+        share = min(max(span, 1 / sizes.shape[1]), 1.0)
+        if not to_host(_many_outliers(sizes, scale, self._present, share=share)):
+            return scale
+        return _where_lost(medians.medians_within(sizes, self._neighbours, share=share), scale)
 
     @property
     def _estimates_a_derivative(self) -> bool:
@@ -125,10 +140,8 @@ class FittedRobust(Modified):
         return (namespace(x).ones_like(x[:1, :]) if weights is None else weights) > 0
 
     @cached_property
-    def _neighbours(self) -> medians.Order | None:
-        """On a periodic curve, they are those in phase. Lowess looks at none."""
-        if self._as_lowess:
-            return None
+    def _neighbours(self) -> medians.Order:
+        """On a periodic curve, they are those in phase."""
         x = in_phase(self._sample.x, self._robust.traits.period)
         return medians.order_of(x, self._sample.y, self._present)
 
@@ -193,15 +206,38 @@ def _start(y: Array, order: Any) -> Array:
 
 
 @compiled
-def _reweight(y: Array, values: Array, present: Array, order: medians.Order | None) -> _Round:
-    """Given an ``order``, s rises where the noise is larger, so that a noisy stretch is kept."""
+def _sizes_and_median(y: Array, values: Array, present: Array) -> tuple[Array, Array]:
+    xp = namespace(y)
+    sizes = xp.abs(_residuals(y, values))
+    return sizes, quantile_in_rows(sizes, xp.broadcast_to(present, y.shape), 0.5)
+
+
+@compiled
+def _local_scale(
+    y: Array, sizes: Array, scale: Array, present: Array, order: medians.Order
+) -> Array:
+    """s rises where the noise is larger, so that a noisy stretch is kept."""
+    xp, present = namespace(y), namespace(y).broadcast_to(present, y.shape)
+    spread = quantile_in_rows(xp.abs(y - quantile_in_rows(y, present, 0.5)), present, 0.5)
+    return xp.maximum(xp.maximum(scale, _NO_NOISE * spread), medians.local_medians(sizes, order))
+
+
+@compiled
+def _many_outliers(sizes: Array, scale: Array, present: Array, *, share: float) -> Array:
+    """Whether any data set has enough to be half of a window."""
+    outliers = total(floats(present & (sizes > 6 * scale)))
+    return namespace(sizes).any(2 * outliers + 1 >= share * total(floats(present)))
+
+
+@compiled
+def _where_lost(local: Array, scale: Array) -> Array:
+    return namespace(local).where(local > 6 * scale, local, scale)
+
+
+@compiled
+def _reweight(y: Array, values: Array, scale: Array, present: Array) -> _Round:
     xp = namespace(y)
     residuals, present = _residuals(y, values), xp.broadcast_to(present, y.shape)
-    scale = quantile_in_rows(xp.abs(residuals), present, 0.5)
-    if order is not None:
-        spread = quantile_in_rows(xp.abs(y - quantile_in_rows(y, present, 0.5)), present, 0.5)
-        scale = xp.maximum(scale, _NO_NOISE * spread)
-        scale = xp.maximum(scale, medians.local_medians(xp.abs(residuals), order))
     # Residuals that are only rounding must not decide which points are outliers.
     scale = xp.maximum(scale, 1e-14 * xp.abs(y) + TINY)
     squares = xp.minimum(xp.abs(residuals) / (6 * scale), 1.0) ** 2
