@@ -1,6 +1,6 @@
 """Loess as a method."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf
@@ -11,14 +11,14 @@ import numpy as np
 from xsmooth.errors import check_between, check_choice
 from xsmooth.execution.arrays import broadcast, to_host
 from xsmooth.execution.blocks import take_rows
-from xsmooth.inputs.point_set import Points, PointSet
+from xsmooth.inputs.point_set import PointSet
 from xsmooth.inputs.sample import Sample
 from xsmooth.method import Curve, Fitted, Method
 from xsmooth.smoothing.adaptive.fitted import FittedAdaptive
 from xsmooth.smoothing.inference.limits import Uncertainty
 from xsmooth.smoothing.local.arguments import check_powers
 from xsmooth.smoothing.local.curves import restore_units
-from xsmooth.smoothing.local.fitted import Dependent, FittedLocal, under_noise
+from xsmooth.smoothing.local.fitted import Dependent, FittedLocal
 from xsmooth.smoothing.local.kernels import kernel_named
 from xsmooth.smoothing.local.local_polynomial import LocalModel
 from xsmooth.smoothing.local.loess.windows import Windows
@@ -128,28 +128,26 @@ class FittedLoess(FittedLocal):
         self, data: PointSet, rows: Any, at: Array, model: LocalModel, debiased: bool = False
     ) -> Curve:
         if data is self._data:
-            return _fit(self._windows, at, model, self._windows.points)
-        windows = self._windows_of(data)
-        points = windows.points
-        if debiased:  # Its mix of degrees depends on the noise.
-            points = points._replace(squares=take_rows(self._noisy.squares, rows))
-        return _fit(windows, take_rows(at, rows), model, points, debiased)
+            return _fit(self._windows, at, model)
 
-    @cached_property
-    def _noisy(self) -> Points:
-        points = self._windows.points
-        return under_noise(points, self.noise.standardised(points.x))
+        def noise(x: Array) -> Array:  # The less biased fit's mix of degrees depends on it.
+            own = take_rows(x, np.arange(0, data.rows, data.rows // self._data.rows))
+            return take_rows(self.noise.standardised(own), rows)
+
+        windows = self._windows_of(data)
+        return _fit(windows, take_rows(at, rows), model, noise if debiased else None, debiased)
 
     def error(self, at: Array, derivative: int | None = None) -> Uncertainty:
         model = self._model(derivative)
-        centre = _fit(self._windows, at, model, self._noisy, debiased=True)
+        centre = _fit(self._windows, at, model, self.noise.standardised, debiased=True)
         error = self._uncertainty(centre, at, self.bandwidth, model.less_biased)
         # A wide span can be so biased that the limits would leave the curve behind.
         return error._replace(curve=self.predict(at, derivative))
 
     def std_error(self, at: Array) -> Array:
         model = replace(self._own_model, variance=True)
-        return self._std_error(_fit(self._windows, at, model, self._noisy), self.bandwidth, model)
+        curve = _fit(self._windows, at, model, self.noise.standardised)
+        return self._std_error(curve, self.bandwidth, model)
 
     def local_bandwidth(self, at: Array) -> Array:
         return broadcast(self._windows.bandwidth(at), (self._data.rows, at.shape[1]))
@@ -159,7 +157,11 @@ class FittedLoess(FittedLocal):
 
 
 def _fit(
-    windows: Windows, at: Array, model: LocalModel, points: Points, debiased: bool = False
+    windows: Windows,
+    at: Array,
+    model: LocalModel,
+    noise: Callable[[Array], Array] | None = None,
+    debiased: bool = False,
 ) -> Curve:
-    curve = windows.fit(at, model, points, debiased)[0]
+    curve = windows.fit(at, model, noise, debiased)
     return restore_units(curve, windows.data.scaling, 1.0, level=not model.derivative)

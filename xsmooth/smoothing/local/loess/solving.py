@@ -23,11 +23,12 @@ def plain_fit(moments: Moments, *, model: LocalModel) -> tuple[Curve, Array]:
 @compiled
 def debiased_fit(moments: Moments, *, model: LocalModel) -> tuple[Curve, Array]:
     """From the moments of `LocalModel.less_biased`: its fit, fading back to that of the ``model``
-    where it is over twice as uncertain. Also the share that it keeps."""
+    where it is over twice as uncertain. Also the leverage of the latter."""
     xp, model, size = namespace(moments.design[0]), replace(model, variance=True), model.degree + 1
     design, response, squared = moments
     fewer = Moments(design[: 2 * size - 1], response[:size], squared[: 2 * size - 1])
-    own, higher = plain_fit(fewer, model=model)[0], plain_fit(moments, model=model.less_biased)[0]
+    own, leverage = plain_fit(fewer, model=model)
+    higher = plain_fit(moments, model=model.less_biased)[0]
     error, higher_error = (xp.sqrt(xp.maximum(each.variance, 0.0)) for each in (own, higher))
     share = xp.minimum(2 * error / (higher_error + TINY), 1.0) ** 4
 
@@ -38,4 +39,4 @@ def debiased_fit(moments: Moments, *, model: LocalModel) -> tuple[Curve, Array]:
     covariance = xp.where(higher.status == 0, covariance, error * higher_error)
     variance = ((1 - share) * error) ** 2 + (share * higher_error) ** 2
     variance = xp.maximum(variance + 2 * share * (1 - share) * covariance, 0.0)
-    return Curve(own.values + share * (higher.values - own.values), own.status, variance), share
+    return Curve(own.values + share * (higher.values - own.values), own.status, variance), leverage

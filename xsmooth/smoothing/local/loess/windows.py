@@ -2,34 +2,46 @@
 
 Of n points, the window at t holds k = ⌊span × n⌋. Its radius is the distance from t to the k-th
 nearest x, times √span if the span is above 1. The kernel ends at that radius.
+
+In a large sample, cells stand in for the data, and nodes for a long list of t. Either moves the
+weights by about step / radius of themselves, and so the fit by about
+
+    √leverage × step / radius                                                     (1)
+
+of the noise. Where that is not small, as in a gap or a sparse tail, t gets a fit of its own, to
+finer cells, and in the end to the data.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from math import ceil, sqrt
 
 import numpy as np
 
-from xsmooth.execution.arrays import broadcast, clamp, compiled, floats, indices, to_host
-from xsmooth.execution.blocks import in_row_blocks, power_of_two, take_rows
+from xsmooth.execution.arrays import broadcast, clamp, compiled, constant, floats, indices, to_host
+from xsmooth.execution.blocks import in_row_blocks, padded, power_of_two, take_rows
 from xsmooth.inputs.point_set import Points, PointSet
 from xsmooth.method import Curve
 from xsmooth.numerics.places import locate
 from xsmooth.numerics.rows import search_in_rows, sort_rows, take_in_rows, total
 from xsmooth.smoothing.condensing import cut_into
 from xsmooth.smoothing.local.curves import in_windows
+from xsmooth.smoothing.local.fitted import under_noise
 from xsmooth.smoothing.local.kernels import KERNELS, KernelFunction
 from xsmooth.smoothing.local.local_polynomial import LocalModel, Moments, derivative_factor
 from xsmooth.smoothing.local.loess.solving import debiased_fit, plain_fit
 from xsmooth.smoothing.local.moments.dense import dense_moments
-from xsmooth_backends import Array, namespace
-from xsmooth_backends.trees import map_leaves
+from xsmooth_backends import Array, backend_of, namespace
+from xsmooth_backends.trees import Tree, map_leaves
 
 #: Above this many points, cells stand in for the data, and nodes for as many points to fit at.
 MOST_EXACT = 2_500
 _CELLS_PER_WINDOW, _NODES_PER_WINDOW, _EVEN_NODES, _END_NODES = 512, 128, 257, 64
 #: Points at the very radius get a trace of weight, so that a window of ties is never empty.
 _WIDER = 1 + 1e-11
+#: The most that (1) may be, and how much finer the cells then get.
+_TOLERANCE, _FINER = 1e-3, 8
 
 
 class Windows:
@@ -42,12 +54,18 @@ class Windows:
         whole = not data.weighted or to_host(_all_positive(data.points.weights))
         x = data.ordered_x if whole else _absent_last(data.points)
         self._x, (self._count, self._k) = x, _sizes(x, span=span)
-        #: Sorted points, or cells of them.
-        self.points = data.ordered
         cells = max(power_of_two(min(_CELLS_PER_WINDOW / span, data.size)), 2048)
-        if not self._exact and cells < data.size:
-            points = cut_into(data, cells).data.points
-            self.points = points._replace(x=_on_ties(points.x, x))
+        self._cell_count = data.size if self._exact else cells
+        self._known_cells: dict[int, Points] = {}
+
+    def _cells(self, count: int) -> Points:
+        """That many, or the sorted points if they are no more."""
+        if count >= self.data.size:
+            return self.data.ordered
+        if count not in self._known_cells:
+            points = cut_into(self.data, count).data.points
+            self._known_cells[count] = points._replace(x=_on_ties(points.x, self._x))
+        return self._known_cells[count]
 
     def quantiles(self, count: int) -> Array:
         return _quantiles(self._x, self._count, number=count)
@@ -64,14 +82,38 @@ class Windows:
         return self.radius(at) / self._reach
 
     def fit(
-        self, at: Array, model: LocalModel, points: Points, debiased: bool = False
-    ) -> tuple[Curve, Array]:
-        """The `plain_fit` or `debiased_fit` to `points`, which may have other squares."""
+        self,
+        at: Array,
+        model: LocalModel,
+        noise: Callable[[Array], Array] | None = None,
+        debiased: bool = False,
+    ) -> Curve:
+        """The `plain_fit` or `debiased_fit`. ``noise`` gives the variance at any x."""
+
+        def fit_at(at: Array, count: int = self._cell_count) -> tuple[Curve, Array]:
+            cells = self._cells(count)
+            cells = cells if noise is None else under_noise(cells, noise(cells.x))
+            found = self._fit_at(at, model, cells, debiased)
+            if count >= self.data.size:
+                return found
+            error = _error_of_cells(self._error_rate(found[1], at), cells.x, at)
+            return _mended(found, error, at, partial(fit_at, count=_FINER * count))
+
+        if (nodes := self._nodes(at)) is None:
+            return fit_at(at)[0]
+        found = fit_at(nodes)
+        error = _error_of_nodes(self._error_rate(found[1], nodes), nodes, at)
+        return _mended(_between_nodes(found, nodes, at), error, at, fit_at)[0]
+
+    def _nodes(self, at: Array) -> Array | None:
+        """None if they would be no fewer."""
         count = ceil(min(_NODES_PER_WINDOW / self._span, self.data.size)) + 1
         if self._exact or at.shape[1] <= count + 2 * (_EVEN_NODES + _END_NODES):
-            return self._fit_at(at, model, points, debiased)
-        nodes = _nodes(self.quantiles(count), self._x, self._count, at)
-        return _between_nodes(self._fit_at(nodes, model, points, debiased), nodes, at)
+            return None
+        return _nodes(self.quantiles(count), self._x, self._count, at)
+
+    def _error_rate(self, leverage: Array, at: Array) -> Array:
+        return _error_rate(leverage, self.radius(at), self.data.scaling.mass, self._count)
 
     def _fit_at(
         self, at: Array, model: LocalModel, points: Points, debiased: bool = False
@@ -106,11 +148,23 @@ class Windows:
 
     def trace(self, model: LocalModel) -> Array:
         """``(rows,)``: the fit's degrees of freedom."""
+        cells = self._cells(self._cell_count)
         # Between few nodes, a stray x's leverage would be spread over its neighbours.
-        fit = self._fit_at if self._span > 1 / 8 else self.fit
-        leverage = fit(self.points.x, replace(model, derivative=0), self.points)[1]
-        weights = self.points.weights
-        return total(leverage if weights is None else weights * leverage)[:, 0]
+        nodes = None if self._span > 1 / 8 else self._nodes(cells.x)
+        found = self._fit_at(
+            cells.x if nodes is None else nodes, replace(model, derivative=0), cells
+        )
+        leverage = (found if nodes is None else _between_nodes(found, nodes, cells.x))[1]
+        return total(leverage if cells.weights is None else cells.weights * leverage)[:, 0]
+
+
+def _mended(quick: Tree, error: Array, at: Array, fit_at: Callable[[Array], Tree]) -> Tree:
+    """``quick``, but what ``fit_at`` gives where the ``error`` is too large."""
+    columns = np.flatnonzero(to_host(_any_doubtful(error)))
+    if not len(columns):
+        return quick
+    columns = constant(padded(columns, backend_of(at)), at)
+    return _where_doubtful(error, fit_at(namespace(at).take(at, columns, axis=1)), quick)
 
 
 @compiled
@@ -185,10 +239,50 @@ def _nodes(quantiles: Array, x: Array, count: Array, at: Array) -> Array:
 
 
 @compiled
+def _error_rate(leverage: Array, radius: Array, mass: Array, count: Array) -> Array:
+    """Equation (1) for a step of 1, and a point of the mean weight."""
+    xp = namespace(leverage)
+    return xp.sqrt(xp.abs(leverage) * mass / floats(count)) / radius
+
+
+@compiled
+def _error_of_cells(rate: Array, cells: Array, at: Array) -> Array:
+    """The step is that between the cells around t, or at most that of the equally spaced cuts."""
+    xp, left = namespace(at), locate(cells, at).knot
+    step = take_in_rows(cells, left + 1) - take_in_rows(cells, left)
+    widest = (cells[:, -1:] - cells[:, :1]) * (2 / cells.shape[1])
+    inside = (cells[:, :1] < at) & (at < cells[:, -1:])
+    return rate * xp.where(inside, xp.minimum(step, widest), widest)
+
+
+@compiled
+def _error_of_nodes(rate: Array, nodes: Array, at: Array) -> Array:
+    xp, place = namespace(at), locate(nodes, at)
+    across = xp.maximum(rate[:, :-1], rate[:, 1:]) * (nodes[:, 1:] - nodes[:, :-1])
+    return take_in_rows(across, place.knot) * place.share * (1 - place.share)
+
+
+@compiled
 def _between_nodes(fit: tuple[Curve, Array], nodes: Array, at: Array) -> tuple[Curve, Array]:
     place, (curve, leverage) = locate(nodes, at), fit
     numbers = map_leaves(place.line, curve._replace(status=None))
     return numbers._replace(status=take_in_rows(curve.status, place.knot)), place.line(leverage)
+
+
+@compiled
+def _any_doubtful(error: Array) -> Array:
+    return namespace(error).any(error > _TOLERANCE, axis=0)
+
+
+@compiled
+def _where_doubtful(error: Array, better: Tree, quick: Tree) -> Tree:
+    """``better`` has only the columns that are doubtful in some row."""
+    xp, doubtful = namespace(error), error > _TOLERANCE
+    place = xp.cumulative_sum(xp.astype(xp.any(doubtful, axis=0), xp.int64))
+    place = xp.maximum(place - 1, 0)[None, :]
+    return map_leaves(
+        lambda own, other: xp.where(doubtful, take_in_rows(own, place), other), better, quick
+    )
 
 
 @compiled
