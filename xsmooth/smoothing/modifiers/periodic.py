@@ -2,44 +2,40 @@
 
 A method that adapts does not treat two copies exactly alike. So within a quarter of a period of
 the seam, the curve is a weighted mean of the fit there and a period away: the ends meet, in value
-and in slope, whatever the method.
+and in slope, whatever the method. First, a trend across periods is taken away.
 """
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from math import inf, pi
 from typing import Any
 
 import numpy as np
 
 from xsmooth.errors import InputError, check_between
-from xsmooth.execution.arrays import compiled, constant, floats, indices, to_host
+from xsmooth.execution.arrays import compiled, floats, indices, to_host
 from xsmooth.execution.blocks import column, take_rows
 from xsmooth.fitting import fit_method
 from xsmooth.inputs.point_set import Circle, owners
 from xsmooth.inputs.sample import Sample
 from xsmooth.method import Curve, Fitted
-from xsmooth.numerics.gaps import gaps_between
-from xsmooth.numerics.rows import quantile_in_rows, take_in_rows, total
+from xsmooth.numerics.rows import take_in_rows
 from xsmooth.numerics.soft import ramp
 from xsmooth.smoothing.diagnostics import OF_ROWS, Diagnostics
 from xsmooth.smoothing.inference.clustered import Clustered
 from xsmooth.smoothing.inference.limits import Uncertainty
 from xsmooth.smoothing.modifiers.modifier import ErrorOf, Modified, Modifier
+from xsmooth.smoothing.modifiers.phases import series_step, with_tied_phases, wrapped
+from xsmooth.smoothing.modifiers.trend import LEAST_PERIODS, find_trend
+from xsmooth.smoothing.noise.families import NAMED, yes_or_no
 from xsmooth.smoothing.noise.subjects import Subjects
 from xsmooth.traits import Traits
 from xsmooth_backends import Array, namespace
 from xsmooth_backends.trees import map_leaves
 
-#: From this many periods on, their differences show whether errors within one go together.
-_LEAST_PERIODS = 5
 #: These copies make a Gaussian fit exact up to a bandwidth of a quarter of the period.
 _COPIES = 5
-#: With fewer points a period, merging those of one step would blur the curve.
-_LEAST_STEPS = 24
-#: Phases are rounded to this many steps, so that those which differ by rounding alone tie.
-_PHASES = 2.0**34
 
 
 @dataclass(frozen=True)
@@ -82,45 +78,17 @@ class Periodic(Modifier, built_in=True):
         return FittedPeriodic(self, sample)
 
 
-@compiled
-def wrapped(x: Array, start: Array, period: Array) -> Array:
-    """Moved by whole periods, to lie from ``start`` on."""
-    xp = namespace(x)
-    turns = xp.round((x - start) / period * _PHASES) / _PHASES
-    return start + period * (turns - xp.floor(turns))
-
-
-def in_phase(x: Array, period: float | None) -> Array:
-    """Within the period from 0, if there is one."""
-    if period is None:
-        return x
-    length = constant(np.array([[float(period)]]), x)
-    return wrapped(x, 0 * length, length)
-
-
-@compiled
-def _series_step(x: Array, period: Array) -> Array:
-    """For sorted x that are mostly equally spaced over more than a period, about that spacing."""
-    xp, gaps = namespace(x), gaps_between(x)
-    usual = quantile_in_rows(gaps, gaps > 0, 0.5)
-    regular = total(floats(xp.abs(gaps - usual) < 0.01 * usual)) > 0.7 * total(floats(gaps > 0))
-    steps = xp.round(period / usual)
-    return xp.where(
-        regular & (steps >= _LEAST_STEPS) & (x[:, -1:] - x[:, :1] > period), period / steps, 0.0
-    )
-
-
 def _repeated(arrays: Any, count: int) -> Any:
     return map_leaves(lambda each: namespace(each).concat([each] * count, axis=1), arrays)
 
 
-def _copies(sample: Sample, period: Array, count: int) -> Sample:
+def _copies(sample: Sample, period: Array, step: Array, count: int) -> Sample:
     """``count`` periods of data, centred on the one from 0."""
     xp = namespace(sample.x)
     x = wrapped(sample.x, period * ((1 - count) / 2), period)
     y, weights, groups = _repeated((sample.y, sample.weights, sample.groups), count)
     x = xp.concat([x + turn * period for turn in range(count)], axis=1)
-    circle = Circle(0 * period + count, _series_step(sample.point_set.ordered_x, period))
+    circle = Circle(0 * period + count, step)
     return replace(sample, x=x, y=y, weights=weights, groups=groups, circle=circle)
 
 
@@ -128,13 +96,24 @@ class FittedPeriodic(Modified):
     def __init__(self, periodic: Periodic, sample: Sample) -> None:
         self._period = column(np.array([float(periodic.period)]), sample.x)
         method, traits, chosen = periodic.method, periodic.traits, None
+        step, usual_gap = series_step(sample.point_set.ordered_x, self._period)
+        self._x = with_tied_phases(sample.point_set, self._period, usual_gap)
+        self._trend, level = (
+            find_trend(sample.point_set, periodic.period),
+            replace(sample, x=self._x),
+        )
+        if self._trend:
+            # Without its trend, y may leave the range that a named family insists on.
+            working = sample.working or traits.family in NAMED
+            level = replace(level, y=sample.y - self._trend.of(sample.y), working=working)
         # With a third copy, a method that tunes itself would take the noise for a cycle.
         if traits.one_bandwidth and sample.bandwidth is None:
-            chosen = fit_method(method, _copies(sample, self._period, 2))
-            sample = sample.told(bandwidth=chosen.bandwidth)
-        self._count = traits.periods if sample.bandwidth is None else _COPIES
-        self._copies = _copies(sample, self._period, self._count)
-        super().__init__(periodic, sample, fit_method(method, self._copies), bounded=False)
+            chosen = fit_method(method, _copies(level, self._period, step, 2))
+            level = level.told(bandwidth=chosen.bandwidth)
+        self._count = traits.periods if level.bandwidth is None else _COPIES
+        self._copies = _copies(level, self._period, step, self._count)
+        inner = fit_method(method, self._copies)
+        super().__init__(periodic, sample, inner, bounded=self._trend is not None)
         if chosen:
             self.bandwidth_status = chosen.bandwidth_status
             self.bandwidth_search = chosen.bandwidth_search
@@ -146,17 +125,17 @@ class FittedPeriodic(Modified):
         if traits.subjects or traits.correlation == 0:
             return data.per_row(0)
         counts = data.per_row(np.ceil(data.extent.width / traits.period))
-        return np.where(counts >= _LEAST_PERIODS, counts, 0)
+        return np.where(counts >= LEAST_PERIODS, counts, 0)
 
     @cached_property
     def _clustered(self) -> Clustered | None:
         if not self._periods.any():
             return None
-        data = self._sample.point_set
-        periods = (to_host(data.x) - data.extent.low[:, None]) / self._modifier.traits.period
+        x = to_host(self._x)
+        periods = (x - x.min(axis=1, keepdims=True)) / self._modifier.traits.period
         labels = np.tile(np.floor(periods + 1e-9).astype(np.int64), self._count)
         subjects = Subjects(self._copies.point_set, labels)
-        used = np.minimum(self._periods, subjects.counts) >= _LEAST_PERIODS
+        used = np.minimum(self._periods, subjects.counts) >= LEAST_PERIODS
         # The inner error is of the data as they are, and so already holds all the bias.
         return Clustered(subjects, self.bandwidth, used, bias=0.0)
 
@@ -170,13 +149,19 @@ class FittedPeriodic(Modified):
         return _central(values, self._copies.x, self._period, count=self._count)
 
     def predict_with_status(self, at: Array, derivative: int | None = None) -> Curve:
-        return self._around(lambda points: self.inner.predict_with_status(points, derivative), at)
+        return self._around(partial(super().predict_with_status, derivative=derivative), at)
+
+    def _changed(self, y: Array, rows: Any) -> Array:
+        return _repeated(y - self._trend.of(y, rows) if self._trend else y, self._count)
 
     def apply(
         self, y: Array, at: Array, derivative: int | None = None, debiased: bool = False
     ) -> Array | None:
-        rows, y = owners(y, *self._sample.y.shape), _repeated(y, self._count)
-        return self._around(lambda both: self.inner.apply(y, both, derivative, debiased), at, rows)
+        rows = owners(y, *self._sample.y.shape)
+        y = _repeated(y, self._count) if debiased else y
+        return self._around(
+            partial(super().apply, y, derivative=derivative, debiased=debiased), at, rows
+        )
 
     def _error(self, ask: ErrorOf, at: Array, order: int) -> Uncertainty | None:
         points, share = _both_sides(at, self._period)
@@ -185,6 +170,8 @@ class FittedPeriodic(Modified):
         if self._clustered:
             error = self._clustered.error(error, points, order)
         joined = map_leaves(lambda both: _joined(both, share), error._replace(length=None))
+        if family := self._range(order):
+            joined = joined._replace(family=family)
         # The band need hold only one of the copies.
         return joined._replace(length=None if error.length is None else error.length / self._count)
 
@@ -214,6 +201,8 @@ class FittedPeriodic(Modified):
     @property
     def diagnostics(self) -> Mapping[str, Any]:  # type: ignore[override]
         found = self._inner_diagnostics(without=OF_ROWS) | {"periods": lambda: self._periods}
+        if trend := self._trend:
+            found |= {"trend": lambda: trend.found, "yes_or_no": lambda: yes_or_no(self._family)}
         if weights := found.get("robust_weights"):
             found["robust_weights"] = lambda: self._of_originals(weights())
         return Diagnostics({}, **found)

@@ -18,7 +18,7 @@ from xsmooth.smoothing.diagnostics import OF_NOISE, Diagnostics
 from xsmooth.smoothing.inference.clustered import Clustered
 from xsmooth.smoothing.inference.limits import Uncertainty
 from xsmooth.smoothing.modifiers.modifier import ErrorOf, Modified, Modifier
-from xsmooth.smoothing.modifiers.periodic import in_phase
+from xsmooth.smoothing.modifiers.phases import in_phase
 from xsmooth.smoothing.noise.families import yes_or_no
 from xsmooth.smoothing.noise.subjects import Subjects
 from xsmooth.traits import Traits

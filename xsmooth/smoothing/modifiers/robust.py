@@ -28,7 +28,8 @@ from xsmooth.smoothing.diagnostics import OF_NOISE, Diagnostics
 from xsmooth.smoothing.inference.limits import Uncertainty
 from xsmooth.smoothing.modifiers import medians
 from xsmooth.smoothing.modifiers.modifier import ErrorOf, Modified, Modifier
-from xsmooth.smoothing.modifiers.periodic import in_phase
+from xsmooth.smoothing.modifiers.phases import in_phase
+from xsmooth.smoothing.modifiers.trend import Trend, find_trend
 from xsmooth.smoothing.noise.families import NAMED
 from xsmooth.traits import Traits
 from xsmooth_backends import Array, backend_of, namespace
@@ -98,21 +99,22 @@ class FittedRobust(Modified):
     def __init__(self, robust: Robust, sample: Sample) -> None:
         self._robust, self._sample = robust, sample
         self._as_lowess = robust.method.traits.reweights
-        for _, found in self._rounds():
+        for *_, found in self._rounds():
             self._last = found
         inner = fit_method(robust.method, self._working(self._last))
         super().__init__(robust, sample, inner, bounded=not self._as_lowess)
 
-    def _rounds(self) -> Iterator[tuple[Fitted, _Round]]:
-        """Each fit before the last, and what its residuals say."""
-        sample, count = self._sample, self._robust.iterations
+    def _rounds(self) -> Iterator[tuple[Fitted, Trend | None, _Round]]:
+        """Each fit before the last, the trend that it leaves out, and what its residuals say."""
+        sample, count, period = self._sample, self._robust.iterations, self._robust.traits.period
         working = sample.told(working=True)
         if not self._as_lowess:
             working = replace(working, y=_start(sample.y, self._neighbours))
         for done in range(count):
             curve = working.told(derivative=0) if self._estimates_a_derivative else working
             fit = fit_method(self._robust.method, curve)
-            values = fit.predict(sample.x)
+            trend = find_trend(working.point_set, period) if period else None
+            values = _with_trend(fit.predict(sample.x), trend, working.y)
             sizes, scale = _sizes_and_median(sample.y, values, self._present)
             if not self._as_lowess:
                 scale = _local_scale(sample.y, sizes, scale, self._present, self._neighbours)
@@ -120,7 +122,7 @@ class FittedRobust(Modified):
             elif done or count == 1:
                 scale = self._keeping_windows(sizes, scale, fit.diagnostics.get("span", 1.0))
             found = _reweight(sample.y, values, scale, self._present)
-            yield fit, found
+            yield fit, trend, found
             working = self._working(found)
 
     def _keeping_windows(self, sizes: Array, scale: Array, span: float) -> Array:
@@ -152,7 +154,7 @@ class FittedRobust(Modified):
         return replace(self._sample, y=y, weights=weights, working=True)
 
     @cached_property
-    def _held(self) -> list[tuple[Fitted, _Round]]:
+    def _held(self) -> list[tuple[Fitted, Trend | None, _Round]]:
         """Only `apply` needs the earlier fits, so they are made again for it."""
         return list(self._rounds())
 
@@ -160,9 +162,10 @@ class FittedRobust(Modified):
         if self._as_lowess:
             return _as_weights(y, take_rows(self._last.weights, rows), None)[0]
         working = _start(y, take_rows(self._neighbours, rows))
-        for fit, found in self._held:
+        for fit, trend, found in self._held:
             if (values := fit.apply(working, self._sample.x)) is None:
                 return None
+            values = _with_trend(values, trend, working, rows)
             working = _pseudo_values(y, values, *take_rows(found[:2], rows))
         return working
 
@@ -194,6 +197,10 @@ class FittedRobust(Modified):
         found = self._inner_diagnostics()
         found |= {name: partial(of_pseudo_values, name) for name in OF_NOISE if name in found}
         return Diagnostics({}, **found | {"robust_weights": lambda: self._last.weights})
+
+
+def _with_trend(values: Array, trend: Trend | None, y: Array, rows: Any = None) -> Array:
+    return values if trend is None else values + trend.of(y, rows)
 
 
 def _start(y: Array, order: Any) -> Array:

@@ -27,6 +27,7 @@ _DAYS = {
 _SWINGS = "; if its slow swings are noise, the interval is too narrow"
 _FLAGS = {
     "yes_or_no": "the response is yes or no; the limits stay between 0 and 1",
+    "trend": "y drifts from period to period; the curve leaves that trend out, at its mean level",
     "periods": "x covers several periods; the interval allows for errors that each one shares",
 }
 
@@ -58,7 +59,9 @@ def _of_some(which: np.ndarray, finding: str) -> list[str]:
         return []
     if len(which) > 1:
         return [f"In {which.sum():,} of {len(which):,} data sets {finding}."]
-    return [f"{finding}." if finding.startswith("x ") else f"{finding[0].upper()}{finding[1:]}."]
+    return [
+        f"{finding}." if finding.startswith(("x ", "y ")) else f"{finding[0].upper()}{finding[1:]}."
+    ]
 
 
 def _of_outliers(weights: Any, name: Callable[[int], str]) -> list[str]:

@@ -5,7 +5,7 @@ import numpy as np
 from xsmooth.execution.blocks import column
 from xsmooth.inputs.observations import Observations
 from xsmooth.inputs.point_set import PointSet
-from xsmooth.smoothing.modifiers.periodic import wrapped
+from xsmooth.smoothing.modifiers.phases import wrapped
 from xsmooth.smoothing.spacing import GRID_SIZE, default_grid, even_grid, even_steps
 from xsmooth.traits import Traits
 from xsmooth_backends import Array
