@@ -113,9 +113,9 @@ class LogAxis(Axis):
         numbers = place.floats(name, values)
         xp = namespace(numbers)
         if count := int(to_host(xp.count_nonzero(numbers <= 0))):
+            remedy = _remedy_for_logs(to_host(numbers)) if name == "x" else "Leave those out."
             raise InputError(
-                f"log_x needs {name} above 0, but {count:,} of its values are not. Leave those "
-                "out, or smooth against log(1 + x)."
+                f"log_x needs {name} above 0, but {count:,} of its values are not. {remedy}"
             )
         return xp.log(numbers)
 
@@ -124,6 +124,16 @@ class LogAxis(Axis):
         # To 13 digits, so that exp(log 10) is 10 again.
         unit = 10.0 ** np.clip(12 - np.floor(np.log10(numbers)), -300, 300)
         return place.result(np.asarray(np.rint(numbers * unit) / unit))
+
+
+def _remedy_for_logs(x: np.ndarray) -> str:
+    """In x's own scale, as log(1 + x) is a straight line where x is small."""
+    if not (x > 0).any():
+        return "Smooth against x itself."
+    least = f"{np.nanmin(np.abs(x[x != 0])):.3g}"
+    if (x < 0).any():
+        return f"Leave those out, or smooth against asinh(x / {least}) in place of log x."
+    return f"Leave those out, or add {least}, the least value above 0, to all of x."
 
 
 @dataclass(frozen=True)
