@@ -43,6 +43,23 @@ def test_rounding_decides_nothing():
     assert str(scores.verdict("1", "9")) == "too close to call: 1 and 9 have the same error."
 
 
+@pytest.mark.parametrize("loss", ["squared", "absolute"])
+@pytest.mark.parametrize("noise", [0, 1e-12, 1e-6])
+def test_an_exact_plane_wins_however_erratic_its_rivals_errors(rng, noise, loss):
+    for spread in 1, 2.5:
+        X = rng.lognormal(0, spread, (100, 2))
+        verdict = xs.compare(X, X.sum(axis=1) + noise * rng.normal(size=100), loss=loss).verdict
+        assert verdict.winner == "linear"
+        assert "lower by 100%" in str(verdict)
+
+
+def test_an_error_of_exactly_zero_wins():
+    x = 2.0 ** np.arange(20).repeat(4)
+    methods = {"near": xs.Neighbors(1), "mean": xs.Baseline()}
+    scores = xs.cross_validate(x, x, methods, folds="loo", groups=np.arange(80))
+    assert (scores["near"].mean, scores.verdict("near", "mean").winner) == (0, "near")
+
+
 def test_two_ways_to_the_same_means_are_a_tie(rng):
     methods = {"line": xs.Linear(), "near": xs.Neighbors(5)}
     for _ in range(20):

@@ -26,8 +26,8 @@ class Verdict:
     p_value : float
         Two-sided, for equal errors.
     by_clusters : Verdict or None
-        The same test with tight clusters of rows held out whole, where `compare` found any.
-        Unless it names the same winner, there is none.
+        The same test with clusters of rows held out whole, where `compare` found tight ones, or
+        looser ones that undo the lead. Unless it names the same winner, there is none.
     notes : tuple of str
         What `compare` assumed, and where its verdict holds.
     others : tuple of Verdict
@@ -108,7 +108,7 @@ def corrected_test(
     """Nadeau and Bengio's corrected t-test of ``means (2,)``, from ``by_fold (2, repeats, folds)``.
 
     Training sets overlap, so the mean of J differences has the variance s²(1/J + held out /
-    trained on), not s²/J. A difference within ``resolution`` is rounding.
+    trained on), not s²/J. An error or a difference within ``resolution`` is rounding.
 
     A few huge errors of one method swamp the difference of the means, and an outlier that both
     share swamps their ratio. Near equal means the two tests coincide, so the clearer one is used.
@@ -119,16 +119,15 @@ def corrected_test(
 
     effect = difference = float(means[0] - means[1])
     std_error, relative = max(_std_error(by_fold), least_std_error), False
-    resolution = max(resolution, 1e-10 * means.max())  # as when both fit the means of two levels
-    if not counts and min(means.min(), abs(difference)) > resolution:
+    tied = abs(difference) <= max(resolution, 1e-10 * means.max())  # as when both fit two levels
+    if not counts and not tied:
         # The delta method: a log mean varies as the fold errors do, over that mean.
-        log_ratio, log_std_error = (
-            np.log(means[0] / means[1]),
-            _std_error(by_fold / means[:, None, None]),
-        )
+        floored = np.maximum(means, resolution)
+        log_ratio = np.log(floored[0] / floored[1])
+        log_std_error = _std_error(by_fold / floored[:, None, None])
         if relative := abs(log_ratio) * std_error > abs(difference) * log_std_error:
             effect, std_error = log_ratio, log_std_error
-    if abs(difference) <= resolution:
+    if tied:
         effect, difference, p_value = 0.0, 0.0, 1.0
     else:
         p_value = float(2 * stdtr(dof, -abs(effect) / std_error)) if std_error else 0.0
