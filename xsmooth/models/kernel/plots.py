@@ -10,10 +10,11 @@ from xsmooth.execution.arrays import to_host
 from xsmooth.inputs.predictors import Dataset
 from xsmooth.models.model import Model
 
-_STEPS = 61
-#: The surface ends this share of the axes' ranges from the nearest observation, or in a small
+#: Along each axis, by the number of predictors.
+_STEPS = {1: 401, 2: 81}
+#: An empty disc is left blank if its radius is this share of the axes' ranges, or in a small
 #: sample the second number over √n.
-_NEAR, _SPARSE = 0.12, 2.0
+_EMPTY, _SPARSE = 0.08, 2.0
 
 
 def plot_fit(
@@ -26,20 +27,20 @@ def plot_fit(
 ) -> Any:
     x, y = to_host(data.predictors)[0], to_host(data.responses)[0, 0]
     ax = axes(ax, projection="3d" if data.p == 2 else None)
+    surface = _surface(model, x)
     if data.p == 1:
-        grid = np.linspace(x.min(), x.max(), 401)
-        ax.plot(grid, to_host(model.predict(grid)), **style)
+        ax.plot(*surface, **style)
         dots(ax, [x[:, 0], y], "0.35", points)
     elif ax.name == "3d":
         usual = {} if "color" in style else {"cmap": "viridis"}
-        usual |= {"alpha": 0.85, "rcount": _STEPS, "ccount": _STEPS}  # type: ignore[dict-item]
-        ax.plot_surface(*_surface(model, x), **usual | style)
+        usual |= {"alpha": 0.85, "rstride": 1, "cstride": 1}  # type: ignore[dict-item]
+        ax.plot_surface(*surface, **usual | style)
         dots(ax, [*x.T, y], "0.2", points)
         ax.set_zlabel(names[2], parse_math=False)
         ax.locator_params(nbins=5)
         ax.set_box_aspect(None, zoom=0.9)  # Or the last label is cut off.
     else:
-        colours = ax.contourf(*_surface(model, x), **{"levels": 14} | style)
+        colours = ax.contourf(*surface, **{"levels": 14} | style)
         ax.figure.colorbar(colours, ax=ax).set_label(names[2], parse_math=False)
         ringed = {
             "facecolors": "white",
@@ -55,12 +56,20 @@ def plot_fit(
 
 
 def _surface(model: Model, x: np.ndarray) -> tuple[np.ndarray, ...]:
-    low, width = x.min(axis=0), np.where(np.ptp(x, axis=0) > 0, np.ptp(x, axis=0), 1.0)
-    shares = np.stack(np.meshgrid(*[np.linspace(0, 1, _STEPS)] * 2), axis=2)
-    grid = low + width * shares
-    values = to_host(model.predict(grid.reshape(-1, 2))).reshape(_STEPS, _STEPS)
+    """The coordinates of a grid, and the fit on it: NaN except among the observations.
+
+    A margin around the data would show mostly where the planes run once nothing holds them.
+    """
+    (n, p), low, width = x.shape, x.min(axis=0), np.ptp(x, axis=0)
+    width, steps = np.where(width > 0, width, 1.0), _STEPS[p]
+    shares = np.stack(np.meshgrid(*[np.linspace(0, 1, steps)] * p), axis=-1)
     # A predictor of few levels has no observation between them, and is yet drawn there.
-    gaps = max(1 / len(np.unique(each)) for each in x.T) * 1.5
-    near = max(_NEAR, _SPARSE / len(x) ** 0.5, gaps)
-    values[KDTree((x - low) / width).query(shares)[0] > near] = np.nan
-    return grid[..., 0], grid[..., 1], values
+    levels = np.array([len(np.unique(each)) for each in x.T])
+    radii = np.maximum(max(_EMPTY, _SPARSE / n**0.5), 1.5 / levels)
+    places = shares / radii
+    centres = places[KDTree((x - low) / width / radii).query(places)[0] > 1]
+    # A step short of the discs' rims, so that the observations there lie on the surface.
+    blank = KDTree(centres).query(places)[0] < 1 - 1 / (steps * radii.min())
+    grid = low + width * shares
+    values = to_host(model.predict(grid.reshape(-1, p))).reshape(blank.shape)
+    return *np.moveaxis(grid, -1, 0), np.where(blank, np.nan, values)
