@@ -125,7 +125,7 @@ def test_k_is_chosen_without_a_rows_own_group(backend, rng):
 def test_a_large_table_also_chooses_k_without_a_rows_own_group(rng, monkeypatch):
     monkeypatch.setattr(neighbors, "MOST_SCORED", 100)
     X, y, who = subjects(rng)
-    samples = (xs.Sample(X[None], y[None], groups=each) for each in (None, who[None]))
+    samples = (xs.Sample(X[None], y[None], groups=each[None]) for each in (np.arange(240), who))
     leaking, honest = (xs.Neighbors("auto").fit(each).k.item() for each in samples)
     assert leaking <= 6 < honest
 
@@ -168,6 +168,117 @@ def test_a_winner_that_also_wins_on_clusters_stands(rng):
     X = X[:, :2]
     verdict = xs.compare(X, 20 * np.hypot(*X.T) + y).verdict
     assert verdict.winner == verdict.by_clusters.winner == "k-NN"
+
+
+@pytest.mark.parametrize(("p", "jitter"), [(1, 0.02), (2, 0.1)])
+def test_overlapping_subjects_give_no_false_winner(rng, p, jitter):
+    who = np.arange(40).repeat(5)
+    for _ in range(4):
+        X = rng.normal(size=(40, p))[who] + rng.normal(0, jitter, (200, p))
+        y = X[:, 0] + rng.normal(size=40)[who] + rng.normal(0, 0.1, 200)
+        verdict = xs.compare(X, y, repeats=2).verdict
+        assert verdict.winner is None
+    for part in "single rows, k-NN predicts better", "neighbours share their errors", "groups=":
+        assert part in str(verdict)
+    assert xs.compare(X, y + 8 * np.abs(X[:, 0]), repeats=2).verdict.winner == "k-NN"
+
+
+@pytest.mark.parametrize("design", ["even", "powers", "zeros", "visits"])
+def test_independent_rows_keep_a_true_winner_without_a_note(rng, design):
+    for _ in range(3):
+        x, other = rng.uniform(size=(2, 200))
+        X, frequency = {
+            "even": (x[:, None], 60),  # as fine as the pattern that 40 subjects leave
+            "powers": (np.c_[x, x**2], 12),
+            "zeros": (np.c_[x, other] * (rng.uniform(size=(200, 2)) < 0.6), 6),
+            "visits": ((np.floor(13 * x) + rng.normal(0, 0.1, 200))[:, None], 1),
+        }[design]
+        y = np.sin(frequency * X[:, 0]) + rng.normal(0, 0.3, 200)
+        verdict = xs.compare(X, y, repeats=2).verdict
+        assert (verdict.winner, verdict.notes) == ("k-NN", ("The rows were taken as independent.",))
+
+
+def wave(X):
+    return np.sin(6 * X[..., 0]) * X[..., -1]
+
+
+def noisy_wave(rng, X):
+    return X, wave(X) + rng.normal(0, 0.2, len(X))
+
+
+def choices(X, y, groups=None):
+    """The bandwidths and the k that the methods choose."""
+    sample = xs.Sample(X[None], y[None], groups=None if groups is None else groups[None])
+    return xs.Kernel().fit(sample).bandwidths[0], xs.Neighbors("auto").fit(sample).k.item()
+
+
+@pytest.mark.parametrize("jitter", [0, 1e-9, 1e-4])
+@pytest.mark.parametrize("copied", [20, 200])
+def test_copies_and_near_copies_get_the_smoothness_of_one_copy(rng, copied, jitter):
+    X, y = noisy_wave(rng, rng.uniform(size=(200, 2)))
+    rows = rng.permutation(np.r_[0:200, 0:copied])
+    bandwidths, k = choices(X, y)
+    found = choices(X[rows] + rng.normal(0, jitter, (len(rows), 2)), y[rows])
+    assert_allclose(found[0], bandwidths, rtol=0.02 if jitter else 1e-6)
+    assert found[1] == round(k * len(rows) / 200)
+
+
+def test_near_copies_are_found_beyond_the_rows_that_are_examined(rng):
+    X, y = noisy_wave(rng, rng.uniform(size=(1200, 2)))
+    twice = np.r_[X, X + rng.normal(0, 1e-6, X.shape)], np.r_[y, y]
+    k = xs.knn_regression(X, y, k="auto").k
+    assert xs.knn_regression(*twice, k="auto").k == 2 * k
+
+
+def test_each_data_set_of_a_batch_has_its_own_copies(backend, rng):
+    X, y = noisy_wave(rng, rng.uniform(size=(40, 1)))
+    rows = np.stack([np.arange(40), np.arange(40) % 30])
+    with xs.use_backend("numpy"):
+        (whole, k), (part, fewer) = choices(X, y), choices(X[:30], y[:30])
+    assert_allclose(xs.kernel_regression(X[rows], y[rows]).bandwidth, [whole, part], rtol=1e-5)
+    assert_array_equal(xs.knn_regression(X[rows], y[rows], k="auto").k, [k, round(fewer * 4 / 3)])
+
+
+def test_copies_do_not_make_a_vote_follow_the_noise(rng):
+    X = rng.normal(size=(150, 2))
+    y = X[:, 0] > rng.logistic(size=150)
+    k = xs.knn_classification(X, y, k="auto").k
+    twice = np.r_[X, X + rng.normal(0, 1e-4, X.shape)], np.r_[y, y]
+    assert xs.knn_classification(*twice, k="auto").k == pytest.approx(2 * k, rel=0.25)
+
+
+@pytest.mark.parametrize("jitter", [0, 1e-6, 1e-3, 5e-3])
+def test_what_unnamed_subjects_share_is_noise_to_a_method(rng, jitter):
+    who, grid, errors = np.arange(40).repeat(5), np.linspace(0.05, 0.95, 100)[:, None], []
+    for _ in range(4):
+        X = rng.uniform(size=(40, 1))[who] + rng.normal(0, jitter, (200, 1))
+        y = wave(X) + rng.normal(0, 0.3, 40)[who] + rng.normal(0, 0.1, 200)
+        for groups in None, who[None], np.arange(200)[None]:
+            for method in xs.Kernel(), xs.Neighbors("auto"):
+                fit = method.fit(xs.Sample(X[None], y[None], groups=groups))
+                errors.append(np.mean((fit.predict(grid[None]) - wave(grid)) ** 2))
+    found, named, apart = np.reshape(errors, (4, 3, 2)).mean(axis=0) ** 0.5
+    assert np.all(found < 1.15 * named)
+    assert np.all(found < 0.8 * apart)
+
+
+@pytest.mark.parametrize("jitter", [0, 1e-9, 1e-3])
+@pytest.mark.parametrize(("levels", "p"), [(5, 1), (20, 1), (5, 2), (3, 3)])
+@pytest.mark.parametrize("binary", [False, True])
+def test_levels_keep_the_choice_of_leave_one_out(rng, levels, p, jitter, binary):
+    codes = rng.integers(0, levels, (200, p))
+    y = rng.normal(size=(levels,) * p)[tuple(codes.T)] + rng.normal(0, 0.5, 200)
+    X, y = codes + rng.normal(0, jitter, codes.shape), 1.0 * (y > 0) if binary else y
+    found, expected = choices(X, y), choices(X, y, np.arange(200))
+    assert_array_equal(found[0], expected[0])
+    assert found[1] == expected[1]
+
+
+def test_groups_of_one_keep_a_method_from_looking_for_copies(rng):
+    X, y = (np.concatenate([each, each]) for each in linear_table(rng))
+    methods, folds = {"tuned": xs.Neighbors("auto"), "1": xs.Neighbors(1)}, np.arange(200) % 7
+    scores = xs.cross_validate(X, y, methods, folds=folds, groups=np.arange(200))
+    assert_array_equal(scores["tuned"].predictions, scores["1"].predictions)
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ class NeighborsFit(Model):
         if self._method.standardize:
             text += ", standardised"
         if self._method.k == "auto":
-            text += "; k chosen by leave-one-out"
+            text += "; k chosen by cross-validation"
         return text
 
 
@@ -80,7 +80,8 @@ def knn_regression(
     y : (..., n) array
         The response.
     k : int or "auto"
-        How many neighbours; `"auto"` chooses by leave-one-out.
+        How many neighbours; `"auto"` chooses by leave-one-out, in which copies of a row count
+        once and clusters of rows are left out whole.
     standardize : bool
         Divide each predictor by its standard deviation before measuring distances.
 
@@ -120,7 +121,8 @@ def knn_classification(
     y : (..., n) array
         Labels of up to 1,000 classes.
     k : int or "auto"
-        How many neighbours; `"auto"` chooses by leave-one-out.
+        How many neighbours; `"auto"` chooses by leave-one-out, in which copies of a row count
+        once and clusters of rows are left out whole.
     standardize : bool
         Divide each predictor by its standard deviation before measuring distances.
 

@@ -12,6 +12,7 @@ from xsmooth.inputs.point_set import owners
 from xsmooth.inputs.sample import Sample
 from xsmooth.inputs.shapes import repeat_rows
 from xsmooth.method import Fitted, Method
+from xsmooth.models.dependence.tuning import dependent_sets
 from xsmooth.models.linear import fit_line, leave_one_out, predict_line, squared_weights
 from xsmooth.models.losses import indicators, winners
 from xsmooth.models.neighbors import Neighborhood
@@ -154,7 +155,8 @@ class Neighbors(Method, built_in=True):
     ----------
     k : int or "auto"
         How many neighbours. With `"auto"`, each fit chooses on its own training data, by
-        leave-one-out or by holding out its groups.
+        leave-one-out or by holding out its groups. Without groups, copies of a row count once,
+        and clusters of rows are held out whole.
     standardize : bool
         Divide each predictor by its standard deviation in the training data.
     max_k : int, optional
@@ -249,9 +251,19 @@ class FittedNeighbors(_Indexed):
     def __init__(self, method: Neighbors, sample: Sample, k: Any = None) -> None:
         super().__init__(method, sample)
         if k is None:
-            k = self.near.best_k(method.max_k, sample.groups) if method.k == "auto" else method.k
+            k = self._chosen_k() if method.k == "auto" else method.k
         #: ``(sets, c)``
         self.k = np.full(self.responses.shape[:2], k)
+
+    def _chosen_k(self) -> np.ndarray:
+        most, n = self.method.max_k, self.responses.shape[2]
+        k = self.near.best_k(most, self.sample.groups)
+        for index, part in dependent_sets(self.sample, self.predictors, self.responses):
+            near = FittedNeighbors(replace(self.method, max_k=None), part, k=1).near
+            # Copies count in the fit, so it takes more rows to reach as far.
+            reaching = round(near.best_k(most, part.groups).item() * n / part.y.shape[1])
+            k[index] = min(reaching, most or n)
+        return k
 
     def _held(self, sample: Sample) -> "FittedNeighbors":
         k = self.k.ravel().repeat(sample.y.shape[0] // self.k.size)

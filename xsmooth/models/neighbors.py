@@ -110,7 +110,7 @@ class Neighborhood:
             evenly = np.linspace(0, n - 1, MOST_SCORED).astype(np.int64)
             rows = to_host(self._index.order)[:, evenly]
             queries = _subsample(queries, constant(rows, self._predictors))
-        if groups is None or not np.ptp(groups, axis=1).all():
+        if groups is None or all(len(np.unique(each)) in (1, n) for each in groups):
             values = self._search(queries, ks.tolist()).values
         else:
             folds = np.stack([np.unique(g, return_inverse=True)[1] % GROUP_FOLDS for g in groups])

@@ -1,5 +1,6 @@
 """``compare``: does a global or a local model predict this table better?"""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -12,12 +13,14 @@ from xsmooth.inputs.placement import placed
 from xsmooth.inputs.predictors import Dataset, dataset
 from xsmooth.inputs.sample import Sample
 from xsmooth.method import Fitted, Method
+from xsmooth.models.dependence.clusters import tight_clusters
+from xsmooth.models.dependence.nearness import with_levels_tied
+from xsmooth.models.dependence.patches import crowded_patches
 from xsmooth.models.kernel.method import Kernel
 from xsmooth.models.losses import CLASS_LOSSES, LOSSES
 from xsmooth.models.methods import Baseline, Linear, Neighbors
 from xsmooth.models.neighbors import candidate_ks, least_error_k
 from xsmooth.selection.caveats import long_tails, rare_class
-from xsmooth.selection.clusters import tight_clusters
 from xsmooth.selection.cross_validation import score_methods
 from xsmooth.selection.folds import Units, assign_folds, check_row_labels, class_codes, fold_sizes
 from xsmooth.selection.scores import Scores
@@ -31,6 +34,10 @@ RARE = 0.2
 REPEATED_UP_TO = 2_000
 #: Kernel regression sums over all pairs of rows, some twenty times in each fold.
 MOST_FOR_KERNEL = 20_000
+#: In standard errors: rows that crowd by so much are held out in patches as well.
+_CROWDED = 2.5
+#: Patches are few and wide, so a true winner would often fall short of 95% on them.
+_LEVEL_ON_PATCHES = 0.8
 
 
 def fixed(k: int) -> str:
@@ -115,7 +122,7 @@ def compare(
         The response; class labels under the 0-1 or the balanced loss.
     groups : (n,) array, optional
         Labels, such as subjects, whose rows are held out together. Without them, copies of a row
-        count once, and a winner must also win on any tight clusters of rows.
+        count once, and a winner must also win on any clusters of rows.
     degree : int
         The highest power of each predictor in the linear model.
     kernel : bool
@@ -170,17 +177,47 @@ def compare(
             _contest, degree=degree, kernel=kernel, loss="balanced" if notes else loss, seed=seed
         )
         result = contest(units, max_k, folds, repeats)
-        verdict, notes = result.verdict, [*notes, units.assumption]
+        verdict = replace(result.verdict, notes=(*notes, units.assumption))
         if verdict.winner and groups is None and not np.ndim(folds):
-            clusters = tight_clusters(to_host(units.data.predictors)[0])
-            if clusters is not None:
-                with located("With tight clusters of rows held out whole"):
-                    second = contest(replace(units, numbers=clusters), None, None, None).verdict
-                winner = verdict.winner if second.winner == verdict.winner else None
-                verdict = replace(verdict, winner=winner, by_clusters=second)
-                notes.append(_about_clusters(clusters.max() + 1, agree=winner is not None))
-        notes += long_tails(units.data)
+            verdict = _tried_on_clusters(verdict, units, contest)
+        notes = [*verdict.notes, *long_tails(units.data)]
     return replace(result, verdict=replace(verdict, notes=tuple(notes)))
+
+
+def _tried_on_clusters(
+    verdict: Verdict, units: Units, contest: Callable[..., Comparison]
+) -> Verdict:
+    """The ``verdict``, without its winner if that may owe its lead to unnamed subjects."""
+    x, winner = with_levels_tied(to_host(units.data.predictors)[0]), verdict.winner
+    clusters = tight = tight_clusters(x)
+    if tight is None and winner in (TUNED, KERNEL):
+        clusters = crowded_patches(x, to_host(units.data.responses)[0, 0], evidence=_CROWDED)
+    if clusters is None:
+        return verdict
+    with located("With clusters of rows held out whole"):
+        second = contest(replace(units, numbers=clusters), None, None, None)
+    stands = second.verdict.winner == winner
+    rival = BASELINE if units.data.classes else LINEAR
+    if tight is not None:
+        note = f"But they lie in {tight.max() + 1:,} tight clusters, as repeated measures do. "
+    elif second.scores.verdict(rival, str(winner), level=_LEVEL_ON_PATCHES).winner == winner:
+        return verdict
+    else:
+        note = (
+            "But they crowd together and near neighbours share their errors, as repeated measures "
+            f"do. So {clusters.max() + 1:,} clusters of neighbours were held out as well. "
+        )
+    if stands:
+        note += "With those held out whole, the winner is the same."
+    else:
+        note += (
+            "If there are subjects, name them with groups= or --group. If new rows will fall in "
+            "the same clusters, the result for single rows stands."
+        )
+    notes = *verdict.notes, note
+    return replace(
+        verdict, winner=winner if stands else None, by_clusters=second.verdict, notes=notes
+    )
 
 
 def _contest(
@@ -202,7 +239,7 @@ def _contest(
             f"One group has {largest:,} of the {n:,} rows, so the rest could not stand in for it "
             "when it is held out. Compare within that group, or without it."
         )
-    units = replace(units, numbers=_ranks(units))
+    units = replace(units, numbers=_ranks(units), named=True)
     folds = min(10, count) if folds is None else folds
     if repeats is None:
         repeats = 5 if isinstance(folds, int) and folds < count and n <= REPEATED_UP_TO else 1
@@ -228,16 +265,6 @@ def _contest(
     verdict = scores.verdict(*rivals)
     rows = np.unique(units.places, return_index=True)[1]
     return Comparison(scores, verdict, tuple(ks), best_k, rule_k, ks[-1] < trained_on, rows)
-
-
-def _about_clusters(count: int, *, agree: bool) -> str:
-    found = f"But they lie in {count:,} tight clusters, as repeated measures do."
-    if agree:
-        return f"{found} With those held out whole, the winner is the same."
-    return (
-        f"{found} If those are subjects, name them with groups= or --group. If new rows will fall "
-        "in the same clusters, the result for single rows stands."
-    )
 
 
 def _check_kernel(data: Dataset) -> None:

@@ -141,7 +141,7 @@ def _scores(
 ) -> dict[str, MethodScore]:
     data, sizes = units.data, fold_sizes(folds)
     whole = data.sample(loss)
-    if units.grouped:
+    if units.named:
         whole.groups = np.broadcast_to(units.numbers, data.predictors.shape[:2])
     loss_of = partial(losses, loss=loss, classes=data.classes)
     training, (predictions, beyond_reach) = training_and_held_out(contestant, data, whole, folds)

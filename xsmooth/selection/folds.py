@@ -9,7 +9,7 @@ from xsmooth.errors import InputError, check_integer
 from xsmooth.execution.arrays import to_host
 from xsmooth.inputs.labels import check_aligned, label_numbers
 from xsmooth.inputs.predictors import Dataset
-from xsmooth.selection.copies import groups_with_copies_joined, originals
+from xsmooth.models.dependence.copies import groups_with_copies_joined, originals
 
 MOST_REPEATS = 1_000
 
@@ -25,19 +25,21 @@ class Units:
     places: np.ndarray
     #: How many of the caller's groups were joined to another, as they share copies with it.
     joined: int = 0
+    #: The units are settled, so that a method is told of them and does not look for its own.
+    named: bool = False
 
     @classmethod
     def of(cls, data: Dataset, groups: Any) -> Self:
         every_row = np.arange(data.n)
         numbers = None if groups is None else _given("groups", data.n, groups)
         if numbers is not None and numbers.max() + 1 == data.n:
-            return cls(data, every_row, every_row)
+            return cls(data, every_row, every_row, named=True)
         table = np.column_stack(
             [to_host(data.responses[0, 0, :]), to_host(data.predictors[0, ...])]
         )
         if numbers is not None:
             linked = numbers if data.batch else groups_with_copies_joined(table, numbers)
-            return cls(data, linked, every_row, int(numbers.max() - linked.max()))
+            return cls(data, linked, every_row, int(numbers.max() - linked.max()), named=True)
         source = originals(table)
         # The data sets of a batch share their folds, so they must share their copies too.
         if np.array_equal(source, every_row) or not all(

@@ -12,6 +12,7 @@ from xsmooth.execution.blocks import in_row_blocks, join_columns, spans, take_ro
 from xsmooth.inputs.sample import Sample
 from xsmooth.inputs.shapes import repeat_rows
 from xsmooth.method import Method
+from xsmooth.models.dependence.tuning import dependent_sets
 from xsmooth.models.kernel import bandwidths
 from xsmooth.models.kernel.planes import FURTHEST, design_of, values_at
 from xsmooth.models.methods import FittedTable, most_searches
@@ -34,7 +35,8 @@ class Kernel(Method, built_in=True):
         A local plane, or a local mean.
     bandwidth : "cv", float or sequence of p floats
         The kernel's standard deviation in X's units, for all predictors or for each. `"cv"`
-        chooses one for each, by leave-one-out or by holding out the sample's groups.
+        chooses one for each, by leave-one-out or by holding out the sample's groups. Without
+        groups, copies of a row count once, and clusters of rows are held out whole.
 
     References
     ----------
@@ -102,8 +104,10 @@ class FittedKernel(FittedTable):
         if searching and chosen is None:
             units = sample.groups if sample.groups is not None and np.ptp(sample.groups) else None
             chosen = bandwidths.choose(self._x, self._y, units, int(method.degree)) / scale
+            for (row, _), part in dependent_sets(sample, self.predictors, self.responses):
+                chosen[row] = FittedKernel(method, part).bandwidths[0]
         #: ``(sets, p)``, on the host, in the predictors' units.
-        self.bandwidths = np.broadcast_to(
+        self.bandwidths: np.ndarray = np.broadcast_to(
             method.bandwidth if chosen is None else chosen, scale.shape
         )
         relative = np.where(scale > 0, self.bandwidths * scale, 1.0).clip(1e-75, 1e75)

@@ -66,7 +66,7 @@ class KernelFit(Model):
     def plot(self, ax: Any = None, *, points: bool | dict[str, Any] = True, **style: Any) -> Any:
         """Draw the surface over two predictors, or the curve along one.
 
-        The surface is left out far from any observation.
+        It is drawn among the observations only, and is blank over wide gaps between them.
 
         Parameters
         ----------
@@ -93,7 +93,7 @@ class KernelFit(Model):
 
     def __repr__(self) -> str:
         data, kind = self._data, ("constant", "linear")[self._method.degree]
-        how = "by leave-one-out" if self._method.bandwidth == "cv" else "as given"
+        how = "by cross-validation" if self._method.bandwidth == "cv" else "as given"
         if data.batch:
             found = f"For a batch of shape {data.batch}, with bandwidths {how}"
         else:
@@ -117,7 +117,8 @@ def kernel_regression(X: Any, y: Any, *, degree: int = 1, bandwidth: Any = "cv")
         A local plane, or a local mean.
     bandwidth : "cv", float or sequence of p floats
         The kernel's standard deviation in X's units, for all predictors or for each. `"cv"`
-        chooses one for each, by leave-one-out.
+        chooses one for each, by leave-one-out. Copies of a row then count once, and clusters of
+        rows are left out whole.
 
     Returns
     -------

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from xsmooth.models.dependence.nearness import central, chances_of, jumps, standardised, tree_of
+
 #: Columns that depend on each other make a row recur more often than `_matches` expects.
 _MARGIN = 3
 _LEAST_LIKELY = 1e-3
@@ -14,6 +16,9 @@ FEW_LEVELS, _LEAST_ROWS = 12, 8
 _UNEQUAL_COUNTS, _EQUAL_COUNTS = 10, 30
 #: One row that makes up more of the table than this is a level of it, as all zeros often is.
 _MODAL_SHARE = 0.1
+#: A row may have so many near copies. This share of those found may be chance, and it takes
+#: so many rows to show that there are any.
+_MOST_NEAR, _FALSE_SHARE, _LEAST_NEAR = 4, 0.05, 8
 
 
 class Distinct(NamedTuple):
@@ -51,6 +56,34 @@ def originals(table: np.ndarray) -> np.ndarray:
     order = np.argsort(inverse, kind="stable")
     start = (np.cumsum(counts) - counts)[inverse]
     return order[start + (np.argsort(order) - start) % kept[inverse]]
+
+
+def without_near_copies(table: np.ndarray) -> np.ndarray:
+    """The rows of ``table (n, columns)`` that are left when copies and near copies count once."""
+    rows, _, inverse = distinct_rows(table)
+    kept = np.unique(originals(table)) if len(rows) < len(table) else np.arange(len(table))
+    if len(rows) < 2 * _LEAST_NEAR:
+        return kept
+    points = standardised(rows)
+    examined = central(points)
+    links = _links_to_near_copies(points[examined])
+    if not links[0].size:
+        return kept
+    if len(examined) < len(points):
+        links = _links_to_near_copies(points)
+    first = np.unique(components(*links, len(points)), return_index=True)[1]
+    return kept[np.isin(inverse[kept], first)]
+
+
+def _links_to_near_copies(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs of rows that lie too close together for chance, by Benjamini and Hochberg's rule."""
+    (n, p), (distances, near) = points.shape, tree_of(points).query(points, _MOST_NEAR + 2)
+    chances = chances_of(jumps(distances[:, 1:], p))
+    ordered = np.sort(chances.min(axis=1))
+    passed = (ordered <= _FALSE_SHARE * np.arange(1, n + 1) / n)[_LEAST_NEAR - 1 :]
+    breaks = chances <= ordered[_LEAST_NEAR - 1 :][passed].max(initial=-1)
+    own, rank = np.nonzero(np.logical_or.accumulate(breaks[:, ::-1], axis=1)[:, ::-1])
+    return own, near[own, rank + 1]
 
 
 def groups_with_copies_joined(table: np.ndarray, groups: np.ndarray) -> np.ndarray:
