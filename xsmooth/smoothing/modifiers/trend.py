@@ -27,8 +27,9 @@ LEAST_PERIODS = 5
 _MOST_BINS, _MOST_LEVELS, _LEAST_LEVELS = 64, 64, 8
 #: The line has a piece for about so many periods, up to the most. A piece or level has its rows.
 _PERIODS_PER_PIECE, _MOST_PIECES, _LEAST_ROWS = 4, 32, 16
-#: Independent levels take (2) below this in at most 1% of samples, whatever their number.
-_ALIKE = 0.55
+#: Independent levels take (2) below the first bound in about 1% of samples at most. Parts of a
+#: period are closer together, and get the second, which is twice a straight line's.
+_ALIKE, _PARTS_ALIKE = 0.55, 1 / 3
 #: Each knot of the line must explain this many times the noise's variance.
 _CLEAR = 4.0
 #: This share of x's variance must lie within the bins, or a trend cannot be told from the curve.
@@ -100,12 +101,14 @@ def _search(
 
     periods = xp.floor(turns + 1e-9) + 1
     levels = clamp(xp.floor(count / _LEAST_ROWS), float(_LEAST_LEVELS), float(_MOST_LEVELS))
+    several = turns > LEAST_PERIODS - 1
     level = xp.where(
-        turns > LEAST_PERIODS - 1,
+        several,
         xp.floor(time + 1e-9) * xp.minimum(levels / periods, 1.0),
         xp.minimum(along * _LEAST_LEVELS + 1e-9, _LEAST_LEVELS - 1.0),
     )
-    alike = _are_alike(line + left, weights, xp.astype(level, xp.int64))
+    ratio = _von_neumann(line + left, weights, xp.astype(level, xp.int64))
+    alike = xp.where(several, ratio < _ALIKE, ratio < _PARTS_ALIKE)
     return design, revisited & clear & alike & (turns > 1)
 
 
@@ -156,14 +159,14 @@ def _fitted(y: Array, design: _Design) -> tuple[Array, Array]:
     return (1 - share) * take_in_rows(knots, piece) + share * take_in_rows(knots, piece + 1), rest
 
 
-def _are_alike(values: Array, weights: Array, level: Array) -> Array:
-    """By (2), in which a level counts by its weight."""
+def _von_neumann(values: Array, weights: Array, level: Array) -> Array:
+    """Equation (2), in which a level counts by its weight."""
     mass, sums = (add_in_rows(level, each, _MOST_LEVELS) for each in (weights, weights * values))
     means, count = sums / (mass + TINY), total(floats(mass > 0))
     pairs = mass[:, 1:] * mass[:, :-1] / (mass[:, 1:] + mass[:, :-1] + TINY)
     steps = total(pairs * (means[:, 1:] - means[:, :-1]) ** 2) / (total(pairs) + TINY)
     spread = total(mass * (means - total(sums) / total(mass)) ** 2) / total(mass)
-    return (count - 1) * steps < _ALIKE * count * spread
+    return (count - 1) * steps / (count * spread + TINY)
 
 
 @compiled
