@@ -3,6 +3,9 @@
 A pilot curve, whose bandwidth best predicts whole subjects, gives each subject's line. The method
 is fitted with those lines taken away, so it sees the noise within subjects and follows none of
 them. The limits assume no such model: they come from leaving out one subject at a time.
+
+Where each subject stays at one x, only their levels show the curve, and without those the method
+would just trace the pilot. It then gets y as it is, with each subject's rows tied.
 """
 
 from collections.abc import Mapping
@@ -11,6 +14,7 @@ from functools import cached_property
 from typing import Any
 
 from xsmooth.errors import InputError
+from xsmooth.execution.blocks import column, take_rows
 from xsmooth.fitting import fit_method
 from xsmooth.inputs.sample import Sample
 from xsmooth.method import Fitted
@@ -20,6 +24,7 @@ from xsmooth.smoothing.inference.limits import Uncertainty
 from xsmooth.smoothing.modifiers.modifier import ErrorOf, Modified, Modifier
 from xsmooth.smoothing.modifiers.phases import in_phase
 from xsmooth.smoothing.noise.families import yes_or_no
+from xsmooth.smoothing.noise.model import Clusters
 from xsmooth.smoothing.noise.subjects import Subjects
 from xsmooth.traits import Traits
 from xsmooth_backends import Array
@@ -76,8 +81,10 @@ class Repeated(Modifier, built_in=True):
 
 class FittedRepeated(Modified):
     def __init__(self, repeated: Repeated, sample: Sample, subjects: Subjects) -> None:
-        data, self._subjects = sample.point_set, subjects
-        alike = replace(sample, y=sample.y - subjects.effects(), groups=None, working=True)
+        data, self._subjects, (tied, x) = sample.point_set, subjects, subjects.at_one_place()
+        self._taken = column(1.0 - tied, x)
+        y = sample.y - self._taken * subjects.effects()
+        alike = replace(sample, x=x, y=y, groups=None, working=True)
         super().__init__(repeated, sample, fit_method(repeated.method, alike), bounded=True)
         self._clustered = Clustered(subjects, self.bandwidth, data.per_row(True), _BIAS)
 
@@ -85,7 +92,8 @@ class FittedRepeated(Modified):
         return in_phase(at, self._modifier.traits.period)
 
     def _changed(self, y: Array, rows: Any) -> Array:
-        return y - self._subjects.effects(self._sample.point_set.responding(y))
+        effects = self._subjects.effects(self._sample.point_set.responding(y))
+        return y - take_rows(self._taken, rows) * effects
 
     def _error(self, ask: ErrorOf, at: Array, order: int) -> Uncertainty | None:
         if (error := ask(self.inner, at)) is None:
@@ -100,7 +108,8 @@ class FittedRepeated(Modified):
     @cached_property
     def noise(self) -> Any:
         noise = self.inner.noise
-        return noise and replace(noise, clusters=self._clustered.clusters())
+        subject, effect = self._clustered.clusters()
+        return noise and replace(noise, clusters=Clusters(subject, self._taken * effect))
 
     @property
     def diagnostics(self) -> Mapping[str, Any]:  # type: ignore[override]

@@ -47,6 +47,24 @@ def own_lines(
     return lines, tuple(factors)
 
 
+@compiled
+def at_own_means(
+    points: Points, subject: Array, reach: Array, *, count: int
+) -> tuple[Array, Array]:
+    """x, with each subject whose x have a standard deviation within ``reach`` at their mean; and
+    the share of the weight that those have."""
+    xp, x = namespace(points.x), points.x
+    weights = xp.ones_like(x) if points.weights is None else points.weights
+    mass = add_in_rows(subject, weights, count) + TINY
+
+    def mean(values: Array) -> Array:
+        return take_in_rows(add_in_rows(subject, weights * values, count) / mass, subject)
+
+    shift = x - mean(x)
+    narrow = mean(shift**2) <= reach**2
+    return xp.where(narrow, mean(x), x), total(weights * floats(narrow)) / total(weights)
+
+
 def _shrinkage(estimate: Array, information: Array, noise: Array) -> Array:
     """τ² / (τ² + the estimate's own variance), with DerSimonian and Laird's τ²."""
     xp, mass = namespace(noise), total(information) + TINY

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from xsmooth.execution.arrays import broadcast, compiled, constant, floats, indices, to_host
-from xsmooth.execution.blocks import in_row_blocks, take_rows
+from xsmooth.execution.blocks import column, in_row_blocks, take_rows
 from xsmooth.inputs.point_set import Points, PointSet
 from xsmooth.inputs.shapes import repeat_rows
 from xsmooth.numerics.places import locate
@@ -22,12 +22,17 @@ from xsmooth.smoothing.local.bandwidth.search import Search
 from xsmooth.smoothing.local.curves import fit_polynomial
 from xsmooth.smoothing.local.local_polynomial import LocalModel
 from xsmooth.smoothing.local.ties import tie_groups
-from xsmooth.smoothing.noise.effects import own_lines
+from xsmooth.smoothing.noise.effects import at_own_means, own_lines
 from xsmooth_backends import Array, namespace
 
 #: Up to this many subjects are left out one by one. Choosing a bandwidth needs fewer folds.
 MOST_FOLDS, _SEARCH_FOLDS = 64, 10
 _MOST_CELLS, _FEW_CELLS = 1024, 64
+#: A subject stays at one place if the standard deviation of its x is at most the first share of
+#: the pilot's bandwidth, and the second of x's range.
+_OF_BANDWIDTH, _OF_RANGE = 0.1, 0.01
+#: A design counts as one of such subjects if they have this share of the weight.
+_MOSTLY = 0.75
 
 
 class Between(NamedTuple):
@@ -88,6 +93,20 @@ class Subjects:
         search = Search(PointSet.of_sorted(Points(self._x, blank)), score)
         search.descend(2.0)
         return search.best
+
+    def at_one_place(self) -> tuple[np.ndarray, Array]:
+        """The data sets whose subjects each stay at one x, or nearly; and x, tied within those."""
+        data = self.data
+        reach = np.minimum(_OF_BANDWIDTH * self.bandwidth, _OF_RANGE * data.extent.width)
+        # On a circle, each copy of a subject has its own place.
+        copies = 1 if data.circle is None else int(to_host(data.circle.periods)[0, 0])
+        copy = indices(data.size, data.x)[None, :] * copies // data.size
+        number = self.number + self.size * copy
+        x, share = at_own_means(
+            data.points, number, column(reach, data.x), count=self.size * copies
+        )
+        found = data.per_row(to_host(share)[:, 0] > _MOSTLY)
+        return found, namespace(x).where(column(found, x), x, data.x) if found.any() else data.x
 
     def _residuals(self, points: Points, rows: np.ndarray) -> Array:
         """Of the data sets ``rows``: standardised y about that fit, times the weights."""
