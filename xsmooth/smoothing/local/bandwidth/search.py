@@ -20,7 +20,11 @@ _SEARCH_WIDTH = 128
 def search_limits(data: PointSet) -> tuple[np.ndarray, np.ndarray]:
     """From a quarter of the typical gap, where a fit interpolates, to x's whole range."""
     largest = data.per_row(np.where(data.extent.width > 0, data.extent.width, 1.0))
-    return np.maximum(data.gaps.median / 4, 1e-12 * largest), largest
+    # Months and quarters differ a little in length, and the longer ones must not become gaps.
+    widest, median = map(np.asarray, data.gaps[:2])
+    return np.maximum(
+        np.where(widest < 1.25 * median, widest, median) / 4, 1e-12 * largest
+    ), largest
 
 
 class Search:
