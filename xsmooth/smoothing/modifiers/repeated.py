@@ -23,6 +23,7 @@ from xsmooth.smoothing.inference.clustered import Clustered
 from xsmooth.smoothing.inference.limits import Uncertainty
 from xsmooth.smoothing.modifiers.modifier import ErrorOf, Modified, Modifier
 from xsmooth.smoothing.modifiers.phases import in_phase
+from xsmooth.smoothing.modifiers.trend import find_trend
 from xsmooth.smoothing.noise.families import yes_or_no
 from xsmooth.smoothing.noise.model import Clusters
 from xsmooth.smoothing.noise.subjects import Subjects
@@ -74,16 +75,18 @@ class Repeated(Modifier, built_in=True):
     def fit(self, sample: Sample) -> Fitted:
         if (groups := sample.groups) is None:
             raise InputError("Repeated needs to know the subjects. Pass groups=.")
-        if period := self.traits.period:  # Subjects are compared at equal phases.
-            sample = replace(sample, x=in_phase(sample.x, period))
-        return FittedRepeated(self, sample, Subjects(sample.point_set, groups))
+        period = self.traits.period  # Subjects are compared at equal phases.
+        compared = replace(sample, x=in_phase(sample.x, period)) if period else sample
+        return FittedRepeated(self, sample, Subjects(compared.point_set, groups))
 
 
 class FittedRepeated(Modified):
     def __init__(self, repeated: Repeated, sample: Sample, subjects: Subjects) -> None:
-        data, self._subjects, (tied, x) = sample.point_set, subjects, subjects.at_one_place()
+        data, self._subjects, (tied, x) = subjects.data, subjects, subjects.at_one_place()
         self._taken = column(1.0 - tied, x)
-        y = sample.y - self._taken * subjects.effects()
+        y, period = sample.y - self._taken * subjects.effects(), repeated.traits.period
+        if period and (trend := find_trend(sample.point_set, period)):
+            x = x + column(trend.found * 1.0, x) * (sample.x - data.x)  # So that it can be seen.
         alike = replace(sample, x=x, y=y, groups=None, working=True)
         super().__init__(repeated, sample, fit_method(repeated.method, alike), bounded=True)
         self._clustered = Clustered(subjects, self.bandwidth, data.per_row(True), _BIAS)
@@ -92,7 +95,7 @@ class FittedRepeated(Modified):
         return in_phase(at, self._modifier.traits.period)
 
     def _changed(self, y: Array, rows: Any) -> Array:
-        effects = self._subjects.effects(self._sample.point_set.responding(y))
+        effects = self._subjects.effects(self._subjects.data.responding(y))
         return y - take_rows(self._taken, rows) * effects
 
     def _error(self, ask: ErrorOf, at: Array, order: int) -> Uncertainty | None:
