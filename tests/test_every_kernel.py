@@ -78,6 +78,10 @@ def options(rng, to_device):
     yield from (fit.values, *fit.interval(), fit.degrees_of_freedom)
     x = rng.uniform(size=2501)
     yield xs.smooth(x, x * x, span=1, degree=0, robust=1, at=x[:3]).values
+    yield xs.smooth(x + 50 * (x > 0.5), x * x, span=0.3, at=np.linspace(0, 2, 1100)).values[::99]
+    months = np.round(np.arange(36) / 12 + rng.uniform(0, 0.004, 36), 3)
+    yield xs.smooth(months, 9 * months + y[:36], period=1, span=0.5, at=[0.3]).values
+    yield xs.smooth(months, np.exp(9 * months), span=0.3, robust=1, at=[2.5]).values
     yield xs.kernel_regression(to_device(x[:2001]), x[:2001] * 0, degree=0).bandwidth
     yield xs.kernel_regression(to_device(x[:96].reshape(48, 2)), y).residuals
 

@@ -1,11 +1,12 @@
 """Robust, periodic, repeated and pooled fits, and prediction limits, on simulated data.
 
-python asv_bench/checks/options.py [robust] [period] [groups] [prediction] [pool]
+python asv_bench/checks/options.py [robust] [period] [trend] [groups] [prediction] [pool]
 """
 
 import sys
 
 import numpy as np
+from scipy.signal import lfilter
 
 import xsmooth as xs
 
@@ -56,6 +57,26 @@ def period(rng):
         y = curve(x) + days + 0.3 * rng.normal(size=days.shape)
         limits = xs.smooth(x, y, period=24, at=at).interval()
         print(f"  30 days, {name}: {covered(limits, curve(at)):.1f}%")
+        rise = (x - x.mean()) / 24
+        fit, level = (xs.smooth(x, each, period=24, at=at) for each in (y + rise, y))
+        ratio = rms(fit.values - curve(at)) / rms(level.values - curve(at))
+        print(
+            f"    rising by 1 a day: RMSE × {ratio:.2f}; {covered(fit.interval(), curve(at)):.1f}%"
+        )
+
+
+def trend(rng):
+    print("12 points a period and no trend: how often one is noted, in 2, 3, 5, 10 and 30 periods")
+    noises = {"independent": (0, 0), "AR(0.7)": (0.7, 0), "AR(0.9)": (0.9, 0), "own levels": (0, 3)}
+    for name, (correlation, spread) in noises.items():
+        shares = []
+        for periods in 2, 3, 5, 10, 30:
+            x = np.arange(12 * periods)
+            y = lfilter([1], [1, -correlation], rng.normal(size=(1000, 50 + len(x))))[:, 50:]
+            y += np.sin(np.pi * x / 6) + spread * rng.normal(size=(1000, periods))[:, x // 12]
+            notes = xs.smooth(x, y, period=12, bandwidth=1, correlation=0).notes
+            shares.append(sum(int(each.split()[1]) for each in notes if "trend" in each) / 10)
+        print(f"  {name}: {', '.join(f'{each:.1f}%' for each in shares)}")
 
 
 def groups(rng):
@@ -89,6 +110,13 @@ def groups(rng):
                 ratio = (rms(fit.values - truth) / rms(plain.values - truth)) ** 2
                 found.append(f"{label} {shares[0]:.1f}% ({shares[1]:.0f}%), {ratio:.2f}")
             print(f"  {design}, {name}: {'; '.join(found)}")
+    subject, at = np.arange(200).repeat(4), np.linspace(0.2, 9.8, 41)
+    x = rng.uniform(0, 10, 200)[subject]
+    y = np.sin(x) + rng.normal(size=(SAMPLES, 200))[:, subject] + rng.normal(0, 0.3, (SAMPLES, 800))
+    fit, plain = (xs.smooth(x, y, groups=each, at=at) for each in (subject, None))
+    shares = [covered(each.interval(), np.sin(at)) for each in (fit, plain)]
+    ratio = (rms(fit.values - np.sin(at)) / rms(plain.values - np.sin(at))) ** 2
+    print(f"200 subjects × 4 rows, each at one x: {shares[0]:.1f}% ({shares[1]:.0f}%), {ratio:.2f}")
 
 
 def prediction(rng):
@@ -142,6 +170,6 @@ def pool(rng):
 
 
 if __name__ == "__main__":
-    checks = {each.__name__: each for each in (robust, period, groups, prediction, pool)}
+    checks = {each.__name__: each for each in (robust, period, trend, groups, prediction, pool)}
     for chosen in sys.argv[1:] or checks:
         checks[chosen](np.random.default_rng(0))
