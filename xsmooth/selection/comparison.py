@@ -36,8 +36,8 @@ REPEATED_UP_TO = 2_000
 MOST_FOR_KERNEL = 20_000
 #: In standard errors: rows that crowd by so much are held out in patches as well.
 _CROWDED = 2.5
-#: Patches are few and wide, so a true winner would often fall short of 95% on them.
-_LEVEL_ON_PATCHES = 0.8
+#: Patches are few, so a true winner may lack proof on them. But it keeps this much of its lead.
+_LEAD_KEPT = 0.7
 
 
 def fixed(k: int) -> str:
@@ -179,16 +179,16 @@ def compare(
         result = contest(units, max_k, folds, repeats)
         verdict = replace(result.verdict, notes=(*notes, units.assumption))
         if verdict.winner and groups is None and not np.ndim(folds):
-            verdict = _tried_on_clusters(verdict, units, contest)
+            verdict = _tried_on_clusters(verdict, result.scores, units, contest)
         notes = [*verdict.notes, *long_tails(units.data)]
     return replace(result, verdict=replace(verdict, notes=tuple(notes)))
 
 
 def _tried_on_clusters(
-    verdict: Verdict, units: Units, contest: Callable[..., Comparison]
+    verdict: Verdict, scores: Scores, units: Units, contest: Callable[..., Comparison]
 ) -> Verdict:
     """The ``verdict``, without its winner if that may owe its lead to unnamed subjects."""
-    x, winner = with_levels_tied(to_host(units.data.predictors)[0]), verdict.winner
+    x, winner = with_levels_tied(to_host(units.data.predictors)[0]), str(verdict.winner)
     clusters = tight = tight_clusters(x)
     if tight is None and winner in (TUNED, KERNEL):
         clusters = crowded_patches(x, to_host(units.data.responses)[0, 0], evidence=_CROWDED)
@@ -196,28 +196,23 @@ def _tried_on_clusters(
         return verdict
     with located("With clusters of rows held out whole"):
         second = contest(replace(units, numbers=clusters), None, None, None)
-    stands = second.verdict.winner == winner
-    rival = BASELINE if units.data.classes else LINEAR
-    if tight is not None:
-        note = f"But they lie in {tight.max() + 1:,} tight clusters, as repeated measures do. "
-    elif second.scores.verdict(rival, str(winner), level=_LEVEL_ON_PATCHES).winner == winner:
+    agree = second.verdict.winner == winner
+    if tight is None and (
+        agree or _lead(second.scores, winner) > _LEAD_KEPT * _lead(scores, winner)
+    ):
         return verdict
-    else:
-        note = (
-            "But they crowd together and near neighbours share their errors, as repeated measures "
-            f"do. So {clusters.max() + 1:,} clusters of neighbours were held out as well. "
-        )
-    if stands:
-        note += "With those held out whole, the winner is the same."
-    else:
-        note += (
-            "If there are subjects, name them with groups= or --group. If new rows will fall in "
-            "the same clusters, the result for single rows stands."
-        )
-    notes = *verdict.notes, note
-    return replace(
-        verdict, winner=winner if stands else None, by_clusters=second.verdict, notes=notes
+    notes = (
+        *verdict.notes,
+        _about_clusters(clusters.max() + 1, tight=tight is not None, agree=agree),
     )
+    return replace(
+        verdict, winner=winner if agree else None, by_clusters=second.verdict, notes=notes
+    )
+
+
+def _lead(scores: Scores, name: str) -> float:
+    """How far a method's error lies below that of the model which neighbours cannot help."""
+    return float(scores[LINEAR if LINEAR in scores else BASELINE].mean - scores[name].mean)
 
 
 def _contest(
@@ -265,6 +260,21 @@ def _contest(
     verdict = scores.verdict(*rivals)
     rows = np.unique(units.places, return_index=True)[1]
     return Comparison(scores, verdict, tuple(ks), best_k, rule_k, ks[-1] < trained_on, rows)
+
+
+def _about_clusters(count: int, *, tight: bool, agree: bool) -> str:
+    found = (
+        f"But they lie in {count:,} tight clusters, as repeated measures do."
+        if tight
+        else "But they crowd together and near neighbours share their errors, as repeated measures "
+        f"do. So {count:,} clusters of neighbours were held out as well."
+    )
+    if agree:
+        return f"{found} With those held out whole, the winner is the same."
+    return (
+        f"{found} If there are subjects, name them with groups= or --group. If new rows will fall "
+        "in the same clusters, the result for single rows stands."
+    )
 
 
 def _check_kernel(data: Dataset) -> None:

@@ -29,7 +29,11 @@ def crowded_patches(
         return None
     points, counts, inverse = distinct_rows(predictors[:, levels > FEW_LEVELS])
     points, means = standardised(points), np.bincount(inverse, y) / counts
-    examined = central(points)
+    # Rows that pile up at a floor or a ceiling, as zeros do, crowd without being subjects.
+    inner = np.flatnonzero(((points > points.min(axis=0)) & (points < points.max(axis=0))).all(1))
+    if len(inner) < 2 * LEAST_CLUSTERS:
+        return None
+    examined = inner[central(points[inner])]
     if not _crowded_and_alike(points[examined], means[examined], evidence):
         return None
     return _patches(points, min(len(points) // LEAST_CLUSTERS, largest))[inverse]
