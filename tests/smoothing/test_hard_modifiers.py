@@ -215,6 +215,9 @@ def test_the_operator_follows_a_trend_and_tied_subjects(rng, method):
         fitted = method.fit(xs.Sample(x, y, groups=subject))
         found = fitted.apply(np.stack([y, other, y + other], axis=1).reshape(6, 240), x)
         assert_allclose(found[::3], fitted.predict(x), atol=1e-9)
+        assert list(fitted.diagnostics.get("trend", [])) == [False, True] * bool(
+            method.traits.period
+        )
     # The pilot's fast route is within 0.1% of y's standard deviation.
     assert_allclose(found[::3] + found[1::3], found[2::3], atol=1e-3 * y.std())
 

@@ -16,7 +16,7 @@ import numpy as np
 
 from xsmooth.execution.arrays import clamp, compiled, floats, indices, to_host
 from xsmooth.execution.blocks import column, take_rows
-from xsmooth.inputs.point_set import PointSet, mean_response
+from xsmooth.inputs.point_set import Points, PointSet, mean_response
 from xsmooth.numerics.rows import add_in_rows, contract, take_in_rows, total
 from xsmooth.numerics.soft import TINY
 from xsmooth_backends import Array, namespace
@@ -25,8 +25,8 @@ from xsmooth_backends import Array, namespace
 LEAST_PERIODS = 5
 #: The most bins of phase, and levels in (2). Fewer periods than the above are cut into 8 levels.
 _MOST_BINS, _MOST_LEVELS, _LEAST_LEVELS = 64, 64, 8
-#: The line has a piece for about so many periods, up to the most. A piece or level has its rows.
-_PERIODS_PER_PIECE, _MOST_PIECES, _LEAST_ROWS = 4, 32, 16
+#: The periods in a piece of the line, and the most pieces. A piece or level needs so many x.
+_PERIODS_PER_PIECE, _MOST_PIECES, _LEAST_VISITS = 4, 32, 16
 #: Independent levels take (2) below the first bound in about 1% of samples at most. Parts of a
 #: period are closer together, and get the second, which is twice a straight line's.
 _ALIKE, _PARTS_ALIKE = 0.55, 1 / 3
@@ -67,16 +67,15 @@ def find_trend(data: PointSet, period: float) -> Trend | None:
     pieces = np.minimum(np.ceil(turns / _PERIODS_PER_PIECE) + 1, np.round(turns) - 1)
     pieces = np.clip(pieces, 1, _MOST_PIECES)
     lengths = (column(each, data.x) for each in (low, np.array([period * 1.0]), turns, pieces))
-    design, found = _search(data.x, *data.points[1:3], *lengths, most=int(pieces.max()))
+    design, found = _search(data.points, data.ordered_x, *lengths, most=int(pieces.max()))
     found = data.per_row(to_host(found)[:, 0])
     return Trend(found, design) if found.any() else None
 
 
 @compiled
 def _search(
-    x: Array,
-    sums: Array,
-    weights: Array | None,
+    points: Points,
+    ordered_x: Array,
     low: Array,
     period: Array,
     turns: Array,
@@ -84,12 +83,16 @@ def _search(
     *,
     most: int,
 ) -> tuple[_Design, Array]:
+    x, sums, weights, _ = points
     xp, y = namespace(x), mean_response(sums, weights)
     weights = xp.ones_like(x[:1, :]) if weights is None else weights
     count, time = total(floats(weights > 0)), (x - low) / period
     along = time / (turns + TINY)
-    pieces = clamp(xp.floor(count / _LEAST_ROWS), 1.0, pieces)
-    bins = clamp(xp.floor(count / 2), 1.0, float(_MOST_BINS))
+    # Rows that tie, or nearly, make one visit to their phase.
+    near = 0.1 * period * xp.minimum(turns / count, 1 / _MOST_BINS)
+    visits = total(floats(ordered_x[:, 1:] - ordered_x[:, :-1] > near)) + 1
+    pieces = clamp(xp.floor(visits / _LEAST_VISITS), 1.0, pieces)
+    bins = clamp(xp.floor(visits / 2), 1.0, float(_MOST_BINS))
     design, revisited = _design(time, along * pieces, weights, bins, pieces, most)
 
     line, rest = _fitted(y, design)
@@ -100,7 +103,7 @@ def _search(
     clear = (dof >= 2) & (explained * dof > _CLEAR * (pieces + 1) * noise)
 
     periods = xp.floor(turns + 1e-9) + 1
-    levels = clamp(xp.floor(count / _LEAST_ROWS), float(_LEAST_LEVELS), float(_MOST_LEVELS))
+    levels = clamp(xp.floor(visits / _LEAST_VISITS), float(_LEAST_LEVELS), float(_MOST_LEVELS))
     several = turns > LEAST_PERIODS - 1
     level = xp.where(
         several,

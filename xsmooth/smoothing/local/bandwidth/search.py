@@ -22,9 +22,8 @@ def search_limits(data: PointSet) -> tuple[np.ndarray, np.ndarray]:
     largest = data.per_row(np.where(data.extent.width > 0, data.extent.width, 1.0))
     # Months and quarters differ a little in length, and the longer ones must not become gaps.
     widest, median = map(np.asarray, data.gaps[:2])
-    return np.maximum(
-        np.where(widest < 1.25 * median, widest, median) / 4, 1e-12 * largest
-    ), largest
+    typical = np.where(widest < 1.25 * median, widest, median)
+    return np.maximum(typical / 4, 1e-12 * largest), largest
 
 
 class Search:
