@@ -84,4 +84,7 @@ def rates(effort):
         fit = xs.smooth(u, y, at=u, **options)
         covered, error = covers(fit, truth), np.mean((np.abs(fit.values) ** 0.5 - truth**0.5) ** 2)
         figures = {"coverage": covered.mean(), "worst tenth": worst_tenth(covered)}
-        yield name, figures | {"width": width(fit) / np.mean(truth), "error": error / np.mean(truth)}
+        yield (
+            name,
+            figures | {"width": width(fit) / np.mean(truth), "error": error / np.mean(truth)},
+        )

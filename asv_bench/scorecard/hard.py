@@ -28,7 +28,10 @@ def ties(effort):
     for size in 0, 1e-6, 0.03, 0.1:
         x = visit + size * jitter
         slope = 3 * angle * np.cos(angle * x)
-        yield f"slope, jitter {size}", _judged(x, slope, 3 * np.sin(angle * x) + errors, derivative=1)
+        yield (
+            f"slope, jitter {size}",
+            _judged(x, slope, 3 * np.sin(angle * x) + errors, derivative=1),
+        )
     x = np.sort(rng.integers(0, 40, 400)) / 40
     effects = rng.normal(0, 0.3, (rows, 40))[:, (40 * x).round().astype(int)]
     errors = rng.normal(0, 0.3, (rows, 400))
@@ -39,7 +42,10 @@ def ties(effort):
     x = np.r_[np.sort(rng.random(300)).repeat(3), np.ones(600)]
     effects = np.c_[rng.normal(size=(rows, 300)).repeat(3, axis=1), rng.normal(size=(rows, 600))]
     truth = 2 * x - 2 * (10 * x - 9).clip(0) ** 2
-    yield "a heap at the end", _judged(x, truth, truth + effects + rng.normal(0, 0.3, effects.shape))
+    yield (
+        "a heap at the end",
+        _judged(x, truth, truth + effects + rng.normal(0, 0.3, effects.shape)),
+    )
     x = np.arange(12.0).repeat(10) / 11
     y = np.sin(9 * x) + rng.normal(0, 0.3, (2 * rows, 120))
     yield "twelve visits", _judged(x, np.sin(9 * x), y)
@@ -52,10 +58,16 @@ def weights(effort):
     x = np.sort(rng.random(1500))
     truth, given = 1 + 6 * (x - 0.4).clip(0) ** 1.5, (3 * (x - 0.4)).clip(0.005, 1)
     y = truth + rng.normal(0, 0.5, (rows, 1500))
-    yield "next to none on the left", _judged(x, truth, y, weights=given * rng.uniform(0.5, 1, 1500))
+    yield (
+        "next to none on the left",
+        _judged(x, truth, y, weights=given * rng.uniform(0.5, 1, 1500)),
+    )
     x = np.linspace(0, 10, 60)
     sigma = np.where(rng.random((3 * rows, 60)) < 0.3, 0.02, 0.4)
-    yield "1/σ², 400 to 1", _judged(x, np.sin(x), np.sin(x) + rng.normal(0, sigma), weights=sigma**-2)
+    yield (
+        "1/σ², 400 to 1",
+        _judged(x, np.sin(x), np.sin(x) + rng.normal(0, sigma), weights=sigma**-2),
+    )
     x, given = np.linspace(0, 1, 300), rng.lognormal(size=300)
     truth, errors = np.sin(5 * x), rng.normal(0, 0.3, (rows, 300))
     yield "1/σ², log-normal", _judged(x, truth, truth + errors / given**0.5, weights=given)
@@ -71,7 +83,10 @@ def persistence(effort):
         yield f"AR(1), {phi}", _judged(t, 0, ar1(rng, phi, shape))
     yield "0.95 and white", _judged(t, 0, ar1(rng, 0.95, shape) + rng.normal(size=shape))
     yield "0.97 and white", _judged(t, 0, ar1(rng, 0.97, shape) + rng.normal(size=shape))
-    yield "0.9 and white, a wave", _judged(t, wave, wave + ar1(rng, 0.9, shape) + rng.normal(size=shape))
+    yield (
+        "0.9 and white, a wave",
+        _judged(t, wave, wave + ar1(rng, 0.9, shape) + rng.normal(size=shape)),
+    )
     flips = (rng.random(shape) < 0.03).cumsum(axis=1) + rng.integers(2, size=(shape[0], 1))
     yield "yes/no in runs", _judged(t, 0.5, flips % 2)
     walk = rng.normal(size=shape).cumsum(axis=1)
@@ -95,23 +110,40 @@ def shapes(effort):
     truth, shape = np.sin(6 * x), (rows, 200)
     yield "a slope", _judged(x, 6 * np.cos(6 * x), truth + rng.normal(0, 0.3, shape), derivative=1)
     yield "Student's t, 3", _judged(x, truth, truth + 0.3 * rng.standard_t(3, shape))
-    yield "log-normal noise", _judged(x, truth, truth + 0.3 * (rng.lognormal(size=shape) - np.e**0.5))
+    yield (
+        "log-normal noise",
+        _judged(x, truth, truth + 0.3 * (rng.lognormal(size=shape) - np.e**0.5)),
+    )
     yield "a lone outlier", _judged(x, truth, truth + rng.normal(0, 0.2, shape) + 6 * (x == x[70]))
-    yield "ten points", _judged(x[::20], truth[::20], truth[::20] + rng.normal(0, 0.2, (3 * rows, 10)))
+    yield (
+        "ten points",
+        _judged(x[::20], truth[::20], truth[::20] + rng.normal(0, 0.2, (3 * rows, 10))),
+    )
     x = np.sort(rng.lognormal(0, 1.2, (rows, 200)))
     yield "a sparse tail", _judged(x, x**0.7, x**0.7 * (1 + 0.2 * rng.normal(size=shape)))
     x = np.sort(np.where(rng.random(shape) < 0.5, 0.3, -0.3) + 0.3 * rng.random(shape))
     at, y = np.linspace(-0.29, 0.59, 200), np.sin(9 * x) + rng.normal(0, 0.2, shape)
-    yield "across a gap", {"RMSE": np.nanmean((xs.smooth(x, y, at=at).values - np.sin(9 * at)) ** 2) ** 0.5}
+    yield (
+        "across a gap",
+        {"RMSE": np.nanmean((xs.smooth(x, y, at=at).values - np.sin(9 * at)) ** 2) ** 0.5},
+    )
     for n, period in (60, 9), (300, 4), (365, 7), (500, 60):
         t = np.arange(n)
         truth = t / n + np.sin(2 * np.pi * t / period)
-        yield f"a cycle of {period} in {n}", _judged(t, truth, truth + rng.normal(0, 0.5, (rows, n)))
+        yield (
+            f"a cycle of {period} in {n}",
+            _judged(t, truth, truth + rng.normal(0, 0.5, (rows, n))),
+        )
 
 
 def notes(effort):
     """The share of samples with a note on what they do not have."""
-    words = {"cycle": "a cycle", "correlation": "correlated", "walk": "wanders", "outlier": "far from"}
+    words = {
+        "cycle": "a cycle",
+        "correlation": "correlated",
+        "walk": "swings",
+        "outlier": "far from",
+    }
     sizes = (50, 200, 1000, 10_000, 100_000) + (1_000_000,) * (effort > 1)
     for n in sizes:
         for design in "even", "uniform":

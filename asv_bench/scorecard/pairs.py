@@ -107,7 +107,9 @@ def plot(path, folder):
     Path(folder).mkdir(parents=True, exist_ok=True)
     for first in range(0, len(found), 30):
         figure = Figure(figsize=(20, 13), layout="constrained")
-        for ax, (about, x, y, _, gam) in zip(figure.subplots(5, 6).flat, found[first:], strict=False):
+        for ax, (about, x, y, _, gam) in zip(
+            figure.subplots(5, 6).flat, found[first:], strict=False
+        ):
             fit, room = _on_grid(x, y), 0.3 * np.ptp(y)
             ax.plot(x, y, ".", color="0.6", markersize=3)
             ax.fill_between(fit.at, *fit.interval(), alpha=0.25)

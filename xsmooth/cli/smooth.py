@@ -57,6 +57,9 @@ def smooth(
         typer.Option("--groups", "--group", help="Subjects measured many times.", metavar="COLUMN"),
     ] = None,
     weights: Annotated[str | None, _column("--weights", "Observation weights.")] = None,
+    exposure: Annotated[
+        str | None, _column("--exposure", "Time at risk, or trials; the curve is the rate of --y.")
+    ] = None,
     span: Annotated[
         float | None, typer.Option(help="Loess, with this share of the data in each window.")
     ] = None,
@@ -74,7 +77,7 @@ def smooth(
         ),
     ] = None,
     family: Annotated[
-        str, typer.Option(help="auto, gaussian, binomial (weights are trials) or poisson.")
+        str, typer.Option(help="auto, gaussian, binomial (logit scale) or poisson (log scale).")
     ] = "auto",
     correlation: Annotated[
         str, typer.Option(help="Of neighbouring errors: auto, or a number; 0 for independent.")
@@ -137,7 +140,8 @@ def smooth(
         encoding=encoding,
         sheet=sheet,
     )
-    names = {"--x": x, "--y": y, "--weights": weights, "--by": by, "--groups": groups}
+    names = {"--x": x, "--y": y, "--weights": weights, "--exposure": exposure}
+    names |= {"--by": by, "--groups": groups}
     columns, notes = _columns(table, names)
     points = grid_points(columns["--x"], grid, at, log_x)
     with chosen_backend(backend):
@@ -148,6 +152,7 @@ def smooth(
             pool=pool,
             groups=columns.get("--groups"),
             weights=columns.get("--weights"),
+            exposure=columns.get("--exposure"),
             bandwidth=_number_or_text(bandwidth),
             span=span,
             robust=robust if iterations is None else iterations,
@@ -168,7 +173,7 @@ def smooth(
         say(f"Smoothed {columns['--y'].name!r} against {columns['--x'].name!r}.", *notes)
         if (rule := fit.estimator.traits.rule) in RULES:
             model = LocalModel(1 if degree is None else degree, derivative)
-            why = RULES[rule].explain(model, weights is not None)
+            why = RULES[rule].explain(model, bool(weights or exposure))
             say(f"Rule {rule!r} takes {why}.")
         say(fit.summary())
         if out and curve is not None:
@@ -181,7 +186,7 @@ def smooth(
                 ).to_string(index=False, max_rows=100)
             )
         if rows:
-            cells = table.cells([table.find(name) for name in (x, y, weights) if name])
+            cells = table.cells([table.find(name) for name in (x, y, weights, exposure) if name])
             write_csv(rows, curves.row_table(fit, cells), figures=True)
             say(f"Wrote {printable(rows)}")
         if plot:
@@ -216,7 +221,7 @@ def _number_or_text(text: str | None) -> Any:
 
 
 def _check_types(columns: dict[str, "pd.Series"], notes: tuple[str, ...]) -> None:
-    for option, kinds in {"--x": "fMm", "--y": "f", "--weights": "f"}.items():
+    for option, kinds in {"--x": "fMm", "--y": "f", "--weights": "f", "--exposure": "f"}.items():
         if option in columns and columns[option].dtype.kind not in kinds:
             column, wanted = (
                 columns[option],

@@ -113,13 +113,13 @@ def observe(
 
 
 def check_lengths(arrays: dict[str, Array], fewest: int) -> None:
-    shape = tuple(arrays["x"].shape)
+    first, shape = next((name, tuple(array.shape)) for name, array in arrays.items())
     for name, array in arrays.items():
         if array.ndim == 0:
             raise InputError(f"{name} must be an array of observations; got a single number.")
         if array.shape[-1] != shape[-1]:
             raise InputError(
-                f"x has the shape {shape} and {name} {tuple(array.shape)}, but their last axes, "
+                f"{first} has the shape {shape} and {name} {tuple(array.shape)}, but their last axes, "
                 "which hold the observations, must be equally long. Put each data set in a row."
             )
     if shape[-1] < fewest:

@@ -6,7 +6,7 @@ from typing import Any
 
 #: Findings about the rows of a lone data set. They do not hold for data that a modifier has copied.
 OF_ROWS = "copies", "far_rows", "cycle", "rows_per_cell"
-OF_NOISE = "correlation", *OF_ROWS
+OF_NOISE = "correlation", "wanders", *OF_ROWS
 
 
 class Diagnostics(Mapping[str, Any]):

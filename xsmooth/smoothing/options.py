@@ -26,6 +26,7 @@ _CLASHES = {
     ("span", "bins"): "Leave bins out",
     ("span", "method='binned'"): "Leave method out",
     ("span", "estimator"): "Leave the estimator out, or use estimator=Loess(span)",
+    ("exposure", "weights"): "Divide y by the exposure, and pass the product of both as weights",
     ("log_x", "period"): "For a curve that repeats in log x, pass np.log(x) as x",
     ("log_x", "derivative"): "For the slope per unit of log x, pass np.log(x) as x",
     ("log_x", "dates"): "Pass the time since an event as a number",

@@ -10,12 +10,13 @@ import numpy as np
 from xsmooth.errors import InputError, check_between, check_choice
 from xsmooth.inputs.axis import Axis, LogAxis, TimeAxis, axis_of
 from xsmooth.inputs.frames import Naming, against_index, columns_of, label_codes
-from xsmooth.inputs.labels import check_aligned
+from xsmooth.inputs.labels import check_aligned, paired
 from xsmooth.inputs.observations import observe
 from xsmooth.inputs.placement import Placement, placed
 from xsmooth.inputs.text import read_answers, read_dates
 from xsmooth.method import Method
 from xsmooth.smoothing import options
+from xsmooth.smoothing.exposure import as_rates
 from xsmooth.smoothing.grouping import fit_groups
 from xsmooth.smoothing.local.bandwidth.choice import BandwidthChoice, in_callers_terms
 from xsmooth.smoothing.local.bandwidth.rule import Given
@@ -42,6 +43,7 @@ def smooth(
     period: Any = None,
     log_x: bool = False,
     weights: Any = None,
+    exposure: Any = None,
     at: Any = None,
     method: str | None = None,
     bins: int | None = None,
@@ -62,7 +64,7 @@ def smooth(
         dates, durations or times of day; a derivative is then per day. y may hold yes and no. A
         Series alone is smoothed against its index.
     data : pandas or Polars DataFrame, optional
-        x, y, weights, by and groups may then name its columns.
+        x, y, weights, exposure, by and groups may then name its columns.
     by : (n,) labels, optional
         One curve for each label.
     pool : bool
@@ -86,6 +88,9 @@ def smooth(
     kernel : "gaussian", "epanechnikov", "biweight", "triweight", "tricube" or "uniform"
     weights : (..., n), optional
         They multiply the kernel's weights. A point of weight 0 is left out.
+    exposure : (..., n), optional
+        The time at risk, or the trials, in which y counts events. The curve is then the rate, as
+        are the fitted values and residuals. The family is "poisson" unless it is "binomial".
     at : (m,) or (..., m), optional
         Where to evaluate. The default is 401 points that follow the data, or the bins' nodes.
     method : "auto", "exact" or "binned"
@@ -96,8 +101,9 @@ def smooth(
     estimator : "local-polynomial", "priestley-chao", "gasser-muller" or a `Method`
         A method carries its own options, from degree, derivative and bandwidth to family.
     family : "auto", "gaussian", "binomial" or "poisson"
-        "auto" keeps yes/no responses within [0, 1], and counts at 0 or above; "gaussian" never
-        does. "binomial" also takes proportions, and reads weights as numbers of trials.
+        The adaptive curve fits "binomial" on the logit scale, with weights as numbers of trials,
+        and "poisson" on the log scale. "auto" takes yes/no as binomial, and keeps other whole
+        numbers at 0 or above; "gaussian" does neither.
     correlation : "auto", or a number between -1 and 1
         Of the errors at neighbouring x. 0 says that they are independent.
     nan_policy : "raise" or "omit"
@@ -115,7 +121,9 @@ def smooth(
     >>> fit.predict([0.25, 0.5]).round(3)
     array([1.5, 2. ])
     """
-    x, y, weights, by, groups = columns_of(data, x=x, y=y, weights=weights, by=by, groups=groups)
+    x, y, weights, exposure, by, groups = columns_of(
+        data, x=x, y=y, weights=weights, exposure=exposure, by=by, groups=groups
+    )
     x, y = (against_index(x), x) if y is None else (x, y)
     naming, x, y = Naming.of(x, y), read_dates("x", x), read_answers("y", y)
     axis = axis_of(x)
@@ -127,6 +135,8 @@ def smooth(
             "method='binned'": method == "binned",
             "estimator": estimator not in (None, "local-polynomial"),
             "log_x": log_x,
+            "weights": weights is not None,
+            "exposure": exposure is not None,
             "period": period is not None,
             "derivative": bool(
                 derivative or (isinstance(estimator, Method) and estimator.traits.derivative)
@@ -134,14 +144,19 @@ def smooth(
             "dates": isinstance(axis, TimeAxis),
         }
     )
+    if exposure is not None and family == "auto" and not isinstance(estimator, Method):
+        family = "poisson"
     own = {"degree": degree, "kernel": kernel, "method": method, "bins": bins}
     common = {"derivative": derivative, "family": family, "correlation": correlation}
     chosen = options.method_of(bandwidth, span, estimator, own, common)
     axis = LogAxis() if log_x else axis
-    if weights is not None:
+    if weights is not None or exposure is not None:
         options.check_takes_weights(chosen)
     check_aligned(y=y if getattr(y, "ndim", 1) == 1 else None, by=by, groups=groups)
-    with placed(x, y, weights, at, bandwidth) as place:
+    with placed(x, y, weights, exposure, at, bandwidth) as place:
+        if exposure is not None:
+            x, y, exposure = paired(x=x, y=y, exposure=exposure)
+            y, weights = as_rates(place, y, exposure, chosen, nan_policy)
         lengths = np.array(1.0)
         if not options.is_rule(bandwidth):
             lengths = _check_bandwidths(axis.lengths(place, bandwidth), bandwidth)

@@ -1,16 +1,21 @@
 """The one loop of working responses: fit them, and let that fit set the next."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-Working, Fit = TypeVar("Working"), TypeVar("Fit")
+Working, Round = TypeVar("Working"), TypeVar("Round")
 
 
 def rounds(
-    working: Working, fit: Callable[[Working], Fit], respond: Callable[[Fit], Working], count: int
-) -> Iterator[tuple[Fit, Working]]:
-    """Each fit, and what it makes of y. A fixed ``count`` keeps rows in step, and lets JAX trace."""
-    for _ in range(count):
-        fitted = fit(working)
-        working = respond(fitted)
-        yield fitted, working
+    start: Working, fit: Callable[[Working], Round], respond: Callable[[Round], Working], count: int
+) -> Iterator[Round]:
+    """A fixed ``count`` keeps the rows of a batch independent of each other, and lets JAX trace."""
+    yield (found := fit(start))
+    for _ in range(count - 1):
+        yield (found := fit(respond(found)))
+
+
+def last(found: Iterator[Round]) -> Round:
+    """Without keeping the others."""
+    return deque(found, maxlen=1)[0]

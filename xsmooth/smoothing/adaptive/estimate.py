@@ -1,6 +1,6 @@
 """The adaptive curve at the knots, f = line + Σₖ κₖ dₖ, under the noise that a pilot shows."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from xsmooth.execution.arrays import compiled
 from xsmooth.inputs.point_set import Scaling
@@ -14,7 +14,7 @@ from xsmooth.smoothing.adaptive.pilots import Assumed, Decomposed, Found, decomp
 from xsmooth.smoothing.adaptive.shrinkage import blend, correlated, evidence_of, shrinkage_factors
 from xsmooth.smoothing.noise.families import Family
 from xsmooth.smoothing.noise.persistence import Persistence
-from xsmooth.smoothing.working import rounds
+from xsmooth.smoothing.working import last, rounds
 from xsmooth_backends import Array, namespace
 
 #: To allow for bias, the interval takes the error of a fit that is finer: by this share of a level
@@ -37,7 +37,8 @@ class KnotFit(NamedTuple):
     """Arrays ``(rows, knots)``, in standardised y and with x from 0 to 1; then columns."""
 
     values: Array
-    shrinkage: Shrinkage | None
+    #: A `Shrinkage`; None where it is too large to keep.
+    shrinkage: Any
     error: Array
     bandwidth: Array
     #: The root mean square frequency of the curve's noise, which scales it to a slope's.
@@ -54,8 +55,8 @@ class KnotFit(NamedTuple):
     trace: Array
     #: How often the strongest cycle comes round; 0 if there is none.
     turns: Array
-    #: If the fit is on the logit or log scale, which is then that of ``error``.
-    link: Link | None = None
+    #: A `Link`, if the fit is on the logit or log scale, which is then that of ``error``.
+    link: Any = None
 
 
 def estimate(knots: Knots, design: KnotDesign, assumed: Assumed, linked: bool) -> KnotFit:
@@ -83,8 +84,7 @@ def estimate(knots: Knots, design: KnotDesign, assumed: Assumed, linked: bool) -
 
     if linked:
         start = family.to_link(found.pilot.mean, found.dispersion.event * found.pilot.spread)
-        for fit, _ in rounds(start, scoring_round, lambda fit: fit.link.curve, _ROUNDS):  # type: ignore[union-attr]  # noqa: B007
-            pass
+        fit = last(rounds(start, scoring_round, lambda fit: fit.link.curve, _ROUNDS))
         fit = _on_the_scale_of_y(fit, design.x, family, scaling)
     else:
         fit = curve(y, found.noise.variance, design)
@@ -97,7 +97,7 @@ def estimate(knots: Knots, design: KnotDesign, assumed: Assumed, linked: bool) -
 
 @compiled
 def _on_the_scale_of_y(fit: KnotFit, x: Array, family: Family, scaling: Scaling) -> KnotFit:
-    eta = fit.link.curve  # type: ignore[union-attr]
+    eta = fit.link.curve
     mean = family.from_link(eta)[0]
     # An error of η also changes the slope of the mean through V(μ).
     tilt = (1 - 2 * family.proportion * mean) * slopes(x, eta)

@@ -68,7 +68,7 @@ class Part(NamedTuple):
             fit = self._with_shrinkage(each[some], knots, design)
             y, scaling = take_rows((means, data.scaling), some)
             family, its, *_ = take_rows(self.assumed, each[some])
-            shrinkage = fit.shrinkage[debiased]  # type: ignore[index]
+            shrinkage = fit.shrinkage.undersmoothed if debiased else fit.shrinkage.curve
             if fit.link:
                 held = (
                     fit.link,
@@ -87,7 +87,7 @@ class Part(NamedTuple):
 
 
 def _derivative(fit: KnotFit, design: KnotDesign, assumed: Assumed, order: int) -> Array:
-    shrinkage = fit.shrinkage.curve  # type: ignore[union-attr]
+    shrinkage = fit.shrinkage.curve
     if not (fit.link and order):
         return differentiated(fit.values, shrinkage, design, order)
     family, scaling, *_ = assumed

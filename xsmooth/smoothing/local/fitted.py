@@ -121,17 +121,18 @@ class FittedLocal(FittedWithStatus):
 
     def _described(self, **how: Any) -> Mapping[str, Any]:
         """The diagnostics: ``how`` it was fitted, and what the adaptive fit found, if any did."""
-        later = {"yes_or_no": lambda: yes_or_no(self._family), "correlation": self._correlation}
+        later = {"yes_or_no": lambda: yes_or_no(self._family)}
+        later |= {name: partial(self._of_noise, name) for name in ("correlation", "wanders")}
         if self._data.rows == 1:
             later["copies"] = partial(self._of_rows, "copies", 1)
             later["far_rows"] = partial(self._of_rows, "far_rows", [])
         return Diagnostics(how, **later)
 
-    def _correlation(self) -> np.ndarray:
-        correlation, found = self._data.per_row(0.0), self._dependent
+    def _of_noise(self, name: str) -> np.ndarray:
+        values, found = self._data.per_row(0.0), self._dependent
         if found and found.used.any():
-            correlation[found.rows] = found.fit.diagnostics["correlation"]
-        return correlation
+            values[found.rows] = found.fit.diagnostics[name]
+        return values
 
     def _of_rows(self, name: str, plain: Any) -> Any:
         found = self._dependent

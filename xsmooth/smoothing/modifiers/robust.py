@@ -31,6 +31,7 @@ from xsmooth.smoothing.modifiers.modifier import ErrorOf, Modified, Modifier
 from xsmooth.smoothing.modifiers.phases import in_phase
 from xsmooth.smoothing.modifiers.trend import Trend, find_trend
 from xsmooth.smoothing.noise.families import NAMED
+from xsmooth.smoothing.working import last, rounds
 from xsmooth.traits import Traits
 from xsmooth_backends import Array, backend_of, namespace
 
@@ -99,31 +100,31 @@ class FittedRobust(Modified):
     def __init__(self, robust: Robust, sample: Sample) -> None:
         self._robust, self._sample = robust, sample
         self._as_lowess = robust.method.traits.reweights
-        for *_, found in self._rounds():
-            self._last = found
+        *_, self._last = last(self._rounds())
         inner = fit_method(robust.method, self._working(self._last))
         super().__init__(robust, sample, inner, bounded=not self._as_lowess)
 
     def _rounds(self) -> Iterator[tuple[Fitted, Trend | None, _Round]]:
         """Each fit before the last, the trend that it leaves out, and what its residuals say."""
         sample, count, period = self._sample, self._robust.iterations, self._robust.traits.period
-        working = sample.told(working=True)
+        start = sample.told(working=True)
         if not self._as_lowess:
-            working = replace(working, y=_start(sample.y, self._neighbours))
-        for done in range(count):
+            start = replace(start, y=_start(sample.y, self._neighbours))
+
+        def fit(working: Sample) -> tuple[Fitted, Trend | None, _Round]:
             curve = working.told(derivative=0) if self._estimates_a_derivative else working
-            fit = fit_method(self._robust.method, curve)
+            fitted = fit_method(self._robust.method, curve)
             trend = find_trend(working.point_set, period) if period else None
-            values = _with_trend(fit.predict(sample.x), trend, working.y)
+            values = _with_trend(fitted.predict(sample.x), trend, working.y)
             sizes, scale = _sizes_and_median(sample.y, values, self._present)
             if not self._as_lowess:
                 scale = _local_scale(sample.y, sizes, scale, self._present, self._neighbours)
             # A gross error drags a whole window of the first fit along, which the next mends.
-            elif done or count == 1:
-                scale = self._keeping_windows(sizes, scale, fit.diagnostics.get("span", 1.0))
-            found = _reweight(sample.y, values, scale, self._present)
-            yield fit, trend, found
-            working = self._working(found)
+            elif working is not start or count == 1:
+                scale = self._keeping_windows(sizes, scale, fitted.diagnostics.get("span", 1.0))
+            return fitted, trend, _reweight(sample.y, values, scale, self._present)
+
+        return rounds(start, fit, lambda found: self._working(found[-1]), count)
 
     def _keeping_windows(self, sizes: Array, scale: Array, span: float) -> Array:
         """Where most points within a span would get no weight, the fit is at fault: s is theirs."""

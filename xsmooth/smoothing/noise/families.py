@@ -125,7 +125,7 @@ def recognise(data: PointSet, name: str, heaviest: Array | None = None) -> tuple
 
 
 def has_link(family: Family, data: PointSet) -> np.ndarray:
-    """For each row, whether it is fitted on the logit or log scale, which a constant y may leave."""
+    """For each row, whether it is fitted on the logit or log scale. All zeros have no log."""
     follows, energy = to_host_together((family.follows_mean, data.scaling.energy), data.backend)
     return data.per_row((follows * energy)[:, 0] > 0)
 

@@ -2,8 +2,8 @@
 
     eᵢ = σ(xᵢ) (uᵢ - ūₖ + aₖ √(Σ w²) / Σ w),                                        (1)
 
-with u independent standard normal, ūₖ their weighted mean at the knot, and a `Serial` along the knots.
-So σ² is the variance that independent rows would need to explain their mean's.
+with u independent standard normal, ūₖ their weighted mean at the knot, and a `Serial` along the
+knots. So σ² is the variance that independent rows would need to explain their mean's.
 """
 
 from collections.abc import Callable

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from xsmooth.execution.arrays import clamp, compiled, floats, indices, to_host
-from xsmooth.execution.blocks import in_row_blocks, take_rows
+from xsmooth.execution.blocks import in_row_blocks, padded, take_rows
 from xsmooth.inputs.point_set import Points, PointSet, mean_response
 from xsmooth.numerics.gaps import gaps_between
 from xsmooth.numerics.rows import average, take_in_rows, total
@@ -20,18 +20,24 @@ from xsmooth_backends import Array, namespace
 NOTABLE = 0.15
 #: The screen takes residuals from a running mean over this many points on either side.
 _REACH = 8
+#: From this many rows on, it also looks for persistent noise that white noise hides.
+_LONG = 500
 
 
 def screen(
     data: PointSet, correlation: float | str, *next_ones: Any
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Which data sets have tied or nearly tied x, and which may have correlated errors. See `PointSet.read`."""
-    tied, rho, crowded = data.read(_screened, *next_ones).T
+    """Which data sets have tied or nearly tied x, and which may have correlated errors.
+
+    For ``next_ones``, see `PointSet.read`.
+    """
+    tied, crowded, rho, slow = data.read(_screened, *next_ones).T
     tied = tied + (0 if data.circle is None else to_host(data.circle.step)[:, 0])
     # The running mean lowers the correlation of independent errors by 1 / its length.
-    clear = rho + 1 / (2 * _REACH + 1) > max(2 / sqrt(data.size), NOTABLE / 2)
-    if ((clear | (crowded > 0)) & (tied == 0)).any():
-        tied = tied + condense(data).data.read(near_gap)[:, 0]
+    clear = (slow > 0) | (rho + 1 / (2 * _REACH + 1) > max(2 / sqrt(data.size), NOTABLE / 2))
+    if (rows := np.flatnonzero((clear | (crowded > 0)) & (tied == 0))).size:
+        rows = padded(rows, data.backend, data.rows)
+        tied[rows] = condense(data.take(rows)).data.read(near_gap)[:, 0]
     varies = data.per_row(data.extent.width > 0)
     return varies & (tied > 0), varies & (clear if correlation == "auto" else correlation != 0)
 
@@ -54,7 +60,16 @@ def _screen(points: Points) -> Array:
     # Among scattered x, a fifth of the gaps are so short.
     crowded = floats(average(floats(gaps < average(gaps) / 4)) > 0.4)
     rho = lag_one(residuals) * floats(total(residuals**2) > 1e-20 * size)
-    return xp.concat(xp.broadcast_arrays(tied, rho, crowded), axis=1)
+    slow = _varies_slowly(sums, residuals) if size >= _LONG else 0 * rho
+    return xp.concat(xp.broadcast_arrays(tied, crowded, rho, slow), axis=1)
+
+
+def _varies_slowly(sums: Array, residuals: Array) -> Array:
+    """Whether second differences of the means of √n / 2 rows have twice their due variance."""
+    length = round(sqrt(residuals.shape[1]) / 2)
+    ends = sums[:, ::length]
+    bends = ends[:, 3:] - 3 * ends[:, 2:-1] + 3 * ends[:, 1:-2] - ends[:, :-3]
+    return floats(average(bends * bends) > 2 * 6 * length * average(residuals * residuals) + 1e-12)
 
 
 def window_length(bandwidth: np.ndarray, model: LocalModel) -> np.ndarray:

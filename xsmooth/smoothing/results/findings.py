@@ -24,10 +24,11 @@ _DAYS = {
     "minutes": 1 / 1440,
     "seconds": 1 / 86_400,
 }
-_SWINGS = "; if its slow swings are noise, the interval is too narrow"
 _FLAGS = {
     "yes_or_no": "the response is yes or no; the limits stay between 0 and 1",
     "trend": "y drifts from period to period; the curve leaves that trend out, at its mean level",
+    "wanders": "the curve follows swings that persistent noise could also make; the interval takes "
+    "them as real",
     "periods": "x covers several periods; the interval allows for errors that each one shares",
 }
 
@@ -47,10 +48,12 @@ def findings(batch: Batch, index: Any) -> list[str]:
         count = f"{most:,}" if least == most else f"{least:,} to {most:,}"
         subjects = "subject" if most == 1 else "subjects"
         notes.append(f"The curve and its interval allow for {count} {subjects}.")
+    # Where y wanders, the interval does not allow for all of the correlation.
+    correlation = usable * np.where(found.get("wanders", False), 0, found.get("correlation", 0.0))
     if len(usable) == 1:
-        notes += _of_one(found, batch.data.axis, name)
-    elif "correlation" in found:
-        notes += _of_correlations(np.where(usable, found["correlation"], 0.0))
+        notes += _of_one(found, correlation[0], batch.data.axis, name)
+    else:
+        notes += _of_correlations(correlation)
     return notes if batch.traits.period else notes + _spans_decades(batch.data)
 
 
@@ -82,7 +85,9 @@ def _of_correlations(correlation: np.ndarray) -> list[str]:
     return _of_some(correlated, f"errors are correlated ({size}); the intervals allow for it")
 
 
-def _of_one(found: Mapping[str, Any], axis: Axis, name: Callable[[int], str]) -> list[str]:
+def _of_one(
+    found: Mapping[str, Any], correlation: float, axis: Axis, name: Callable[[int], str]
+) -> list[str]:
     notes, cycle, in_cell = [], found.get("cycle"), found.get("rows_per_cell")
     if (copies := found.get("copies", 1)) > 1:
         notes.append(f"Every row occurs {copies} times; the interval counts each once.")
@@ -91,9 +96,7 @@ def _of_one(found: Mapping[str, Any], axis: Axis, name: Callable[[int], str]) ->
             f"Detail finer than about {5 * in_cell:.0f} rows counts as noise; "
             "bandwidth='cv' would follow it."
         )
-    if found.get("wanders", [False])[0]:
-        notes.append(f"y wanders like a random walk{_SWINGS}.")
-    elif abs(correlation := found.get("correlation", [0.0])[0]) > NOTABLE:
+    if abs(correlation) > NOTABLE:
         shown = f"{correlation:.1f}" if abs(correlation) < 0.95 else f"{min(correlation, 0.99):.2f}"
         notes.append(f"Errors are correlated ({shown}); the interval allows for it.")
         if "cycle" in found and not (cycle or in_cell):
