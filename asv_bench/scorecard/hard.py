@@ -39,6 +39,20 @@ def ties(effort):
     yield "ties with effects", _judged(x, np.sin(6 * x), np.sin(6 * x) + errors + effects)
     x = np.repeat([0.0, 1, 2, 4, 8, 16], 5)
     yield "six doses", _judged(x, x / (1 + x), x / (1 + x) + rng.normal(0, 0.1, (4 * rows, 30)))
+    y = (x / (1 + x) + rng.normal(0, 0.1, (4 * rows, 30))).repeat(3, axis=1)
+    yield "those, each row thrice", _judged(x.repeat(3), (x / (1 + x)).repeat(3), y)
+    x = np.tile(np.arange(40.0), 2)
+    truth = expit(x / 8 - 3)
+    yes = rng.binomial(500, truth[:40], (rows, 40))
+    yield (
+        "tallies of yes and no",
+        _judged(x, truth, 1.0 * (np.arange(80) < 40), weights=np.c_[yes, 500 - yes]),
+    )
+    x = np.arange(30.0).repeat(20)
+    yield (
+        "a step in tied x",
+        _judged(x, 3.0 * (x > 12), 3 * (x > 12) + rng.normal(size=(rows, 600))),
+    )
     x = np.r_[np.sort(rng.random(300)).repeat(3), np.ones(600)]
     effects = np.c_[rng.normal(size=(rows, 300)).repeat(3, axis=1), rng.normal(size=(rows, 600))]
     truth = 2 * x - 2 * (10 * x - 9).clip(0) ** 2
@@ -87,11 +101,16 @@ def persistence(effort):
         "0.9 and white, a wave",
         _judged(t, wave, wave + ar1(rng, 0.9, shape) + rng.normal(size=shape)),
     )
+    short = wave[::10] / 2
+    yield "0.8, n = 100", _judged(t[:100], short, short + ar1(rng, 0.8, (4 * shape[0], 100)))
     flips = (rng.random(shape) < 0.03).cumsum(axis=1) + rng.integers(2, size=(shape[0], 1))
     yield "yes/no in runs", _judged(t, 0.5, flips % 2)
     walk = rng.normal(size=shape).cumsum(axis=1)
     walk /= walk.std(axis=1, keepdims=True)
     yield "a walk, as the truth", _judged(t, walk, walk)
+    long = rng.normal(size=(4 * effort, 20_000)).cumsum(axis=1)
+    long /= long.std(axis=1, keepdims=True)
+    yield "a walk of 20,000", _judged(np.arange(20_000), long, long)
     yield "a walk and white", _judged(t, walk, walk + rng.normal(0, 0.5, shape))
 
 

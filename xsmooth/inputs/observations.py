@@ -119,8 +119,9 @@ def check_lengths(arrays: dict[str, Array], fewest: int) -> None:
             raise InputError(f"{name} must be an array of observations; got a single number.")
         if array.shape[-1] != shape[-1]:
             raise InputError(
-                f"{first} has the shape {shape} and {name} {tuple(array.shape)}, but their last axes, "
-                "which hold the observations, must be equally long. Put each data set in a row."
+                f"{first} has the shape {shape} and {name} {tuple(array.shape)}, but their last "
+                "axes, which hold the observations, must be equally long. Put each data set in a "
+                "row."
             )
     if shape[-1] < fewest:
         raise TooFewPoints(

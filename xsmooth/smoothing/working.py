@@ -4,7 +4,8 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-Working, Round = TypeVar("Working"), TypeVar("Round")
+Working = TypeVar("Working")
+Round = TypeVar("Round")
 
 
 def rounds(

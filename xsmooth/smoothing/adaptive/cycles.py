@@ -14,9 +14,7 @@ from xsmooth_backends import Array, namespace
 #: sunspots'; and at least the taper's own 1.5 turns.
 _BAND, _LEAST_BAND = 0.18, 1.5
 #: Slower cycles are found as any other curve is. With fewer knots a turn, only tracing follows one.
-_LEAST_TURNS, _LEAST_KNOTS = 2.7, 4.6
-#: A few swings are followed, but not yet called a cycle.
-_LEAST_NAMED = 4.5
+_LEAST_TURNS, _LEAST_KNOTS = 4.5, 4.6
 #: At this many times its sides, a band holds more than the noise that following it lets in. Chance
 #: raises a narrow band further: by the second number over its reach.
 _WORTH_FOLLOWING, _CHANCE = 4.0, 9.0
@@ -56,7 +54,7 @@ def _bands(residuals: Array) -> tuple[Array, Array, Array]:
 
 
 def _strongest(band: Array, centre: Array, strength: Array) -> Array:
-    named = floats((strength > 0.5) & (centre > _LEAST_NAMED))
+    named = floats(strength > 0.5)
     return take_in_rows(centre * named, namespace(band).argmax(band * named, axis=1, keepdims=True))
 
 
@@ -73,9 +71,9 @@ def find_cycles(residuals: Array, ladder: Ladder, prior_odds: Array) -> Cycles:
     xp, size, (band, centre, strength) = namespace(residuals), residuals.shape[1], _bands(residuals)
     strength = strength * (1 - ramp(prior_odds, 1.0, 3.0))
     # A level is needed where the one above loses much of a cycle: its gain is 0.93 at 1 radian a
-    # bandwidth, and 0.75 at 1.4. One that is narrower than the knots' spacing would trace them.
+    # bandwidth, and 0.75 at 1.4.
     lost = ramp(2 * pi * centre[:, None, :] * coarser(ladder.bandwidth), 1.1, 1.5)
     followed = strength * ramp(size / (centre + TINY), _LEAST_KNOTS - 0.2, _LEAST_KNOTS)
     shrinkage = xp.max(lost * followed[:, None, :], axis=2, keepdims=True)
     turns = _strongest(band, centre, strength)
-    return Cycles(shrinkage * ramp(size * ladder.bandwidth, 0.6, 0.9), turns)
+    return Cycles(shrinkage, turns)

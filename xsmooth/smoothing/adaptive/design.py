@@ -30,13 +30,15 @@ class KnotDesign(NamedTuple):
     ladder: Ladder
     basis: Basis
     prior_odds: Array
+    #: Whether the weights differ, and need not be inverse variances.
+    weighted: bool
 
 
 def design_of(knots: Knots, levels: int, weighted: bool) -> KnotDesign:
     x, ties = unit_range(knots.x), replicates(knots)
     ties = balanced(x, knots.means, ties) if weighted else ties
     ladder = build_ladder(x, ties.precision, levels=levels)
-    return KnotDesign(x, ties, ladder, variance_basis(x, ties), prior_odds(x))
+    return KnotDesign(x, ties, ladder, variance_basis(x, ties), prior_odds(x), weighted)
 
 
 @compiled

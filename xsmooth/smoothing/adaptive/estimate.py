@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from xsmooth.execution.arrays import compiled
+from xsmooth.execution.arrays import clamp, compiled
 from xsmooth.inputs.point_set import Scaling
 from xsmooth.numerics.rows import summed, total
 from xsmooth.smoothing.adaptive.borrowing import toward_borrowed, with_borrowed_noise
@@ -19,11 +19,9 @@ from xsmooth_backends import Array, namespace
 
 #: To allow for bias, the interval takes the error of a fit that is finer: by this share of a level
 #: for each unit of energy in the detail that the curve drops, and by at most two levels' worth.
-_FINER, _FINEST = 0.5, 2.0
-#: And by this much more for each unit of correlation, under which more hides below the noise.
-_HIDDEN = 0.4
+_FINER = 0.5
 #: Of local scoring, which starts from the pilot.
-_ROUNDS = 3
+_ROUNDS = 4
 
 
 class Shrinkage(NamedTuple):
@@ -63,7 +61,7 @@ def estimate(knots: Knots, design: KnotDesign, assumed: Assumed, linked: bool) -
     (family, scaling, _, borrowed), (y, found) = assumed, look(knots, design, assumed)
 
     def curve(y: Decomposed, noise: Array, design: KnotDesign) -> KnotFit:
-        ladder, tails = design.ladder, 0 * found.tails if linked else found.tails
+        ladder, tails = design.ladder, found.tails
         of_fits, of_details = variances(ladder, noise)
         # Working responses are far from normal in a window that expects few events.
         of_details = of_details * (1 + of_fits) if linked else of_details
@@ -88,7 +86,7 @@ def estimate(knots: Knots, design: KnotDesign, assumed: Assumed, linked: bool) -
         fit = _on_the_scale_of_y(fit, design.x, family, scaling)
     else:
         fit = curve(y, found.noise.variance, design)
-        fit = fit._replace(values=_in_range(fit.values, fit.error, family, scaling))
+        fit = fit._replace(values=_in_range(fit.values, family, scaling))
     if borrowed is not None and borrowed.noise is not None:
         factor, dof = with_borrowed_noise(borrowed, fit.noise, fit.dof, scaling.scale)
         fit = fit._replace(error=fit.error * factor**0.5, noise=fit.noise * factor, dof=dof)
@@ -106,9 +104,9 @@ def _on_the_scale_of_y(fit: KnotFit, x: Array, family: Family, scaling: Scaling)
 
 
 @compiled
-def _in_range(values: Array, error: Array, family: Family, scaling: Scaling) -> Array:
+def _in_range(values: Array, family: Family, scaling: Scaling) -> Array:
     centre, scale, *_ = scaling
-    clipped = (family.clip(centre + scale * values, scale * error / 2) - centre) / scale
+    clipped = (family.clip(centre + scale * values) - centre) / scale
     return namespace(values).where(family.bounded > 0, clipped, values)
 
 
@@ -123,8 +121,11 @@ def _finish(
     design: KnotDesign,
 ) -> KnotFit:
     xp, ladder, (curve, serial, *_) = namespace(shrinkage), design.ladder, found.persistence
-    share = _FINER * energy + _HIDDEN * xp.maximum(serial.lag_one, 0.0)[:, :, None]
-    finer = shrinkage + xp.minimum(share, _FINEST) * (coarser(shrinkage, 1.0) - shrinkage)
+    share = _FINER * energy
+    step = coarser(shrinkage, 1.0) - shrinkage
+    finer = (
+        shrinkage + xp.minimum(share, 1.0) * step + coarser(clamp(share - 1, 0.0, 1.0) * step, 0.0)
+    )
     unseen = curve.above(found.pilot.cut) / serial.above(found.pilot.cut)
     inflation = unseen * serial.below(blend(finer, ladder.band))
     rows = knots.weights**2 / knots.squares * (1.0 if knots.copies is None else knots.copies)
@@ -138,7 +139,7 @@ def _finish(
         event=found.dispersion.event * found.pilot.spread,
         noise=found.noise.variance * unseen / design.ties.precision * rows,
         persistence=found.persistence,
-        dof=found.noise.dof / (1 + serial.lag_one**2),
+        dof=found.noise.dof,
         interval_trace=total(blend(finer, ladder.passed)),
         trace=total(blend(shrinkage, ladder.leverage)),
         turns=found.cycles.turns,

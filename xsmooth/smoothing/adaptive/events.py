@@ -12,8 +12,6 @@ from xsmooth_backends import Array, namespace
 
 #: A run of zeros is no proof that there is no noise: this many events may have been missed.
 _MISSED = 5
-#: Below this overdispersion the family's variance holds, and so has no error of its own.
-_AS_THE_FAMILY_SAYS = 1.5
 
 
 class Dispersion(NamedTuple):
@@ -43,11 +41,8 @@ def dispersion_of(
     """From the squares and freedom of standardised ``residuals`` about ``mean``."""
     xp, (squares, dof) = namespace(event), residuals
     found = scaling.scale**2 * total(squares) / (total(family.variance(mean) * dof) + TINY)
-    is_known = found < _AS_THE_FAMILY_SAYS * event
     value = xp.maximum(found, event) + NO_NOISE * scaling.scale
-    return Dispersion(
-        value, total(dof) + xp.where(is_known, 1e3, 0 * event), xp.where(event > 0, event, value)
-    )
+    return Dispersion(value, total(dof), xp.where(event > 0, event, value))
 
 
 @compiled

@@ -28,17 +28,10 @@ def _joined(gaps: Array, values: Array, bandwidth: Array, place: Place) -> Array
     least, most = xp.minimum(xp.maximum(left, right), 0.0), xp.maximum(xp.minimum(left, right), 0.0)
     wide = (xp.maximum(widths[:, :-1], widths[:, 1:]) / bandwidth) ** 2
     slopes = slopes + xp.minimum(wide, 1.0) * (clamp(slopes, least, most) - slopes)
-    # Between knots that nearly coincide, a tiny step is a huge slope.
-    steps = with_ends(xp.abs(chords) * gaps)
-    room = steps[:, :-2] + steps[:, 1:-1] + steps[:, 2:]
     first, second = (
-        clamp((each - chords) * gaps, -room, room) for each in (slopes[:, :-1], slopes[:, 1:])
+        take_in_rows((each - chords) * gaps, place.knot) for each in (slopes[:, :-1], slopes[:, 1:])
     )
-    first, second, share = (
-        take_in_rows(first, place.knot),
-        take_in_rows(second, place.knot),
-        place.share,
-    )
+    share = place.share
     bulge = share * (1 - share) * (first - share * (first + second))
     onward = xp.where(place.beyond < 0, slopes[:, :1], slopes[:, -1:])
     return place.line(values) + bulge + onward * place.beyond

@@ -161,7 +161,7 @@ def _as_if_in_range(
 @compiled
 def _untallied(knots: Knots, family: Family) -> Knots:
     xp = namespace(knots.x)
-    answers = xp.maximum(knots.weights / family.trial, knots.counts)
+    answers = xp.maximum(knots.weights / (family.trial + 1 - family.tallied), knots.counts)
     return knots._replace(counts=xp.where(family.tallied > 0, answers, knots.counts))
 
 

@@ -34,6 +34,7 @@ from xsmooth.smoothing.noise.variance import (
     differences,
     fit_variance,
     tail_weight,
+    within_the_data,
     without_lone_outliers,
 )
 from xsmooth_backends import Array, namespace
@@ -91,7 +92,7 @@ class Found(NamedTuple):
 
 
 def look(knots: Knots, design: KnotDesign, assumed: Assumed) -> tuple[Decomposed, Found]:
-    (x, ties, ladder, basis, odds), (family, scaling, given, borrowed) = design, assumed
+    (x, ties, ladder, basis, odds, weighted), (family, scaling, given, borrowed) = design, assumed
     line, rest = without_line(x, knots.means, ties.precision)
     event = one_event(knots.weights, family)
 
@@ -100,28 +101,34 @@ def look(knots: Knots, design: KnotDesign, assumed: Assumed) -> tuple[Decomposed
 
     despiked = without_lone_outliers(knots.means, line, by_differences(rest).variance, ties)
     y, noise = decompose(line, rest, ladder, despiked), by_differences(despiked)
+    cycles, none = find_cycles(_about_a_parabola(y, noise), ladder, odds), 0 * y.scale
+    least = cycles.shrinkage
+    least = least if borrowed is None else at_least_borrowed(least, borrowed, knots.x, ladder)
 
-    of_fits, of_details = variances(ladder, noise.variance)
-    evidence, none = evidence_of(ladder, y.despiked_details, of_details), 0 * y.scale
-    cycles = find_cycles(_about_a_parabola(y, noise), ladder, odds)
-    if given is None:
-        spectrum = spectrum_of(ladder, evidence, of_fits, cycles.shrinkage, family.proportion)
-        persistence = fit_persistence(*spectrum, odds, size=x.shape[1])
-    else:
-        persistence = Persistence(*[Serial(given + none, 1 + none)] * 2, 1 + none, none)
-    if borrowed is not None:
-        least = at_least_borrowed(cycles.shrinkage, borrowed, knots.x, ladder)
-        cycles = cycles._replace(shrinkage=least)
-    # Differences see about the upper half of the frequencies.
-    evidence = correlated(evidence, ladder, persistence.curve, seen_above=0.5)
-    shrinkage = shrinkage_factors(ladder, evidence, cycles.shrinkage, y.scale, none)
+    # Differences mix their knots' weights, and so cannot tell if those are inverse variances.
+    for _ in range(2 if weighted else 1):
+        of_fits, of_details = variances(ladder, noise.variance)
+        evidence = evidence_of(ladder, y.despiked_details, of_details)
+        if given is None:
+            spectrum = spectrum_of(ladder, evidence, of_fits, cycles.shrinkage, family.proportion)
+            persistence = fit_persistence(*spectrum, odds, size=x.shape[1])
+        else:
+            known = Serial(given + none, 1 + none)
+            persistence = Persistence(known, known, 1 + none, none)
+        # Differences see about the upper half of the frequencies.
+        evidence = correlated(evidence, ladder, persistence.curve, seen_above=0.5)
+        shrinkage = shrinkage_factors(ladder, evidence, least, y.scale, none)
+        pilot, residuals = _pilot(shrinkage, y, ladder, ties, scaling)
+        noise = within_the_data(fit_variance((pilot.squares, pilot.dof), basis, noise), knots.means)
 
-    pilot, residuals = _pilot(shrinkage, y, ladder, ties, persistence.curve, scaling)
-    noise = fit_variance((pilot.squares, pilot.dof), basis, noise)
-    tails = tail_weight(residuals, noise.variance)
-    dispersion = dispersion_of((pilot.squares, pilot.dof), pilot.mean, event, family, scaling)
+    tails, left = tail_weight(residuals, noise.variance), _left(persistence.curve, pilot.cut)
+    noise, squares = noise._replace(variance=noise.variance / left), pilot.squares / left
+    dispersion = dispersion_of((squares, pilot.dof), pilot.mean, event, family, scaling)
     noise = by_family(noise, dispersion, pilot.mean, pilot.spread, family, scaling.scale)
-    return y, Found(pilot, noise, dispersion, persistence, tails, cycles)
+    return y, Found(pilot, noise, dispersion, persistence, tails, cycles._replace(shrinkage=least))
+
+
+_left = compiled(Serial.above)
 
 
 @compiled
@@ -133,18 +140,15 @@ def decompose(line: Array, rest: Array, ladder: Ladder, despiked: Array = None) 
 
 @compiled
 def _about_a_parabola(y: Decomposed, noise: Variance) -> Array:
-    """Standardised, but not by each knot's precision: a pattern in those would pass for a cycle.
-
-    Where y is constant, residuals are the fit's own smooth error: the floor keeps them small.
-    """
+    """Standardised, but not by each knot's precision: a pattern in those would pass for a cycle."""
     xp = namespace(y.despiked)
     rest = y.despiked - xp.sum(y.despiked_details[:, :FIRST_LOCAL, :], axis=1)
-    return rest / xp.sqrt(noise.variance + 0.1 * average(noise.variance))
+    return rest / xp.sqrt(noise.variance)
 
 
 @compiled
 def _pilot(
-    shrinkage: Array, y: Decomposed, ladder: Ladder, ties: Replicates, serial: Serial, unit: Scaling
+    shrinkage: Array, y: Decomposed, ladder: Ladder, ties: Replicates, unit: Scaling
 ) -> tuple[Pilot, Array]:
     """And its residuals, as those of knots of average precision."""
     xp = namespace(shrinkage)
@@ -152,5 +156,5 @@ def _pilot(
     taken = xp.minimum(TAKEN * blend(shrinkage, ladder.leverage), 0.98)
     squares, dof = ties.pooled(residuals**2, 1 - taken)
     mean, cut = unit.centre + unit.scale * (y.line + summed(shrinkage, y.details)), average(taken)
-    pilot = Pilot(mean, blend(shrinkage, ladder.spread), squares / serial.above(cut), dof, cut)
+    pilot = Pilot(mean, blend(shrinkage, ladder.spread), squares, dof, cut)
     return pilot, residuals

@@ -81,8 +81,8 @@ def plan_knots(
 
 
 def _unequal(data: PointSet) -> Array:
-    xp, weights = namespace(data.x), data.points.weights
-    return xp.any((weights > 0) & (weights < 1), axis=1, keepdims=True)
+    """Whether any weight is neither 0 nor 1."""
+    return namespace(data.x).any(data.points.squares != data.points.weights, axis=1, keepdims=True)
 
 
 def _cell_counts(data: PointSet) -> Iterator[tuple[np.ndarray, PointSet, int]]:

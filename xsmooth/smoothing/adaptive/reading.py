@@ -83,8 +83,8 @@ def curve(piece: Piece, *, derivative: int, bounded: bool) -> Curve:
 
 def error(piece: Piece, derivative: int, bounded: bool) -> Uncertainty:
     """Only its arrays ``(rows, m)``."""
-    options = {"derivative": derivative, "bounded": bounded}
-    return _error(piece, curve(piece, **options), **options)
+    centre = curve(piece, derivative=derivative, bounded=bounded)
+    return _error(piece, centre, derivative=derivative, bounded=bounded)
 
 
 @compiled

@@ -18,9 +18,9 @@ from xsmooth.smoothing.adaptive.ladder import (
 from xsmooth.smoothing.noise.correlation import Serial
 from xsmooth_backends import Array, namespace
 
-#: Sharp detail stays where its energy passes _SHARP + _GROWTH × log(the level's degrees of
-#: freedom): the more places a level has, the larger the largest that chance gives.
-_SHARP, _GROWTH = 1.0, 1.6
+#: Sharp detail stays where its energy passes 1 + this × log(the level's degrees of freedom):
+#: the more places a level has, the larger the largest that chance gives.
+_GROWTH = 1.6
 #: Noise shows on one level and a feature on several, so energy counts up to a multiple of the most
 #: on the two levels above. It falls from the first to the second as windows shrink to single
 #: knots, where a burst of noise is as strong as above and a jump only half as strong.
@@ -30,7 +30,7 @@ _FOLLOWING = 0.5
 #: The threshold rises by this much for each unit of excess kurtosis in a detail.
 _HEAVY_TAILS = 0.3
 #: The likelihood is fitted where nothing is sharp, and so underrates that variance by about this.
-_UNDERRATED = 6.0
+_UNDERRATED = 5.0
 
 
 class Evidence(NamedTuple):
@@ -99,9 +99,10 @@ def spectrum_of(
     Not so in proportions, the ``answers``, whose runs end in jumps.
     """
     xp = namespace(of_fits)
-    usual = xp.maximum(xp.exp(average(xp.log(evidence.energy))), 1.0)
-    usual = usual + 1e9 * answers[:, :, None]
-    sharp = _sharp_or_cycle(ladder, evidence.inflated(usual), cycle, 0 * usual[:, 0, :])
+    typical, mean = xp.exp(average(xp.log(evidence.energy))), average(evidence.energy)
+    usual = xp.maximum(xp.where(answers[:, :, None] > 0, mean, typical), 1.0)
+    # What is left of a cycle still shows on the next level.
+    sharp = _sharp_or_cycle(ladder, evidence.inflated(usual), coarser(cycle), 0 * usual[:, 0, :])
     counted = ladder.dof * (1 - sharp)
     count = total(counted * (1 - LEAST_DETAIL * of_fits / evidence.variance)) + 1e-9
     energy = total(counted * evidence.ratio) / count + 1e-3
@@ -110,16 +111,18 @@ def spectrum_of(
 
 def _sharp(ladder: Ladder, evidence: Evidence, tails: Array) -> Array:
     xp, energy = namespace(tails), evidence.energy
-    threshold = _SHARP + _GROWTH * xp.log(xp.maximum(total(ladder.dof), 1.0))
+    threshold = 1 + _GROWTH * xp.log(xp.maximum(total(ladder.dof), 1.0))
     # A detail averages about 1 / passed knots, which divides their excess kurtosis.
     threshold = threshold * (1 + _HEAVY_TAILS * tails[:, :, None] * ladder.passed)
     above = coarser(energy, 0.0)
     lead = above * above
     threshold = threshold * (1 - _FOLLOWING * lead / (lead + 4 * threshold * threshold))
-    support = xp.maximum(above, coarser(above)) + 1e30 * floats(level_numbers(ladder) < FIRST_LOCAL)
+    support = xp.maximum(above, coarser(above))
     wide, narrow = _AGREEMENT
     energy = xp.minimum(energy, (wide + (narrow - wide) * ladder.passed) * support)
-    return xp.maximum(1 - (threshold / energy) ** 2, 0.0)
+    return xp.maximum(1 - (threshold / energy) ** 2, 0.0) * floats(
+        level_numbers(ladder) >= FIRST_LOCAL
+    )
 
 
 def _wiener(ladder: Ladder, evidence: Evidence, counted: Array, scale: Array) -> Array:

@@ -49,17 +49,10 @@ class Family(NamedTuple):
         rest = 1 / (1 + self.proportion * odds)
         return odds * rest, odds * rest * rest
 
-    def clip(self, values: Array, margin: Array | float = 0.0) -> Array:
-        """Into the range; the corners are rounded off within ``margin`` of a bound."""
+    def clip(self, values: Array) -> Array:
         xp = namespace(values)
-
-        def lifted(inside: Array) -> Array:
-            inside = xp.maximum(inside, 0.0)
-            near = xp.minimum(inside / (margin + TINY), 1.0)
-            return inside * near * (2 - near)
-
-        values = xp.where(self.bounded > 0, lifted(values), values)
-        return xp.where(self.proportion > 0, xp.maximum(1 - lifted(1 - values), 0.0), values)
+        values = xp.where(self.bounded > 0, xp.maximum(values, 0.0), values)
+        return xp.where(self.proportion > 0, xp.minimum(values, 1.0), values)
 
     def limits(self, centre: Array, half_width: Array, variance: Array) -> tuple[Array, Array]:
         """Wilson's limits: the means μ with (μ - centre)² ≤ c V(μ), where ``half_width``² is c

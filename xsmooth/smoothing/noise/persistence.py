@@ -22,20 +22,19 @@ from xsmooth_backends import Array, namespace
 _FEW_KNOTS, _ENOUGH_KNOTS = 18, 32
 #: The log odds against correlation that uneven x add, since they are seldom times.
 _UNEVEN = 4.0
-#: Those against each kind of it; the curve adds the second, since it loses detail by correlation.
-_ODDS, _CURVE_ODDS = 2.0, 0.5
-#: And the curve favours a walk, which it would be worse to flatten than to follow noise.
-_WALK_ODDS = -2.0
+#: Those against each kind of it. The curve favours a walk, since to flatten one would be worse
+#: than to follow noise.
+_ODDS, _WALK_ODDS = 3.25, -2.0
 #: Candidates of each kind: AR(1), that under some or as much white noise, and a walk under any.
 _STEPS = 14
 #: Noise swings at least about this often along x.
 _SWINGS = 6.0
 #: The quickest moves of a walk are taken as AR(1) noise of this φ, so that it is not traced.
 _OF_A_WALK = 0.7
-#: What the curve pays in (1) for each degree of freedom that it takes.
-_PRICE = 0.045
-#: A band is measured at every knot, and so is steadier than its degrees of freedom suggest.
-_OVERLAP = 1.4
+#: What the curve pays in (1) for each degree of freedom that it takes, and for all of them.
+_PRICE, _SHARE = 0.085, 6.0
+#: A band counts for at most these degrees of freedom, since its energy is known only to about 10%.
+_MOST_DOF = 200
 
 
 class Persistence(NamedTuple):
@@ -69,32 +68,33 @@ def fit_persistence(
     gain = xp.where(is_walk, size + 0 * step, max(2 * size / (pi * _SWINGS), 12.0) ** step)
     meeting = 2 * (4 / size) ** (1 - step)
     white = floats(kind > 1) * gain ** (floats(kind - 3) / 2)
-    white = xp.where(is_walk, 4 / size / (pi * meeting) ** 2, white)
+    white = xp.where(is_walk, (4 / meeting**2 - 1) / (size * pi**2), white)
     candidates = Serial((gain - 1) / (gain + 1), floats(kind > 0) / (1 + white))
     noise = Serial(
         xp.where(is_walk, _OF_A_WALK, candidates.phi),
         xp.where(is_walk, ramp(meeting, 0.3, 1.0), candidates.share),
     )
-    cost = whittle(energy, _OVERLAP * count, frequency, candidates)
+    cost = whittle(energy, count, frequency, candidates, size)
     # What speaks against correlation speaks more against the persistent kind.
     odds = odds * xp.where(is_walk, 1.0, 1 + 2 * step)
     cost = cost + floats(kind > 0) * (log(_STEPS) + _ODDS + odds)
-    curve = chances(cost + _CURVE_ODDS * floats(kind > 0) + _WALK_ODDS * floats(is_walk))
+    curve = chances(cost + _WALK_ODDS * floats(is_walk))
     interval = chances(cost)
     found = 1 - curve[:, :1], total(interval * floats(is_walk))
     return Persistence(typical(noise, curve), typical(noise, interval), *found)
 
 
-def whittle(energy: Array, count: Array, frequency: Array, candidates: Serial) -> Array:
+def whittle(energy: Array, count: Array, frequency: Array, candidates: Serial, size: int) -> Array:
     """``(rows, candidates)``: equation (1). Further axes are the first band of noise, and bands."""
     xp, band = namespace(energy), indices(energy.shape[1], energy)
-    energy, count = energy[:, None, :], count[:, None, :]
+    energy, price = energy[:, None, :], (_PRICE + _SHARE / size) * count[:, None, :]
+    count = (count / (1 + count / _MOST_DOF))[:, None, :]
     shape = Serial(*(each[:, :, None] for each in candidates)).spectrum(frequency[:, None, :])
     is_noise, ratio = floats(band[:, None] >= band[None, :]), energy / shape
     counted = count @ is_noise
     scale = (count * ratio) @ is_noise / counted
     of_noise = (count * xp.log(shape)) @ is_noise + counted * xp.log(scale)
-    of_curve = (count * (xp.log(energy) + 2 * _PRICE)) @ (1 - is_noise)
+    of_curve = (count * xp.log(energy) + 2 * price) @ (1 - is_noise)
     short = xp.minimum(ratio[:, :, None, :] / scale[..., None], 1.0)
     lacking = xp.vecdot(count[:, :, None, :] * (1 - is_noise.T), short - 1 - xp.log(short))
     cost = (of_noise + of_curve + lacking) / 2

@@ -17,8 +17,6 @@ _FEW_KNOTS, _ENOUGH_KNOTS = 9, 16
 #: Rows at one of so few phases, such as weekdays or hours, are from different periods. All that
 #: they share is the curve.
 _MOST_PHASES = 60
-#: With enough knots, the scatter within one counts for at most these degrees of freedom.
-_MOST_WITHIN = 2.0
 #: A heap of over this many times the average knot's rows is of several clusters.
 _LARGEST_CLUSTER = 4.0
 #: A variance of standardised y below this is rounding.
@@ -29,6 +27,8 @@ _DEGREE = 5
 _LARGEST_SQUARE = 12.0
 #: The variance at a point borrows from the rest, and so has at least these degrees of freedom.
 _LEAST_DOF = 10.0
+#: The range of 50 normal values is this many standard deviations.
+_SPAN = 4.5
 #: A knot is a lone outlier about this many standard deviations beyond both its neighbours.
 _LONE = 3.5
 
@@ -57,8 +57,12 @@ def neighbour_squares(x: Array, y: Array, precision: Array, order: int = 2) -> A
     """
     if (count := x.shape[1] - order) < 1:
         return 0 * y
-    xs, ys, ps = ([each[:, j : j + count] for j in range(order + 1)] for each in (x, y, precision))
-    factors = [1 / prod(own - other for other in xs if other is not own) for own in xs]
+    # The floor keeps their products from overflowing.
+    gaps = namespace(x).maximum((x[:, 1:] - x[:, :-1]) / (x[:, -1:] - x[:, :1]), 1e-30)
+    points, steps = range(order + 1), [gaps[:, j : j + count] for j in range(order)]
+    ys, ps = ([each[:, j : j + count] for j in points] for each in (y, precision))
+    apart = {(i, j): sum(steps[i:j]) for j in points for i in range(j)}
+    factors = [(-1) ** j / prod(d for pair, d in apart.items() if j in pair) for j in points]
     squares = sum(c * each for c, each in zip(factors, ys, strict=True)) ** 2
     squares = squares / sum(c * c / each for c, each in zip(factors, ps, strict=True))
     return with_ends(squares if order == 2 else with_ends(squares))
@@ -72,14 +76,9 @@ def replicates(knots: Knots) -> Replicates:
     if counts is None:
         return Replicates(weights / average(weights), zeros[:, :1] + float(size > 2), zeros, zeros)
     dof = total(counts - 1)
-    # Knots count about equally in both variances, so that unequal noise affects them alike.
-    share = 1 / xp.maximum(counts - 1, 4.0)
-    within = total(share * knots.scatter) / (total(share * (counts - 1)) + TINY)
+    within = total(knots.scatter) / (dof + TINY)
     squares = neighbour_squares(knots.x, knots.means, weights)
-    squares = squares[:, 1:-1] if size > 2 else squares
-    between = average(squares)
-    for _ in range(4):  # A bend in the curve is no noise. A χ² cut at 4 has the mean 0.92.
-        between = average(xp.minimum(squares, 4 * between)) / 0.92
+    between = average(squares[:, 1:-1] if size > 2 else squares)
     copies = floats(within < 1e-14)
     excess = (between + 1e-20) / (within + 1e-14)
     enough = ramp(zeros[:, :1] + size, _FEW_KNOTS, _ENOUGH_KNOTS)
@@ -97,8 +96,6 @@ def replicates(knots: Knots) -> Replicates:
     # Weighted rows may be tallies, whose means are far steadier than their scatter suggests.
     unequal = ramp(average(1 - weights**2 / (counts * knots.squares)), 0.0, 0.01)
     own, unit = 1 - xp.maximum(shared, unequal * enough * ramp(-z, 1.0, 3.0)), average(precision)
-    # However many rows a knot has, their scatter must not drown what the knots' means show.
-    own = own / xp.maximum(enough * (counts - 1) / _MOST_WITHIN, 1.0)
     scatter, trust = own * knots.scatter / unit, trust * float(size > 2)
     return Replicates(precision / unit, trust, scatter, own * (counts - 1), counts / sharing)
 
@@ -153,15 +150,16 @@ def fit_variance(
     noise = start or _constant(squares, dof)
     for _ in range(3):
         noise = _scoring_step(squares, dof, basis, noise.variance)
-    return noise._replace(variance=_within_the_data(noise.variance, squares, dof))
+    return noise
 
 
 @compiled
-def _within_the_data(variance: Array, squares: Array, dof: Array) -> Array:
-    """A polynomial runs away at a far x, but a mean of squares stays below the largest few."""
-    xp = namespace(squares)
-    largest = average(sort_rows(squares)[:, -min(5, squares.shape[1]) :])
-    return xp.minimum(variance, xp.maximum(largest, 2 * total(squares) / total(dof)) + NO_NOISE)
+def within_the_data(noise: Variance, y: Array) -> Variance:
+    """A polynomial runs away at a far x, but nowhere is the noise larger than the range of y."""
+    xp = namespace(y)
+    span = xp.max(y, axis=1, keepdims=True) - xp.min(y, axis=1, keepdims=True)
+    most = xp.maximum((span / _SPAN) ** 2, xp.exp(average(xp.log(noise.variance))))
+    return noise._replace(variance=xp.minimum(noise.variance, most))
 
 
 @compiled
@@ -181,9 +179,11 @@ def _scoring_step(squares: Array, dof: Array, basis: Basis, variance: Array) -> 
     # Taking the step as a factor keeps it from overshooting.
     coefficients = _projected(functions, shares * xp.log(variance * xp.maximum(1 + step, 0.15)))
     scatter = total(((score - dof * step) / xp.maximum(1 + step, 1.0)) ** 2) / count
-    error = xp.maximum(scatter, 2.0) / count
+    error, terms = xp.maximum(scatter, 2.0) / count, functions[:, 1:, :]
     kept = _shrinkage(coefficients[:, 1:], error)
-    shape = xp.exp(clamp(_combined(functions[:, 1:, :], kept * coefficients[:, 1:]), -40.0, 40.0))
+    # The posterior mean of the variance, which is larger where its log is in doubt.
+    logs = _combined(terms, kept * coefficients[:, 1:]) + _combined(terms**2, kept * error) / 2
+    shape = xp.exp(clamp(logs, -40.0, 40.0))
     variance = shape * total(squares / shape) / count + NO_NOISE
     pooled = xp.maximum(2 / (error * (1 + total(kept))), _LEAST_DOF)
     return Variance(variance, xp.minimum(pooled, count))
