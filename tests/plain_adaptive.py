@@ -33,25 +33,22 @@ def plain_keeps(x, y, variance, tails, levels):
     kernels = [window(x, ones, level)[1] for level in range(levels)]
     energies, sharp, ratios, gains, freedoms = [], [], [], [], []
     for k, hat in enumerate(hats):
-        above, wider = (hats[k - 1] if k else 0 * hat), kernels[max(k - 1, 0)]
+        above = hats[k - 1] if k else 0 * hat
         noise = variance * (np.sum((hat - above) ** 2, axis=1) + 0.02 * np.sum(hat**2, axis=1))
         ratios.append(((hat - above) @ y) ** 2 / noise)
-        energies.append(np.maximum(wider @ ratios[k] / wider.sum(axis=1), 1e-9))
+        energies.append(np.maximum(kernels[k] @ ratios[k] / kernels[k].sum(axis=1), 1e-9))
         leverage, coarse = own_weights(x, k), own_weights(x, k - 1) if k else 0
         freedoms.append(np.maximum(np.minimum(leverage, 1) - np.minimum(coarse, 1), 0))
         passed, mass = np.minimum(leverage, 1), kernels[k].sum(axis=1)
 
         threshold = (1 + 1.6 * np.log(max(freedoms[k].sum(), 1))) * (1 + 0.3 * tails * passed)
-        energy = energies[k]
-        if k:
-            # The line has no energy of its own, so the parabola's stands in.
-            threshold *= 1 - 0.6 / (1 + (2 * threshold / energies[max(k - 1, 1)]) ** 2)
-        if k >= 2:
-            support = np.maximum(energies[k - 1], energies[max(k - 2, 1)])
-            energy = np.minimum(energy, (2 - 1.5 * passed) * support)
-        exposure = np.maximum(leverage * wider.sum(axis=1) * 8 / 27 - 3, 0)
-        own = energy + 2 * ratios[k]
-        sharp.append(np.maximum(1 - (threshold / energy) ** 2, 0) * own / (own + exposure))
+        if k < 2:
+            sharp.append(0 * ones)
+        else:
+            threshold *= 1 - 0.5 / (1 + (2 * threshold / energies[k - 1]) ** 2)
+            support = np.maximum(energies[k - 1], energies[k - 2])
+            energy = np.minimum(energies[k], (2 - 1.5 * passed) * support)
+            sharp.append(np.maximum(1 - (threshold / energy) ** 2, 0))
         width = (32 / 35 * 2.0 ** (2 - k) + mass / len(x) * 2 ** max(2 - k, 0)) / 2
         gains.append(width**4 * np.mean(y**2) / noise)
 
@@ -61,7 +58,7 @@ def plain_keeps(x, y, variance, tails, levels):
         counted = freedoms[k] * (1 - sharp[k] * (k > 2))
         spread = 1 + np.exp(log_s + counted @ np.log(gains[k]) / (counted.sum() + 1e-12))
         cost += (counted.sum() * np.log(spread) + counted @ ratios[k] / spread) / 2
-    signal = 4 * np.exp(np.average(log_s, weights=np.exp(cost.min() - cost))) * np.array(gains)
+    signal = 5 * np.exp(np.average(log_s, weights=np.exp(cost.min() - cost))) * np.array(gains)
     gentle = np.minimum.accumulate([ones, *(signal / (1 + signal))[1:]])
     return np.maximum(sharp, gentle)
 

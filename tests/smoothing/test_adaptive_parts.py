@@ -7,6 +7,7 @@ from scipy import integrate, linalg, optimize, stats
 import xsmooth as xs
 from plain_adaptive import hat_matrix, plain_keeps
 from xsmooth.smoothing.adaptive import ladder, shrinkage
+from xsmooth.smoothing.adaptive.design import slopes
 from xsmooth.smoothing.adaptive.knots import Knots
 from xsmooth.smoothing.noise import correlation
 from xsmooth.smoothing.noise import variance as noise
@@ -51,22 +52,34 @@ def test_what_is_kept(seed, tails):
 
 @pytest.mark.parametrize("phi", [-0.4, 0.3, 0.9])
 def test_the_spectrum_of_correlated_noise(phi):
-    lags, given = np.arange(-400, 401), np.array(phi)
+    lags, given, cut = np.arange(-400, 401), np.array(phi), np.array(0.3)
+    serial = correlation.Serial(given, np.array(0.7))
 
     def density(share):
-        return phi ** np.abs(lags) @ np.cos(np.pi * share * lags)
+        return 0.3 + 0.7 * phi ** np.abs(lags) @ np.cos(np.pi * share * lags)
 
     def mean(low, high):
         return integrate.quad(density, low, high, limit=400)[0] / (high - low)
 
-    assert correlation.spectrum(given, np.array(0.3)) == pytest.approx(density(0.3))
-    assert correlation.mean_spectrum(given, np.array(0.3)) == pytest.approx(mean(0, 0.3))
-    assert correlation.left_in_residuals(given, np.array(0.3)) == pytest.approx(mean(0.3, 1))
-    covariance, difference = linalg.toeplitz(phi ** np.arange(10)), np.array([1, -2, 1])
-    left = difference @ covariance[:3, :3] @ difference / 6
-    assert correlation.left_in_differences(given) == pytest.approx(left)
+    assert serial.spectrum(cut) == pytest.approx(density(0.3))
+    assert serial.below(cut) == pytest.approx(mean(0, 0.3))
+    assert serial.above(cut) == pytest.approx(mean(0.3, 1))
+    covariance = linalg.toeplitz(phi ** np.arange(10))
     between = covariance[:5, 5:].sum() / covariance[:5, :5].sum()
     assert correlation.of_means(given, np.array(5.0)) == pytest.approx(between)
+
+
+@pytest.mark.parametrize("order", [2, 4])
+def test_differences_are_the_residuals_of_a_polynomial_through_the_neighbours(rng, order):
+    x, y, precision = np.sort(rng.random(order + 1)), *rng.lognormal(size=(2, order + 1))
+    expected = np.polyfit(x, y, order - 1, w=precision**0.5, full=True)[1]
+    found = noise.neighbour_squares(x[None], y[None], precision[None], order)
+    np.testing.assert_allclose(found, expected[0] + 0 * x[None])
+
+
+def test_slopes_of_a_quartic_are_exact():
+    x = np.linspace(0, 1, 12)[None]
+    np.testing.assert_allclose(slopes(x, x**4)[:, 2:-2], 4 * x[:, 2:-2] ** 3)
 
 
 def test_a_shared_effect_sets_the_precision_of_tied_rows(rng):
@@ -95,6 +108,13 @@ def test_limits_are_wilsons_and_their_poisson_twin(yes):
     found = binomial._replace(proportion=0 * one).limits(p, z / np.sqrt(20), one)
     roots = np.roots([1, -(2 * yes + z * z), yes**2])
     np.testing.assert_allclose(np.ravel(found), np.sort(roots) / 20, atol=1e-12)
+
+
+def test_the_lower_limit_of_under_half_an_event_is_zero():
+    one = np.ones((1, 1))
+    counts = Family(one, 0 * one, one, one, 0 * one, one)
+    assert counts.limits(0.4 * one, 1.96 * one, one)[0] == 0
+    assert counts._replace(proportion=one).limits(0.96 * one, 1.96 * one / 10**0.5, one)[1] == 1
 
 
 def test_the_band_follows_the_tube_formula(rng):

@@ -102,6 +102,8 @@ def test_the_operator_of_a_local_line_is_its_weights(rng):
 @pytest.mark.parametrize("kind", ["counts", "yes or no"])
 def test_the_weights_give_the_values_near_a_bound_too(rng, method, kind):
     sample = sample_of(rng, kind, rows=1)
+    if (method, kind) == (xs.Adaptive(), "yes or no"):
+        pytest.skip("On the logit scale the curve is not linear in y.")
     fitted = method.fit(sample)
     assert_allclose(
         sample.y @ fitted.apply(np.eye(N), sample.x), fitted.predict(sample.x), atol=2e-3

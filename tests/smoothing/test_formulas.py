@@ -291,10 +291,10 @@ def test_many_periods_get_the_larger_of_their_error_and_the_methods_own(rng, err
 
 
 @pytest.mark.parametrize("phi", [0, 0.5])
-def test_correlation_takes_degrees_of_freedom_from_the_noise(phi):
+def test_the_noise_has_the_degrees_of_freedom_of_its_residuals(phi):
     x = np.arange(8.0)  # So few points give one variance for all x, and a pilot that is a line.
     fit = xs.smooth(x, x + 0.1 * zigzag(8), correlation=phi, at=[3.5])
-    freedom = (8 - USED_UP * fit.degrees_of_freedom) / (1 + phi**2)
+    freedom = 8 - USED_UP * fit.degrees_of_freedom
     assert_allclose(half_width(fit) / fit.std_errors, stats.t.ppf(0.975, freedom), rtol=STUDENT)
 
 

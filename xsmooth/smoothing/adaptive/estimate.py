@@ -18,8 +18,8 @@ from xsmooth.smoothing.working import last, rounds
 from xsmooth_backends import Array, namespace
 
 #: To allow for bias, the interval takes the error of a fit that is finer: by this share of a level
-#: for each unit of energy in the detail that the curve drops, and by at most two levels' worth.
-_FINER = 0.5
+#: times the squared energy of the detail that the curve drops, and by at most two levels.
+_FINER = 0.3
 #: Of local scoring, which starts from the pilot.
 _ROUNDS = 4
 
@@ -121,7 +121,7 @@ def _finish(
     design: KnotDesign,
 ) -> KnotFit:
     xp, ladder, (curve, serial, *_) = namespace(shrinkage), design.ladder, found.persistence
-    share = _FINER * energy
+    share = _FINER * energy * energy
     step = coarser(shrinkage, 1.0) - shrinkage
     finer = (
         shrinkage + xp.minimum(share, 1.0) * step + coarser(clamp(share - 1, 0.0, 1.0) * step, 0.0)

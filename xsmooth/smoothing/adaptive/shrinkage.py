@@ -114,7 +114,7 @@ def _sharp(ladder: Ladder, evidence: Evidence, tails: Array) -> Array:
     threshold = 1 + _GROWTH * xp.log(xp.maximum(total(ladder.dof), 1.0))
     # A detail averages about 1 / passed knots, which divides their excess kurtosis.
     threshold = threshold * (1 + _HEAVY_TAILS * tails[:, :, None] * ladder.passed)
-    above = coarser(energy, 0.0)
+    above = coarser(energy)
     lead = above * above
     threshold = threshold * (1 - _FOLLOWING * lead / (lead + 4 * threshold * threshold))
     support = xp.maximum(above, coarser(above))

@@ -56,7 +56,7 @@ def prediction_limits(
         sums, unit_x, ties = _sums(knots)
         noise = fit_variance(sums, variance_basis(unit_x, ties))
         groups.append(rows)
-        spreads.append(_read(knots.x, *noise, *take_rows((x, at, scale), rows)))
+        spreads.append(_read(knots.x, *noise[:2], *take_rows((x, at, scale), rows)))
     z = column(critical_value(level), at)
     tail = column(np.array([(1 - level) / 2]), at)
     own, spread = _squared_error(error._replace(length=None), z), join_rows(groups, spreads)

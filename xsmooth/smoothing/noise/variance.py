@@ -140,6 +140,8 @@ class Variance(NamedTuple):
     variance: Array
     #: ``(rows, 1)``: the degrees of freedom of the variance at a point.
     dof: Array
+    #: The posterior variance of its log, relative to the mean level.
+    doubt: Array = None
 
 
 def fit_variance(
@@ -155,11 +157,12 @@ def fit_variance(
 
 @compiled
 def within_the_data(noise: Variance, y: Array) -> Variance:
-    """A polynomial runs away at a far x, but nowhere is the noise larger than the range of y."""
+    """Its posterior root mean square, which is larger at a far x; but within the range of y."""
     xp = namespace(y)
     span = xp.max(y, axis=1, keepdims=True) - xp.min(y, axis=1, keepdims=True)
     most = xp.maximum((span / _SPAN) ** 2, xp.exp(average(xp.log(noise.variance))))
-    return noise._replace(variance=xp.minimum(noise.variance, most))
+    mean = noise.variance * xp.exp(noise.doubt - average(noise.doubt))
+    return noise._replace(variance=xp.minimum(mean, most))
 
 
 @compiled
@@ -181,12 +184,10 @@ def _scoring_step(squares: Array, dof: Array, basis: Basis, variance: Array) -> 
     scatter = total(((score - dof * step) / xp.maximum(1 + step, 1.0)) ** 2) / count
     error, terms = xp.maximum(scatter, 2.0) / count, functions[:, 1:, :]
     kept = _shrinkage(coefficients[:, 1:], error)
-    # The posterior mean of the variance, which is larger where its log is in doubt.
-    logs = _combined(terms, kept * coefficients[:, 1:]) + _combined(terms**2, kept * error) / 2
-    shape = xp.exp(clamp(logs, -40.0, 40.0))
+    shape = xp.exp(clamp(_combined(terms, kept * coefficients[:, 1:]), -40.0, 40.0))
     variance = shape * total(squares / shape) / count + NO_NOISE
     pooled = xp.maximum(2 / (error * (1 + total(kept))), _LEAST_DOF)
-    return Variance(variance, xp.minimum(pooled, count))
+    return Variance(variance, xp.minimum(pooled, count), _combined(terms * terms, kept * error))
 
 
 def _shrinkage(coefficients: Array, error: Array) -> Array:
