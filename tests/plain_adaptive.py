@@ -4,12 +4,12 @@ import numpy as np
 
 
 def bandwidth(level):
-    return (1 + 2**0.5 / 1e7) / 3 / 2 ** max(level - 2, 0)
+    return 1 / 3 / 2 ** max(level - 2, 0)
 
 
 def window(x, precision, level):
     """Each knot's cell centre, and the kernel between every knot and those centres."""
-    cells = np.floor(2 * x / bandwidth(level))
+    cells = np.floor(2 * (x + 2**0.5 / 70) / bandwidth(level))
     centres = np.array([np.average(x[cells == c], weights=precision[cells == c]) for c in cells])
     v = (centres - x[:, None]) / bandwidth(level)
     return v, np.maximum(1 - (v / 3) ** 2, 0) ** 3 if level >= 2 else np.ones_like(v)
@@ -41,11 +41,11 @@ def plain_keeps(x, y, variance, tails, levels):
         freedoms.append(np.maximum(np.minimum(leverage, 1) - np.minimum(coarse, 1), 0))
         passed, mass = np.minimum(leverage, 1), kernels[k].sum(axis=1)
 
-        threshold = (1 + 1.6 * np.log(max(freedoms[k].sum(), 1))) * (1 + 0.3 * tails * passed)
+        threshold = (2 + np.log(max(passed.sum(), 1))) * (1 + 0.3 * tails * passed)
         if k < 2:
             sharp.append(0 * ones)
         else:
-            threshold *= 1 - 0.5 / (1 + (2 * threshold / energies[k - 1]) ** 2)
+            threshold *= 1 - 0.7 / (1 + (3 * threshold / energies[k - 1]) ** 2)
             support = np.maximum(energies[k - 1], energies[k - 2])
             energy = np.minimum(energies[k], (2 - 1.5 * passed) * support)
             sharp.append(np.maximum(1 - (threshold / energy) ** 2, 0))

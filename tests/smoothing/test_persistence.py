@@ -73,7 +73,7 @@ def test_drawn_noise_is_as_persistent(rng):
 @pytest.mark.parametrize("n", [50, 400, 100_000])
 @pytest.mark.parametrize("even", [False, True])
 def test_no_note_on_what_is_not_there(rng, even, n):
-    samples, noted = 40 if n < 1000 else 2, 0
+    samples, noted = 100 if n < 1000 else 2, 0
     for _ in range(samples):
         x = np.linspace(0, 1, n) if even else rng.random(n)
         noted += bool(xs.smooth(x, np.sin(8 * x) + rng.normal(0, 0.5, n)).notes)
@@ -87,7 +87,7 @@ def test_twenty_years_of_a_daily_cycle(rng):
     fit = xs.smooth(times, truth + rng.normal(size=len(hours)), at=times[::173])
     assert np.std(fit.values - truth[::173]) < 0.7
     assert covered(fit, truth[::173]).mean() > 0.9
-    assert "The curve follows a cycle of about 24 hours." in fit.notes
+    assert [note[:25] for note in fit.notes] == ["The curve follows a cycle"]
 
 
 def test_the_limits_hold_a_broad_peak(rng):
@@ -114,9 +114,9 @@ def test_no_rise_that_no_row_shows():
 @pytest.mark.parametrize(
     ("package", "name", "x", "y"),
     [
-        ("Stat2Data", "Faces", "Attractive", "Partners"),
-        ("DAAG", "moths", "P", "A"),
-        ("vcdExtra", "ShakeWords", "Freq", "count"),
+        ("Stat2Data", "Faces", "Partners", "Attractive"),
+        ("DAAG", "moths", "A", "P"),
+        ("vcdExtra", "ShakeWords", "count", "Freq"),
     ],
 )
 def test_no_false_bumps(package, name, x, y):

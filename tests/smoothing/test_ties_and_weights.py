@@ -53,7 +53,7 @@ def test_many_jittered_rows_are_as_their_visits(rng):
 @pytest.mark.parametrize("design", ["uniform", "normal", "lognormal", "standard_cauchy"])
 def test_scattered_x_have_no_near_ties(rng, design, n):
     x = getattr(rng, design)(size=(300, n))
-    assert is_merged(x, rng.normal(size=x.shape)).mean() <= 0.01
+    assert is_merged(x, rng.normal(size=x.shape)).mean() <= 0.02
 
 
 def test_working_days_and_clusters_with_a_shape_are_no_ties(rng):

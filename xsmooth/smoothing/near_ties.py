@@ -11,7 +11,7 @@ from xsmooth.numerics.rows import add_in_rows, sort_rows, take_in_rows, total
 from xsmooth.numerics.soft import TINY
 from xsmooth_backends import Array, namespace
 
-#: The log likelihood ratio for two kinds of gap. Scattered x reach it about once in 10,000 samples.
+#: The log likelihood ratio for two kinds of gap. Scattered x seldom reach it.
 _CLEAR = 6.0
 #: A cluster's standard deviation is at most this share of the distance between clusters. Working
 #: days in their weeks have 1/5.

@@ -10,7 +10,14 @@ from xsmooth.smoothing.adaptive.design import KnotDesign, slopes, without_line
 from xsmooth.smoothing.adaptive.knots import Knots
 from xsmooth.smoothing.adaptive.ladder import coarser, variances
 from xsmooth.smoothing.adaptive.link import Link, stepped, working_design, working_responses
-from xsmooth.smoothing.adaptive.pilots import Assumed, Decomposed, Found, decompose, look
+from xsmooth.smoothing.adaptive.pilots import (
+    Assumed,
+    Decomposed,
+    Found,
+    decompose,
+    look,
+    look_again,
+)
 from xsmooth.smoothing.adaptive.shrinkage import blend, correlated, evidence_of, shrinkage_factors
 from xsmooth.smoothing.noise.families import Family
 from xsmooth.smoothing.noise.persistence import Persistence
@@ -60,32 +67,36 @@ class KnotFit(NamedTuple):
 def estimate(knots: Knots, design: KnotDesign, assumed: Assumed, linked: bool) -> KnotFit:
     (family, scaling, _, borrowed), (y, found) = assumed, look(knots, design, assumed)
 
-    def curve(y: Decomposed, noise: Array, design: KnotDesign) -> KnotFit:
-        ladder, tails = design.ladder, found.tails
-        of_fits, of_details = variances(ladder, noise)
-        # Working responses are far from normal in a window that expects few events.
+    def curve(y: Decomposed, noise: Array, design: KnotDesign, found: Found) -> KnotFit:
+        ladder, (of_fits, of_details) = design.ladder, variances(design.ladder, noise)
+        # Working responses have heavy tails where a window expects few events, and only there.
         of_details = of_details * (1 + of_fits) if linked else of_details
+        tails, least = 0 * found.tails if linked else found.tails, found.cycles.shrinkage
         evidence = evidence_of(ladder, y.despiked_details, of_details)
         evidence = correlated(evidence, ladder, found.persistence.curve)
-        shrinkage = shrinkage_factors(ladder, evidence, found.cycles.shrinkage, y.scale, tails)
+        shrinkage = shrinkage_factors(ladder, evidence, least, y.scale, tails)
         if borrowed is not None:
             shrinkage = toward_borrowed(shrinkage, borrowed, knots.x, ladder)
-        return _finish(shrinkage, evidence.energy, of_fits, y, found, knots, design)
+        # So much of the detail could then go unseen.
+        energy = evidence.energy + of_fits / (1 + of_fits) if linked else evidence.energy
+        return _finish(shrinkage, energy, of_fits, y, found, knots, design)
 
-    def scoring_round(eta: Array) -> KnotFit:
-        working, variance = working_design(design, eta, family)
+    def scoring_round(start: tuple[Array, Found]) -> tuple[KnotFit, Found]:
+        (eta, found), (working, variance) = start, working_design(design, start[0], family)
         responses = working_responses(eta, knots.means, family, scaling)
         line, rest = without_line(design.x, responses, working.ladder.precision)
         z = decompose(line, rest, working.ladder)
-        fit = curve(z, variance * found.dispersion.value, working)
-        return fit._replace(link=Link(stepped(eta, fit.values), eta))
+        fit = curve(z, variance * found.dispersion.value, working, found)
+        link = Link(stepped(eta, fit.values), eta)
+        fit = _on_the_scale_of_y(fit._replace(link=link), design.x, family, scaling)
+        return fit, look_again(found, fit.values, fit.shrinkage.curve, knots, working, *assumed[:2])
 
     if linked:
-        start = family.to_link(found.pilot.mean, found.dispersion.event * found.pilot.spread)
-        fit = last(rounds(start, scoring_round, lambda fit: fit.link.curve, _ROUNDS))
-        fit = _on_the_scale_of_y(fit, design.x, family, scaling)
+        event = found.dispersion.value * found.pilot.spread
+        start = family.to_link(found.pilot.mean, event), found
+        fit, _ = last(rounds(start, scoring_round, lambda a: (a[0].link.curve, a[1]), _ROUNDS))
     else:
-        fit = curve(y, found.noise.variance, design)
+        fit = curve(y, found.noise.variance, design, found)
         fit = fit._replace(values=_in_range(fit.values, family, scaling))
     if borrowed is not None and borrowed.noise is not None:
         factor, dof = with_borrowed_noise(borrowed, fit.noise, fit.dof, scaling.scale)
@@ -135,7 +146,7 @@ def _finish(
         # The levels' errors are added as if they were perfectly correlated, which they nearly are.
         error=blend(finer, xp.sqrt(of_fits)) * xp.sqrt(inflation),
         bandwidth=xp.exp(blend(shrinkage, xp.log(ladder.bandwidth))),
-        frequency=blend(finer, ladder.frequency),
+        frequency=blend((shrinkage + finer) / 2, ladder.frequency),
         event=found.dispersion.event * found.pilot.spread,
         noise=found.noise.variance * unseen / design.ties.precision * rows,
         persistence=found.persistence,

@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from xsmooth.execution.arrays import compiled, to_host, to_host_together
+from xsmooth.execution.arrays import compiled, floats, to_host, to_host_together
 from xsmooth.execution.blocks import join_rows, take_rows
 from xsmooth.inputs.point_set import PointSet
 from xsmooth.method import Curve, FittedWithStatus
 from xsmooth.numerics.rows import average
-from xsmooth.numerics.soft import ramp
 from xsmooth.smoothing.adaptive import diagnosis, reading
 from xsmooth.smoothing.adaptive.borrowing import Borrowed
 from xsmooth.smoothing.adaptive.estimate import KnotFit
@@ -190,6 +189,6 @@ def _summary(x: Array, fit: KnotFit, gap: Array) -> Array:
     xp, length = namespace(x), x[:, -1:] - x[:, :1]
     lengths = xp.exp(average(xp.log(fit.bandwidth))) * length, gap * length
     curve, interval, chance, wanders = fit.persistence
-    clear = curve.lag_one * ramp(chance, 0.5, 0.9)
+    clear = curve.lag_one * floats(chance > 0.8)
     columns = *lengths, fit.interval_trace, fit.turns, clear, wanders, *interval
     return xp.concat(xp.broadcast_arrays(*columns), axis=1)

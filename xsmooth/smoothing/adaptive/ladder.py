@@ -13,7 +13,6 @@ from xsmooth.execution.arrays import clamp, compiled, floats, indices
 from xsmooth.numerics.polynomials import powers
 from xsmooth.numerics.rows import add_in_rows, average, flat_index, summed, take_in_rows
 from xsmooth.numerics.soft import TINY
-from xsmooth.smoothing.condensing import OFF_GRID
 from xsmooth.smoothing.local.kernels import kernel_named
 from xsmooth.smoothing.local.local_polynomial import Moments, solve
 from xsmooth_backends import Array, backend_of, namespace
@@ -24,6 +23,8 @@ _KERNEL, _REACH = kernel_named("triweight"), 6
 _INTERIOR = 27 / 16
 #: Levels 0 and 1 are global. Level 2 has a third of x's range as its bandwidth.
 FIRST_LOCAL = 2
+#: Keeps the cells' ends off equally spaced x, where the least jitter would move a knot across.
+_OFFSET = 2**0.5 / 70
 #: Enough for one x that lies 10¹² median gaps from the rest.
 _MOST_LEVELS = 44
 #: Pulls slope and curvature toward 0 with this share of a knot's weight, so that a window with one
@@ -98,8 +99,8 @@ def build_ladder(x: Array, precision: Array, *, levels: int) -> Ladder:
     x, weight = (each[:, None, :] for each in xp.broadcast_arrays(x, precision))
     number = indices(levels, x)[None, :, None]
     level, local = floats(number), floats(number >= FIRST_LOCAL)
-    h = OFF_GRID / 3 * 2 ** (local * (FIRST_LOCAL - level))
-    place = xp.floor(x * (2 / h))
+    h = 2 ** (local * (FIRST_LOCAL - level)) / 3
+    place = xp.floor((x + _OFFSET) * (2 / h))
     # Only cells that hold knots are numbered, so that gaps and far outliers cost nothing.
     opens = xp.astype(place[..., 1:] > place[..., :-1], xp.int64)
     cell = xp.cumulative_sum(opens, axis=2, include_initial=True)

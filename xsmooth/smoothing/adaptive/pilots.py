@@ -121,14 +121,38 @@ def look(knots: Knots, design: KnotDesign, assumed: Assumed) -> tuple[Decomposed
         pilot, residuals = _pilot(shrinkage, y, ladder, ties, scaling)
         noise = within_the_data(fit_variance((pilot.squares, pilot.dof), basis, noise), knots.means)
 
-    tails, left = tail_weight(residuals, noise.variance), _left(persistence.curve, pilot.cut)
-    noise, squares = noise._replace(variance=noise.variance / left), pilot.squares / left
-    dispersion = dispersion_of((squares, pilot.dof), pilot.mean, event, family, scaling)
-    noise = by_family(noise, dispersion, pilot.mean, pilot.spread, family, scaling.scale)
-    return y, Found(pilot, noise, dispersion, persistence, tails, cycles._replace(shrinkage=least))
+    tails, cycles = tail_weight(residuals, noise.variance), cycles._replace(shrinkage=least)
+    noise, dispersion = _in_full(noise, pilot, persistence.curve, event, family, scaling)
+    return y, Found(pilot, noise, dispersion, persistence, tails, cycles)
 
 
-_left = compiled(Serial.above)
+def look_again(
+    found: Found,
+    values: Array,
+    shrinkage: Array,
+    knots: Knots,
+    design: KnotDesign,
+    family: Family,
+    scaling: Scaling,
+) -> Found:
+    """The dispersion about a curve on the link scale, which may fit where the pilot could not."""
+    pilot, _ = _about(values, knots.means - values, shrinkage, design.ladder, design.ties, scaling)
+    pilot, event = pilot._replace(spread=found.pilot.spread), one_event(knots.weights, family)
+    noise, dispersion = _in_full(
+        found.noise, pilot, found.persistence.curve, event, family, scaling
+    )
+    return found._replace(pilot=pilot, noise=noise, dispersion=dispersion)
+
+
+@compiled
+def _in_full(
+    noise: Variance, pilot: Pilot, serial: Serial, event: Array, family: Family, scaling: Scaling
+) -> tuple[Variance, Dispersion]:
+    """With the part of correlated noise that the pilot took, and as the family has it."""
+    left = serial.above(pilot.cut)
+    found = dispersion_of((pilot.squares / left, pilot.dof), pilot.mean, event, family, scaling)
+    noise = noise._replace(variance=noise.variance / left)
+    return by_family(noise, found, pilot.mean, pilot.spread, family, scaling.scale), found
 
 
 @compiled
@@ -148,13 +172,25 @@ def _about_a_parabola(y: Decomposed, noise: Variance) -> Array:
 
 @compiled
 def _pilot(
-    shrinkage: Array, y: Decomposed, ladder: Ladder, ties: Replicates, unit: Scaling
+    shrinkage: Array, y: Decomposed, ladder: Ladder, ties: Replicates, scaling: Scaling
 ) -> tuple[Pilot, Array]:
-    """And its residuals, as those of knots of average precision."""
-    xp = namespace(shrinkage)
-    residuals = (y.rest - summed(shrinkage, y.despiked_details)) * xp.sqrt(ties.precision)
+    values = y.line + summed(shrinkage, y.details)
+    residuals = y.rest - summed(shrinkage, y.despiked_details)
+    return _about(values, residuals, shrinkage, ladder, ties, scaling)
+
+
+@compiled
+def _about(
+    values: Array,
+    residuals: Array,
+    shrinkage: Array,
+    ladder: Ladder,
+    ties: Replicates,
+    unit: Scaling,
+) -> tuple[Pilot, Array]:
+    """And the residuals, as those of knots of average precision."""
+    xp, mean = namespace(values), unit.centre + unit.scale * values
+    residuals = residuals * xp.sqrt(ties.precision)
     taken = xp.minimum(TAKEN * blend(shrinkage, ladder.leverage), 0.98)
-    squares, dof = ties.pooled(residuals**2, 1 - taken)
-    mean, cut = unit.centre + unit.scale * (y.line + summed(shrinkage, y.details)), average(taken)
-    pilot = Pilot(mean, blend(shrinkage, ladder.spread), squares, dof, cut)
-    return pilot, residuals
+    pooled = ties.pooled(residuals**2, 1 - taken)
+    return Pilot(mean, blend(shrinkage, ladder.spread), *pooled, average(taken)), residuals

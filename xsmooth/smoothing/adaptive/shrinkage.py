@@ -18,15 +18,15 @@ from xsmooth.smoothing.adaptive.ladder import (
 from xsmooth.smoothing.noise.correlation import Serial
 from xsmooth_backends import Array, namespace
 
-#: Sharp detail stays where its energy passes 1 + this × log(the level's degrees of freedom):
-#: the more places a level has, the larger the largest that chance gives.
-_GROWTH = 1.6
+#: Sharp detail stays where its energy passes this plus the log of the level's degrees of freedom:
+#: the more places there are, the larger the largest that chance gives.
+_SHARP = 2.0
 #: Noise shows on one level and a feature on several, so energy counts up to a multiple of the most
 #: on the two levels above. It falls from the first to the second as windows shrink to single
 #: knots, where a burst of noise is as strong as above and a jump only half as strong.
 _AGREEMENT = 2.0, 0.5
 #: Below a level that stands far out, the threshold falls by up to this share.
-_FOLLOWING = 0.5
+_FOLLOWING = 0.7
 #: The threshold rises by this much for each unit of excess kurtosis in a detail.
 _HEAVY_TAILS = 0.3
 #: The likelihood is fitted where nothing is sharp, and so underrates that variance by about this.
@@ -105,18 +105,20 @@ def spectrum_of(
     sharp = _sharp_or_cycle(ladder, evidence.inflated(usual), coarser(cycle), 0 * usual[:, 0, :])
     counted = ladder.dof * (1 - sharp)
     count = total(counted * (1 - LEAST_DETAIL * of_fits / evidence.variance)) + 1e-9
-    energy = total(counted * evidence.ratio) / count + 1e-3
+    energy = total(counted * evidence.ratio) / count
+    # Far less than the noise's own variance is the error of a fit to exact data.
+    energy = xp.maximum(energy, 0.5)
     return energy[:, 1:, 0], count[:, 1:, 0], _frequency(ladder)[:, 1:, 0]
 
 
 def _sharp(ladder: Ladder, evidence: Evidence, tails: Array) -> Array:
     xp, energy = namespace(tails), evidence.energy
-    threshold = 1 + _GROWTH * xp.log(xp.maximum(total(ladder.dof), 1.0))
+    threshold = _SHARP + xp.log(xp.maximum(total(ladder.leverage), 1.0))
     # A detail averages about 1 / passed knots, which divides their excess kurtosis.
     threshold = threshold * (1 + _HEAVY_TAILS * tails[:, :, None] * ladder.passed)
     above = coarser(energy)
     lead = above * above
-    threshold = threshold * (1 - _FOLLOWING * lead / (lead + 4 * threshold * threshold))
+    threshold = threshold * (1 - _FOLLOWING * lead / (lead + 9 * threshold * threshold))
     support = xp.maximum(above, coarser(above))
     wide, narrow = _AGREEMENT
     energy = xp.minimum(energy, (wide + (narrow - wide) * ladder.passed) * support)

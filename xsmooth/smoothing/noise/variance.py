@@ -239,7 +239,9 @@ def without_lone_outliers(y: Array, line: Array, variance: Array, ties: Replicat
     xp, rest = namespace(y), y - line
     if y.shape[1] < 4:
         return rest
-    room = _LONE * xp.sqrt(variance / ties.precision)
+    around = with_ends(ties.precision)  # A precise knot may stand out by its neighbours' noise.
+    least = xp.minimum(ties.precision, xp.minimum(around[:, :-2], around[:, 2:]))
+    room = _LONE * xp.sqrt(variance / least)
     (tilted, first), (level, second) = _standing_out(rest, room), _standing_out(y, room)
     excess = clamp(tilted, xp.minimum(level, 0.0), xp.maximum(level, 0.0))
     return rest - ties.trust * excess * ramp(xp.minimum(first, second), 0.75, 1.25)
