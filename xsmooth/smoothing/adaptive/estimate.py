@@ -92,7 +92,8 @@ def estimate(knots: Knots, design: KnotDesign, assumed: Assumed, linked: bool) -
         return fit, look_again(found, fit.values, fit.shrinkage.curve, knots, working, *assumed[:2])
 
     if linked:
-        event = found.dispersion.value * found.pilot.spread
+        # Where the pilot is 0, a tenth of an event: each round can lower η by only about 1.
+        event = found.dispersion.value * found.pilot.spread / 10
         start = family.to_link(found.pilot.mean, event), found
         fit, _ = last(rounds(start, scoring_round, lambda a: (a[0].link.curve, a[1]), _ROUNDS))
     else:

@@ -24,7 +24,11 @@ from xsmooth.smoothing.inference.limits import Uncertainty
 from xsmooth.smoothing.noise.correlation import Serial
 from xsmooth.smoothing.noise.families import Family, has_link, range_factor, yes_or_no
 from xsmooth.smoothing.noise.model import Noise, NoiseTable
+from xsmooth.smoothing.noise.screen import NOTABLE
 from xsmooth_backends import Array, namespace
+
+#: Correlation is reported only at this chance, since in a short series a step passes for it.
+_SURE = 0.99
 
 
 class KnotSummary(NamedTuple):
@@ -150,6 +154,11 @@ class FittedAdaptive(FittedWithStatus):
             self.data, self.parts, self.summary.correlation, self._given
         )
 
+    @property
+    def is_correlated(self) -> np.ndarray:
+        """For each data set, whether that matters to a fit with one bandwidth."""
+        return np.maximum(self.summary.serial.lag_one, self.correlation.value) > NOTABLE
+
     @cached_property
     def _residuals(self) -> diagnosis.RowResiduals:
         return diagnosis.row_residuals(self.data, partial(self.predict, derivative=0), self.noise)
@@ -189,6 +198,6 @@ def _summary(x: Array, fit: KnotFit, gap: Array) -> Array:
     xp, length = namespace(x), x[:, -1:] - x[:, :1]
     lengths = xp.exp(average(xp.log(fit.bandwidth))) * length, gap * length
     curve, interval, chance, wanders = fit.persistence
-    clear = curve.lag_one * floats(chance > 0.8)
-    columns = *lengths, fit.interval_trace, fit.turns, clear, wanders, *interval
+    claims = (floats(chance > _SURE) * each for each in (curve.lag_one, wanders))
+    columns = *lengths, fit.interval_trace, fit.turns, *claims, *interval
     return xp.concat(xp.broadcast_arrays(*columns), axis=1)

@@ -20,7 +20,7 @@ from xsmooth_backends import Array, namespace
 
 #: Sharp detail stays where its energy passes this plus the log of the level's degrees of freedom:
 #: the more places there are, the larger the largest that chance gives.
-_SHARP = 2.0
+_SHARP = 1.6
 #: Noise shows on one level and a feature on several, so energy counts up to a multiple of the most
 #: on the two levels above. It falls from the first to the second as windows shrink to single
 #: knots, where a burst of noise is as strong as above and a jump only half as strong.

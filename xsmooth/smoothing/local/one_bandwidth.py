@@ -28,7 +28,7 @@ from xsmooth.smoothing.local.residuals import hat_trace
 from xsmooth.smoothing.noise.correlation import Serial
 from xsmooth.smoothing.noise.local_variance import local_variance
 from xsmooth.smoothing.noise.model import Noise, NoiseTable
-from xsmooth.smoothing.noise.screen import NOTABLE, screen
+from xsmooth.smoothing.noise.screen import screen
 from xsmooth.status import Status
 from xsmooth_backends import Array, namespace
 from xsmooth_backends.trees import map_leaves
@@ -73,8 +73,7 @@ class FittedSmoother(FittedLocal):
         rows = np.flatnonzero(certain | suspect)
         rows = rows if len(rows) == data.rows else padded(rows, data.backend)
         fit = FittedAdaptive(data.take(rows), take_rows(self._family, rows), correlation)
-        correlated = np.maximum(fit.summary.serial.lag_one, fit.correlation.value) > NOTABLE
-        return Dependent(fit, rows, certain[rows] | correlated)
+        return Dependent(fit, rows, certain[rows] | fit.is_correlated)
 
     @cached_property
     def noise(self) -> Noise:

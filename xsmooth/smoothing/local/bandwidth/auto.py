@@ -17,7 +17,7 @@ from xsmooth.smoothing.local.bandwidth.rule import Bandwidths, Rule, merge
 from xsmooth.smoothing.local.bandwidth.search import search_in_blocks
 from xsmooth.smoothing.local.local_polynomial import LocalModel
 from xsmooth.smoothing.noise.families import recognise
-from xsmooth.smoothing.noise.screen import NOTABLE, screen
+from xsmooth.smoothing.noise.screen import screen
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Auto(Rule):
             part = data.take(rows)
             found = FittedAdaptive(part, recognise(part, "gaussian")[0])
             cyclic = (found.summary.turns > 0) & (data.size <= MANY_CELLS)
-            piloted[rows] = (found.correlation.value > NOTABLE) | cyclic
+            piloted[rows] = found.is_correlated | cyclic
         return piloted
 
     def explain(self, model: LocalModel, weighted: bool) -> str:
