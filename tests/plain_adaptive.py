@@ -41,7 +41,7 @@ def plain_keeps(x, y, variance, tails, levels):
         freedoms.append(np.maximum(np.minimum(leverage, 1) - np.minimum(coarse, 1), 0))
         passed, mass = np.minimum(leverage, 1), kernels[k].sum(axis=1)
 
-        threshold = (1.6 + np.log(max(passed.sum(), 1))) * (1 + 0.3 * tails * passed)
+        threshold = (1.8 + np.log(max(passed.sum(), 1))) * (1 + 0.3 * tails * passed)
         if k < 2:
             sharp.append(0 * ones)
         else:

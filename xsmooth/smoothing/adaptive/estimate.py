@@ -18,7 +18,13 @@ from xsmooth.smoothing.adaptive.pilots import (
     look,
     look_again,
 )
-from xsmooth.smoothing.adaptive.shrinkage import blend, correlated, evidence_of, shrinkage_factors
+from xsmooth.smoothing.adaptive.shrinkage import (
+    blend,
+    correlated,
+    evidence_of,
+    shrinkage_factors,
+    with_summed_bias,
+)
 from xsmooth.smoothing.noise.families import Family
 from xsmooth.smoothing.noise.persistence import Persistence
 from xsmooth.smoothing.working import last, rounds
@@ -69,12 +75,24 @@ def estimate(knots: Knots, design: KnotDesign, assumed: Assumed, linked: bool) -
 
     def curve(y: Decomposed, noise: Array, design: KnotDesign, found: Found) -> KnotFit:
         ladder, (of_fits, of_details) = design.ladder, variances(design.ladder, noise)
-        # Working responses have heavy tails where a window expects few events, and only there.
-        of_details = of_details * (1 + of_fits) if linked else of_details
-        tails, least = 0 * found.tails if linked else found.tails, found.cycles.shrinkage
+        serial, least, tails, of_sums = (
+            found.persistence.curve,
+            found.cycles.shrinkage,
+            found.tails,
+            of_fits,
+        )
+        if (
+            linked
+        ):  # Working responses have heavy tails where few events are expected, and only there.
+            of_details, of_sums, tails = (
+                of_details * (1 + of_fits),
+                of_fits * (1 + of_fits),
+                0 * tails,
+            )
         evidence = evidence_of(ladder, y.despiked_details, of_details)
-        evidence = correlated(evidence, ladder, found.persistence.curve)
+        evidence = correlated(evidence, ladder, serial)
         shrinkage = shrinkage_factors(ladder, evidence, least, y.scale, tails)
+        shrinkage = with_summed_bias(ladder, shrinkage, y.despiked_details, of_sums, serial, tails)
         if borrowed is not None:
             shrinkage = toward_borrowed(shrinkage, borrowed, knots.x, ladder)
         # So much of the detail could then go unseen.

@@ -20,7 +20,7 @@ from xsmooth_backends import Array, namespace
 
 #: Sharp detail stays where its energy passes this plus the log of the level's degrees of freedom:
 #: the more places there are, the larger the largest that chance gives.
-_SHARP = 1.6
+_SHARP = 1.8
 #: Noise shows on one level and a feature on several, so energy counts up to a multiple of the most
 #: on the two levels above. It falls from the first to the second as windows shrink to single
 #: knots, where a burst of noise is as strong as above and a jump only half as strong.
@@ -78,15 +78,26 @@ def shrinkage_factors(
     """``cycle`` is the least that stays, ``scale`` the variance of y about its line, and ``tails``
     the noise's excess kurtosis."""
     xp, level = namespace(scale), level_numbers(ladder)
-    sharp = _sharp_or_cycle(ladder, evidence, cycle, tails)
+    sharp = _at_least_sharp(ladder, evidence, cycle, tails)
     counted = ladder.dof * floats(level > 0) * (1 - sharp * floats(level > FIRST_LOCAL))
     wiener = xp.maximum(_wiener(ladder, evidence, counted, scale), floats(level == 0))
     return xp.maximum(sharp, _running(xp.minimum, wiener, upward=False))
 
 
-def _sharp_or_cycle(ladder: Ladder, evidence: Evidence, cycle: Array, tails: Array) -> Array:
+@compiled
+def with_summed_bias(
+    ladder: Ladder, shrinkage: Array, details: Array, of_fits: Array, serial: Serial, tails: Array
+) -> Array:
+    """Dropped details may each be faint, and yet add up. Their sum is judged as a detail is."""
+    dropped = namespace(details).cumulative_sum((1 - shrinkage) * details, axis=1)
+    inflation = Serial(*(each[:, :, None] for each in serial)).below(ladder.band)
+    evidence = evidence_of(ladder, dropped, of_fits * inflation)
+    return _at_least_sharp(ladder, evidence, shrinkage, tails)
+
+
+def _at_least_sharp(ladder: Ladder, evidence: Evidence, least: Array, tails: Array) -> Array:
     xp = namespace(tails)
-    return _running(xp.maximum, xp.maximum(_sharp(ladder, evidence, tails), cycle), upward=True)
+    return _running(xp.maximum, xp.maximum(_sharp(ladder, evidence, tails), least), upward=True)
 
 
 @compiled
@@ -102,7 +113,7 @@ def spectrum_of(
     typical, mean = xp.exp(average(xp.log(evidence.energy))), average(evidence.energy)
     usual = xp.maximum(xp.where(answers[:, :, None] > 0, mean, typical), 1.0)
     # What is left of a cycle still shows on the next level.
-    sharp = _sharp_or_cycle(ladder, evidence.inflated(usual), coarser(cycle), 0 * usual[:, 0, :])
+    sharp = _at_least_sharp(ladder, evidence.inflated(usual), coarser(cycle), 0 * usual[:, 0, :])
     counted = ladder.dof * (1 - sharp)
     count = total(counted * (1 - LEAST_DETAIL * of_fits / evidence.variance)) + 1e-9
     energy = total(counted * evidence.ratio) / count
