@@ -22,6 +22,17 @@ CASES = {
     "outbreak": (UNIFORM, 0.2 + 30 * bell(UNIFORM, 0.6, 0.03), 1, "poisson"),
     "low counts": (UNIFORM, np.exp(1.5 * np.sin(6 * UNIFORM) - 1), 1, "poisson"),
 }
+_DOSE, _WEEK = np.linspace(0, 8, 17), np.arange(260.0)
+_SKEWED = np.sort(_RNG.gamma(2, size=1000))
+# These were drawn after the constants were fixed.
+LATER = {
+    "doses, with a floor": (_DOSE, 0.05 + 0.9 * expit(1.5 * (_DOSE - 4)), 40, "binomial"),
+    "a J of risk": (NORMAL, expit(-3 + 0.3 * NORMAL + 0.35 * NORMAL**2), 1, "binomial"),
+    "a risk that levels off": (_SKEWED, 0.6 * (1 - np.exp(-_SKEWED)), 1, "binomial"),
+    "weekly cases": (_WEEK, 5 * np.exp(np.cos(_WEEK / 20) + _WEEK / 300), 1, "poisson"),
+    "a bathtub": (AGE, 0.02 * np.exp((30 - AGE) / 4) + FORCE / 20, PERSON_YEARS / 4, "poisson"),
+    "a decay": (UNIFORM, 0.5 + 20 * np.exp(-9 * UNIFORM), 0.2 + _RNG.random(400), "poisson"),
+}
 
 
 def _scores(size, truth, values, lower, upper):
@@ -54,7 +65,7 @@ def against_gam(cases):
 
 def links(effort):
     """Squared error of the square root, over gam's."""
-    return against_gam(CASES)
+    return against_gam(CASES | LATER)
 
 
 def rates(effort):

@@ -49,7 +49,7 @@ def test_whittles_cost(rng):
     for first in range(6):
         expected = spectrum * np.average((energy / spectrum)[first:], weights=counted[first:])
         expected[:first] = np.maximum(expected, energy)[:first]
-        price = (0.085 + 6 / size) * count[:first].sum()
+        price = (0.1 + 6 / size) * count[:first].sum()
         costs.append(counted @ (np.log(expected) + energy / expected - 1) / 2 + price)
     candidate = Serial(np.array([[phi]]), np.array([[share]]))
     found = whittle(energy[None], count[None], frequency[None], candidate, size)

@@ -195,3 +195,13 @@ def test_rows_from_a_file_with_decimal_commas(smooth, frame):
     commas = frame.map(lambda each: str(each).replace(".", ","), na_action="ignore")
     smooth(commas, "--x=dose", "--y=effect", "--rows=commas.csv")
     assert pd.read_csv("commas.csv").equals(pd.read_csv("plain.csv"))
+
+
+def test_counts_with_their_exposure(smooth, frame, rng):
+    frame["years"] = rng.uniform(50, 500, 120)
+    frame["cases"] = rng.poisson(frame.years * np.exp(frame.Dose - 3))
+    smooth(frame, "--x=dose", "--y=cases", "--exposure=years", "--out=c.csv", "--rows=r.csv")
+    fit = xs.smooth("Dose", "cases", exposure="years", data=frame)
+    np.testing.assert_allclose(pd.read_csv("c.csv").fit, fit.values)
+    assert list(pd.read_csv("r.csv")) == ["Dose", "cases", "years", "fit", "residual"]
+    assert "--exposure needs numbers" in smooth(frame, "--x=dose", "--y=cases", "--exposure=day")

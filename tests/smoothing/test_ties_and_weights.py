@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import xsmooth as xs
-from smoothing_helpers import covered, mse, r_data, width
+from smoothing_helpers import covered, r_data, width
 from xsmooth.inputs.point_set import Points, PointSet
 from xsmooth.smoothing.near_ties import near_gap
 
@@ -92,8 +92,9 @@ def test_very_unequal_inverse_variances(rng):
     x = np.linspace(0, 10, 60)
     sigma = np.where(rng.random((100, 60)) < 0.3, 0.02, 0.4)
     fit = xs.smooth(x, np.sin(x) + rng.normal(0, sigma), weights=sigma**-2, at=x)
-    # mgcv has 0.045 and 0.16.
-    print(mse(fit, np.sin(x)) ** 0.5, width(fit).mean(), np.median(width(fit)))
+    # For the typical sample, within a quarter of mgcv's 0.045 and 0.16.
+    assert np.median(np.std(fit.values - np.sin(x), axis=1)) < 1.25 * 0.045
+    assert np.median(width(fit)) < 1.25 * 0.16
     assert covered(fit, np.sin(x)).mean() > 0.93
 
 

@@ -80,7 +80,7 @@ def _likeliest_split(gaps: Array) -> Array:
     unsplit = xp.min(xp.where(short < 1, cost, xp.inf), axis=1, keepdims=True)
     gain = ((unsplit - cost) * floats(long > 1.5))[:, 1:]
     most = xp.max(gain, axis=1, keepdims=True)
-    # A cluster's outermost points lie apart, so among likely splits the widest step decides.
-    step = floats(gain > 0.8 * most) * gaps[:, 1:] / (gaps[:, :-1] + TINY)
+    # A cluster's outermost points lie apart, so among likely splits a long, wide step decides.
+    step = floats(gain > 0.8 * most) * gaps[:, 1:] ** 2 / (gaps[:, :-1] + TINY)
     best = xp.argmax(step, axis=1, keepdims=True)
     return take_in_rows(gaps[:, :-1] + gaps[:, 1:], best) / 2 * floats(most > _CLEAR)

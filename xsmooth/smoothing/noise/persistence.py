@@ -32,7 +32,7 @@ _SWINGS = 6.0
 #: The quickest moves of a walk are taken as AR(1) noise of this φ, so that it is not traced.
 _OF_A_WALK = 0.7
 #: What the curve pays in (1) for each degree of freedom that it takes, and for all of them.
-_PRICE, _SHARE = 0.085, 6.0
+_PRICE, _SHARE = 0.1, 6.0
 #: A band counts for at most these degrees of freedom, since its energy is known only to about 10%.
 _MOST_DOF = 200
 
