@@ -49,7 +49,8 @@ def plain_keeps(x, y, variance, tails, levels):
             support = np.maximum(energies[k - 1], energies[k - 2])
             energy = np.minimum(energies[k], (2 - 1.5 * passed) * support)
             sharp.append(np.maximum(1 - (threshold / energy) ** 2, 0))
-        width = (32 / 35 * 2.0 ** (2 - k) + mass / len(x) * 2 ** max(2 - k, 0)) / 2
+        halving = 2.0 ** (2 - k if k >= 2 else 1 - k / 2)
+        width = (32 / 35 * halving + mass / len(x) * max(halving, 1)) / 2
         gains.append(width**4 * np.mean(y**2) / noise)
 
     sharp = np.maximum.accumulate(sharp[::-1])[::-1]
@@ -58,7 +59,8 @@ def plain_keeps(x, y, variance, tails, levels):
         counted = freedoms[k] * (1 - sharp[k] * (k > 2))
         spread = 1 + np.exp(log_s + counted @ np.log(gains[k]) / (counted.sum() + 1e-12))
         cost += (counted.sum() * np.log(spread) + counted @ ratios[k] / spread) / 2
-    signal = 5 * np.exp(np.average(log_s, weights=np.exp(cost.min() - cost))) * np.array(gains)
+    root = np.average(np.exp(log_s / 2), weights=np.exp(cost.min() - cost))
+    signal = 2 * root**2 * np.array(gains)
     gentle = np.minimum.accumulate([ones, *(signal / (1 + signal))[1:]])
     return np.maximum(sharp, gentle)
 

@@ -203,5 +203,5 @@ def test_counts_with_their_exposure(smooth, frame, rng):
     smooth(frame, "--x=dose", "--y=cases", "--exposure=years", "--out=c.csv", "--rows=r.csv")
     fit = xs.smooth("Dose", "cases", exposure="years", data=frame)
     np.testing.assert_allclose(pd.read_csv("c.csv").fit, fit.values)
-    assert list(pd.read_csv("r.csv")) == ["Dose", "cases", "years", "fit", "residual"]
+    np.testing.assert_allclose(pd.read_csv("r.csv").residual, fit.residuals)
     assert "--exposure needs numbers" in smooth(frame, "--x=dose", "--y=cases", "--exposure=day")

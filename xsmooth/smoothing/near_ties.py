@@ -43,8 +43,9 @@ def cluster_means(values: Array, weights: Array | None, cluster: Array) -> Array
 
 @compiled
 def _near_gap(points: Points) -> Array:
-    xp, x = namespace(points.x), points.x - points.x[:, :1]
-    near = _likeliest_split(sort_rows(gaps_between(points.x)))
+    xp, length = namespace(points.x), points.x[:, -1:] - points.x[:, :1]
+    x = (points.x - points.x[:, :1]) / length
+    near = length * _likeliest_split(sort_rows(gaps_between(points.x) / length))
     cluster = clusters(points.x, near)
     weights = xp.ones_like(x) if points.weights is None else points.weights
     present, count = floats(weights > 0), floats(cluster[:, -1:]) + 1

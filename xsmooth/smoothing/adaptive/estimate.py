@@ -31,8 +31,8 @@ from xsmooth.smoothing.working import last, rounds
 from xsmooth_backends import Array, namespace
 
 #: To allow for bias, the interval takes the error of a fit that is finer: by this share of a level
-#: times the squared energy of the detail that the curve drops, and by at most two levels.
-_FINER = 0.3
+#: times the squared energies of the two details that the curve drops next; at most two levels.
+_FINER = 0.1
 #: Of local scoring, which starts from the pilot.
 _ROUNDS = 4
 
@@ -151,7 +151,8 @@ def _finish(
     design: KnotDesign,
 ) -> KnotFit:
     xp, ladder, (curve, serial, *_) = namespace(shrinkage), design.ladder, found.persistence
-    share = _FINER * energy * energy
+    following = xp.concat([energy[:, 1:, :], energy[:, -1:, :]], axis=1)
+    share = _FINER * (2 * energy * energy + following * following)
     step = coarser(shrinkage, 1.0) - shrinkage
     finer = (
         shrinkage + xp.minimum(share, 1.0) * step + coarser(clamp(share - 1, 0.0, 1.0) * step, 0.0)
@@ -165,7 +166,7 @@ def _finish(
         # The levels' errors are added as if they were perfectly correlated, which they nearly are.
         error=blend(finer, xp.sqrt(of_fits)) * xp.sqrt(inflation),
         bandwidth=xp.exp(blend(shrinkage, xp.log(ladder.bandwidth))),
-        frequency=blend((shrinkage + finer) / 2, ladder.frequency),
+        frequency=blend(finer, ladder.frequency),
         event=found.dispersion.event * found.pilot.spread,
         noise=found.noise.variance * unseen / design.ties.precision * rows,
         persistence=found.persistence,

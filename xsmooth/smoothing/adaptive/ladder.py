@@ -122,7 +122,7 @@ def build_ladder(x: Array, precision: Array, *, levels: int) -> Ladder:
     fit = kernel * (constant + v * (slope + v * bend))
     above = _coarser_weights(fit, cell, window, members) * floats(number > 0)
     leverage, passed = (xp.minimum(row[0] * each, 1.0) for each in (weight, typical))
-    edge, halving = row[0] * design[0] / _INTERIOR, 2 ** (FIRST_LOCAL - level)
+    edge, halving = row[0] * design[0] / _INTERIOR, 2 ** ((FIRST_LOCAL - level) / (2 - local))
     return Ladder(
         precision,
         bandwidth=xp.where(number < FIRST_LOCAL, 1 - level / 3, h),

@@ -30,7 +30,7 @@ _FOLLOWING = 0.7
 #: The threshold rises by this much for each unit of excess kurtosis in a detail.
 _HEAVY_TAILS = 0.3
 #: The likelihood is fitted where nothing is sharp, and so underrates that variance by about this.
-_UNDERRATED = 5.0
+_UNDERRATED = 2.0
 
 
 class Evidence(NamedTuple):
@@ -141,7 +141,7 @@ def _sharp(ladder: Ladder, evidence: Evidence, tails: Array) -> Array:
 def _wiener(ladder: Ladder, evidence: Evidence, counted: Array, scale: Array) -> Array:
     """Wiener factors for a signal of variance s × width⁴, as a cubic spline assumes.
 
-    log s is its posterior mean, given the ``counted`` degrees of freedom of each detail.
+    √s is its posterior mean, given the ``counted`` degrees of freedom of each detail.
     """
     xp = namespace(scale)
     gain = (ladder.width * ladder.width) ** 2 * (scale[:, :, None] / evidence.variance)
@@ -152,7 +152,8 @@ def _wiener(ladder: Ladder, evidence: Evidence, counted: Array, scale: Array) ->
     log_s = (floats(indices(37, scale)) - 12)[None, :, None]
     spread = 1 + xp.exp(log_s) * xp.exp(log_gain)
     cost = total(count * (xp.log(spread) + ratio / spread)) / 2
-    signal = gain * (_UNDERRATED * xp.exp(xp.sum(chances(cost) * log_s, axis=1, keepdims=True)))
+    root = xp.sum(chances(cost) * xp.exp(log_s / 2), axis=1, keepdims=True)
+    signal = gain * (_UNDERRATED * root * root)
     return signal / (1 + signal)
 
 

@@ -63,7 +63,7 @@ class FittedSmoother(FittedLocal):
         data, correlation = self._data, self._method.correlation
         certain, suspect = to_host(self._family.bounded)[:, 0] > 0, data.per_row(False)
         for some, part in self._sample.without_absent():
-            tied, suspect[some] = screen(part.point_set, correlation)
+            tied, suspect[some], _ = screen(part.point_set, correlation)
             # So few points, or so narrow a window, may leave a fit no residuals.
             traces = self.bandwidth[some] < part.point_set.gaps.median
             certain[some] |= tied | traces | (part.point_set.size < _FEW_POINTS)

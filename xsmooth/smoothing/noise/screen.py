@@ -1,7 +1,7 @@
 """Rows that are not independent: a quick screen, so that plain data are spared the adaptive fit."""
 
 from math import pi, sqrt
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,22 +24,28 @@ _REACH = 8
 _LONG = 500
 
 
-def screen(
-    data: PointSet, correlation: float | str, *next_ones: Any
-) -> tuple[np.ndarray, np.ndarray]:
-    """Which data sets have tied or nearly tied x, and which may have correlated errors.
+class Screened(NamedTuple):
+    """For each data set: whether its x are tied or nearly so, whether its errors may be correlated,
+    and whether that shows in neighbouring rows, as a fast cycle would."""
 
-    For ``next_ones``, see `PointSet.read`.
-    """
+    tied: np.ndarray
+    suspect: np.ndarray
+    in_neighbours: np.ndarray
+
+
+def screen(data: PointSet, correlation: float | str, *next_ones: Any) -> Screened:
+    """For ``next_ones``, see `PointSet.read`."""
     tied, crowded, rho, slow = data.read(_screened, *next_ones).T
     tied = tied + (0 if data.circle is None else to_host(data.circle.step)[:, 0])
     # The running mean lowers the correlation of independent errors by 1 / its length.
-    clear = (slow > 0) | (rho + 1 / (2 * _REACH + 1) > max(2 / sqrt(data.size), NOTABLE / 2))
+    quick = rho + 1 / (2 * _REACH + 1) > max(2 / sqrt(data.size), NOTABLE / 2)
+    clear = quick | (slow > 0)
     if (rows := np.flatnonzero((clear | (crowded > 0)) & (tied == 0))).size:
         rows = padded(rows, data.backend, data.rows)
         tied[rows] = condense(data.take(rows)).data.read(near_gap)[:, 0]
     varies = data.per_row(data.extent.width > 0)
-    return varies & (tied > 0), varies & (clear if correlation == "auto" else correlation != 0)
+    suspect = clear if correlation == "auto" else correlation != 0
+    return Screened(varies & (tied > 0), varies & suspect, quick)
 
 
 def _screened(data: PointSet) -> Array:

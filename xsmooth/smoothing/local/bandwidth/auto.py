@@ -50,14 +50,14 @@ class Auto(Rule):
     def _needs_pilot(self, data: PointSet, model: LocalModel, next_ones: list[Any]) -> np.ndarray:
         if model.derivative:
             return data.per_row(data.extent.width > 0)
-        piloted, suspect = screen(data, self.correlation, *next_ones)
+        piloted, suspect, in_neighbours = screen(data, self.correlation, *next_ones)
         if self.correlation != "auto":
             return piloted | suspect
         if (suspect & ~piloted).any():
             rows = padded(np.flatnonzero(suspect & ~piloted), data.backend, data.rows)
             part = data.take(rows)
             found = FittedAdaptive(part, recognise(part, "gaussian")[0])
-            cyclic = (found.summary.turns > 0) & (data.size <= MANY_CELLS)
+            cyclic = in_neighbours[rows] & (found.summary.turns > 0) & (data.size <= MANY_CELLS)
             piloted[rows] = found.is_correlated | cyclic
         return piloted
 
