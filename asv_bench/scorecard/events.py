@@ -24,14 +24,23 @@ CASES = {
 }
 _DOSE, _WEEK = np.linspace(0, 8, 17), np.arange(260.0)
 _SKEWED = np.sort(_RNG.gamma(2, size=1000))
-# These were drawn after the constants were fixed.
-LATER = {
+CASES |= {
     "doses, with a floor": (_DOSE, 0.05 + 0.9 * expit(1.5 * (_DOSE - 4)), 40, "binomial"),
     "a J of risk": (NORMAL, expit(-3 + 0.3 * NORMAL + 0.35 * NORMAL**2), 1, "binomial"),
     "a risk that levels off": (_SKEWED, 0.6 * (1 - np.exp(-_SKEWED)), 1, "binomial"),
     "weekly cases": (_WEEK, 5 * np.exp(np.cos(_WEEK / 20) + _WEEK / 300), 1, "poisson"),
     "a bathtub": (AGE, 0.02 * np.exp((30 - AGE) / 4) + FORCE / 20, PERSON_YEARS / 4, "poisson"),
     "a decay": (UNIFORM, 0.5 + 20 * np.exp(-9 * UNIFORM), 0.2 + _RNG.random(400), "poisson"),
+}
+_SIZE, _HOUR = np.sort(_RNG.lognormal(0, 0.5, 600)), np.arange(96.0)
+# These were drawn after the constants were fixed.
+LATER = {
+    "maturity by size": (_SIZE, expit(6 * np.log(_SIZE)), 1, "binomial"),
+    "turnout by age": (AGE, 0.8 - ((AGE - 62) / 55) ** 2, PERSON_YEARS // 100 + 3, "binomial"),
+    "a learning curve": (_WEEK, 0.95 - 0.6 * np.exp(-_WEEK / 50), 4, "binomial"),
+    "two rush hours": (_HOUR, 3 + 20 * bell(_HOUR, 32, 5) + 14 * bell(_HOUR, 70, 8), 1, "poisson"),
+    "accidents by size": (_SIZE, 0.8 * _SIZE**1.5, _RNG.uniform(0.3, 2, 600), "poisson"),
+    "a campaign": (_WEEK, 8 - 4 * expit((_WEEK - 150) / 12), 1, "poisson"),
 }
 
 

@@ -119,6 +119,12 @@ def shapes(effort):
     x = np.linspace(0, 1, 500)
     truth = np.sin(2 * x - 1) + 2 * np.exp(-16 * (x - 0.5) ** 2)
     yield "a broad peak", _judged(x, truth, truth + rng.normal(size=(rows, 500)))
+    for turns in 1, 2, 4:
+        truth = 0.6 * np.sin(2 * np.pi * turns * x + 1)
+        yield (
+            f"a faint wave of {turns}",
+            _judged(x, truth, truth + rng.normal(size=(2 * rows, 500))),
+        )
     truth = bell(x, 0.5, 0.04)
     yield "a faint peak", _judged(x, truth, truth + rng.normal(size=(rows, 500)))
     x = np.arange(1.0, 41)

@@ -14,7 +14,9 @@ from xsmooth_backends import Array, namespace
 #: sunspots'; and at least the taper's own 1.5 turns.
 _BAND, _LEAST_BAND = 0.18, 1.5
 #: Slower cycles are found as any other curve is. With fewer knots a turn, only tracing follows one.
-_LEAST_TURNS, _LEAST_KNOTS = 4.5, 4.6
+_LEAST_TURNS, _LEAST_KNOTS = 2.7, 4.6
+#: A few swings are followed, but not yet called a cycle.
+_LEAST_NAMED = 4.5
 #: At this many times its sides, a band holds more than the noise that following it lets in. Chance
 #: raises a narrow band further: by the second number over its reach.
 _WORTH_FOLLOWING, _CHANCE = 4.0, 9.0
@@ -54,7 +56,7 @@ def _bands(residuals: Array) -> tuple[Array, Array, Array]:
 
 
 def _strongest(band: Array, centre: Array, strength: Array) -> Array:
-    named = floats(strength > 0.5)
+    named = floats((strength > 0.5) & (centre > _LEAST_NAMED))
     return take_in_rows(centre * named, namespace(band).argmax(band * named, axis=1, keepdims=True))
 
 

@@ -32,7 +32,7 @@ from xsmooth_backends import Array, namespace
 
 #: To allow for bias, the interval takes the error of a fit that is finer: by this share of a level
 #: times the squared energies of the two details that the curve drops next; at most two levels.
-_FINER = 0.1
+_FINER = 0.09
 #: Of local scoring, which starts from the pilot.
 _ROUNDS = 4
 
@@ -166,7 +166,7 @@ def _finish(
         # The levels' errors are added as if they were perfectly correlated, which they nearly are.
         error=blend(finer, xp.sqrt(of_fits)) * xp.sqrt(inflation),
         bandwidth=xp.exp(blend(shrinkage, xp.log(ladder.bandwidth))),
-        frequency=blend(finer, ladder.frequency),
+        frequency=blend(shrinkage + step / 2, ladder.frequency),
         event=found.dispersion.event * found.pilot.spread,
         noise=found.noise.variance * unseen / design.ties.precision * rows,
         persistence=found.persistence,

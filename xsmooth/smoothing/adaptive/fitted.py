@@ -28,7 +28,7 @@ from xsmooth.smoothing.noise.screen import NOTABLE
 from xsmooth_backends import Array, namespace
 
 #: Correlation is reported only at this chance, since in a short series a step passes for it.
-_SURE = 0.95
+_SURE = 0.8
 
 
 class KnotSummary(NamedTuple):

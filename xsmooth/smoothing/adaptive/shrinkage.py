@@ -80,7 +80,12 @@ def shrinkage_factors(
     xp, level = namespace(scale), level_numbers(ladder)
     sharp = _at_least_sharp(ladder, evidence, cycle, tails)
     counted = ladder.dof * floats(level > 0) * (1 - sharp * floats(level > FIRST_LOCAL))
-    wiener = xp.maximum(_wiener(ladder, evidence, counted, scale), floats(level == 0))
+    count = total(counted) + 1e-12
+    mean = xp.vecdot(counted, evidence.ratio)[:, :, None] / count
+    wiener = xp.maximum(_wiener(ladder, evidence, counted, count, mean, scale), floats(level == 0))
+    # A faint wave stands out only in the whole of its level. The finest would trace the knots.
+    whole = _beyond(mean + 1e-9, _SHARP + 2 / count) * floats((level > 1) & (ladder.band < 0.4))
+    sharp = xp.maximum(sharp, _running(xp.maximum, whole, upward=True))
     return xp.maximum(sharp, _running(xp.minimum, wiener, upward=False))
 
 
@@ -133,22 +138,25 @@ def _sharp(ladder: Ladder, evidence: Evidence, tails: Array) -> Array:
     support = xp.maximum(above, coarser(above))
     wide, narrow = _AGREEMENT
     energy = xp.minimum(energy, (wide + (narrow - wide) * ladder.passed) * support)
-    return xp.maximum(1 - (threshold / energy) ** 2, 0.0) * floats(
-        level_numbers(ladder) >= FIRST_LOCAL
-    )
+    return _beyond(energy, threshold) * floats(level_numbers(ladder) >= FIRST_LOCAL)
 
 
-def _wiener(ladder: Ladder, evidence: Evidence, counted: Array, scale: Array) -> Array:
+def _beyond(energy: Array, threshold: Array) -> Array:
+    return namespace(energy).maximum(1 - (threshold / energy) ** 2, 0.0)
+
+
+def _wiener(
+    ladder: Ladder, evidence: Evidence, counted: Array, count: Array, mean: Array, scale: Array
+) -> Array:
     """Wiener factors for a signal of variance s × width⁴, as a cubic spline assumes.
 
-    √s is its posterior mean, given the ``counted`` degrees of freedom of each detail.
+    √s is its posterior mean, given the ``counted`` degrees of freedom of each detail, and each
+    level's ``count`` of them and ``mean`` ratio.
     """
     xp = namespace(scale)
     gain = (ladder.width * ladder.width) ** 2 * (scale[:, :, None] / evidence.variance)
-    count = xp.sum(counted, axis=2)[:, None, :] + 1e-12
-    log_gain, ratio = (
-        xp.vecdot(counted, each)[:, None, :] / count for each in (xp.log(gain), evidence.ratio)
-    )
+    log_gain = xp.vecdot(counted, xp.log(gain))[:, :, None] / count
+    log_gain, count, ratio = (xp.matrix_transpose(each) for each in (log_gain, count, mean))
     log_s = (floats(indices(37, scale)) - 12)[None, :, None]
     spread = 1 + xp.exp(log_s) * xp.exp(log_gain)
     cost = total(count * (xp.log(spread) + ratio / spread)) / 2

@@ -80,7 +80,7 @@ def fit_persistence(
     cost = cost + floats(kind > 0) * (log(_STEPS) + _ODDS + odds)
     curve = chances(cost + _WALK_ODDS * floats(is_walk))
     interval = chances(cost)
-    found = 1 - curve[:, :1], total(curve * floats(is_walk))
+    found = 1 - interval[:, :1], total(curve * floats(is_walk))
     return Persistence(typical(noise, curve), typical(noise, interval), *found)
 
 
