@@ -209,7 +209,8 @@ def test_dates_labels_and_pickling(rng):
 
 
 def test_it_is_a_method_everywhere(rng, tmp_path):
-    x, y = draw(rng, "plain")
+    x = rng.uniform(size=90)
+    y = np.sin(5 * x) + rng.normal(0, 0.2, 90)
     model = MethodRegressor(xs.Adaptive()).fit(x[:, None], y)
     np.testing.assert_allclose(model.predict(x[:, None]), xs.smooth(x, y, at=x).values)
     scores = xs.cross_validate(x, y, {"adaptive": xs.Adaptive(), "line": xs.Linear()}, folds=5)

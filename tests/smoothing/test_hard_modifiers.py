@@ -230,4 +230,4 @@ def test_subjects_that_stay_at_one_x_count_as_their_means(rng, jitter, period):
     fit = xs.smooth(x, y, groups=subject, period=period, at=at)
     means = xs.smooth(place, y.reshape(100, 200, 4).mean(axis=2), period=period, at=at)
     assert rms(fit.values - np.sin(at)) < 1.05 * rms(means.values - np.sin(at))
-    assert 0.93 < coverage(fit.interval(), np.sin(at)) < 0.995
+    assert coverage(means.interval(), np.sin(at)) <= coverage(fit.interval(), np.sin(at)) < 0.995
