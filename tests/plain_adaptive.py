@@ -54,12 +54,15 @@ def plain_keeps(x, y, variance, tails, levels):
         gains.append(width**4 * np.mean(y**2) / noise)
 
     sharp = np.maximum.accumulate(sharp[::-1])[::-1]
-    log_s, cost, whole = np.arange(-12.0, 25), 0, np.zeros((levels, 1))
+    log_s, cost, whole = np.arange(-12.0, 25), 0, np.zeros((levels, len(x)))
     for k in range(1, levels):
         counted = freedoms[k] * (1 - sharp[k] * (k > 2))
-        if k > 1 and np.log(np.minimum(own_weights(x, k), 1)).mean() < np.log(0.4):
+        if k > 1:
             mean, count = np.average(ratios[k], weights=counted), counted.sum()
-            whole[: k + 1] = np.maximum(whole[: k + 1], 1 - ((1.8 + 2 / count) / mean) ** 2)
+            whole[: k + 1] = np.maximum(
+                whole[: k + 1],
+                max(1 - ((1.8 + 2 / count) / mean) ** 2, 0) * (1 - 2 * own_weights(x, k)),
+            )
         spread = 1 + np.exp(log_s + counted @ np.log(gains[k]) / (counted.sum() + 1e-12))
         cost += (counted.sum() * np.log(spread) + counted @ ratios[k] / spread) / 2
     root = np.average(np.exp(log_s / 2), weights=np.exp(cost.min() - cost))

@@ -27,10 +27,12 @@ _SHARP = 1.8
 _AGREEMENT = 2.0, 0.5
 #: Below a level that stands far out, the threshold falls by up to this share.
 _FOLLOWING = 0.7
-#: The threshold rises by this much for each unit of excess kurtosis in a detail.
+#: The threshold rises by this much for each unit of `tail_weight` in a detail.
 _HEAVY_TAILS = 0.3
 #: The likelihood is fitted where nothing is sharp, and so underrates that variance by about this.
 _UNDERRATED = 2.0
+#: A window of fewer knots than this shows an outlier sooner than a bias.
+_FEW_KNOTS = 15
 
 
 class Evidence(NamedTuple):
@@ -83,8 +85,12 @@ def shrinkage_factors(
     count = total(counted) + 1e-12
     mean = xp.vecdot(counted, evidence.ratio)[:, :, None] / count
     wiener = xp.maximum(_wiener(ladder, evidence, counted, count, mean, scale), floats(level == 0))
-    # A faint wave stands out only in the whole of its level. The finest would trace the knots.
-    whole = _beyond(mean + 1e-9, _SHARP + 2 / count) * floats((level > 1) & (ladder.band < 0.4))
+    # A faint wave stands out only in the whole of its level. Few knots would be traced.
+    whole = (
+        _beyond(mean + 1e-9, _SHARP + 2 / count)
+        * floats(level > 1)
+        * xp.maximum(1 - 2 * ladder.passed, 0.0)
+    )
     sharp = xp.maximum(sharp, _running(xp.maximum, whole, upward=True))
     return xp.maximum(sharp, _running(xp.minimum, wiener, upward=False))
 
@@ -96,7 +102,7 @@ def with_summed_bias(
     """Dropped details may each be faint, and yet add up. Their sum is judged as a detail is."""
     dropped = namespace(details).cumulative_sum((1 - shrinkage) * details, axis=1)
     inflation = Serial(*(each[:, :, None] for each in serial)).below(ladder.band)
-    evidence = evidence_of(ladder, dropped, of_fits * inflation)
+    evidence = evidence_of(ladder, dropped, of_fits * inflation * (1 + _FEW_KNOTS * ladder.passed))
     return _at_least_sharp(ladder, evidence, shrinkage, tails)
 
 

@@ -264,6 +264,6 @@ def _standing_out(y: Array, room: Array) -> tuple[Array, Array]:
 
 @compiled
 def tail_weight(residuals: Array, variance: Array) -> Array:
-    """Their kurtosis beyond what a normal sample shows by chance."""
+    """Their kurtosis less 2. So even normal ones have some, as real noise nearly always does."""
     squares = residuals * residuals / variance
-    return clamp(average(squares * squares) / (average(squares) ** 2 + TINY) - 3.5, 0.0, 30.0)
+    return clamp(average(squares * squares) / (average(squares) ** 2 + TINY) - 2, 0.0, 30.0)
