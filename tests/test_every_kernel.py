@@ -59,6 +59,10 @@ def adaptive(rng, to_device):
     for options in {}, {"bandwidth": "auto", "family": "binomial"}:
         fit = xs.smooth(x.round(1), rng.uniform(size=60) < x, **options)
         yield from (fit.interval()[1], len(fit.notes))
+    visit = np.arange(12).repeat(5) + rng.normal(0, 1e-3, 60)
+    yield xs.smooth(visit, rng.poisson(9 + visit), exposure=3, derivative=2).values
+    hours = np.arange(33_000.0)
+    yield xs.smooth(hours, np.sin(hours / 2), at=[9]).values
     # Data sets of several shapes, of which only some have ties.
     x = np.vstack([x, x, x**2, x.round(1), x.round(1), x.round(1)])
     y = np.sin(6 * x) + rng.normal(0, 0.2, x.shape)

@@ -163,3 +163,39 @@ def test_every_backend_agrees_with_numpy(backend, rng):
     found = xs.smooth(AGE, deaths, exposure=YEARS).interval()
     with xs.use_backend("numpy"):
         assert_allclose(found, xs.smooth(AGE, deaths, exposure=YEARS).interval(), rtol=1e-8)
+
+
+@pytest.mark.parametrize("far", [10, 100])
+def test_a_far_x_does_not_lift_a_rate(rng, far):
+    x = np.r_[np.linspace(0, 1, 199), far]
+    fit = xs.smooth(x, rng.poisson(0.1, (20, 200)), family="poisson", at=[0.5])
+    assert fit.values.mean() == pytest.approx(0.1, rel=0.25)
+
+
+def test_a_rate_does_not_soar_across_a_gap():
+    x = np.r_[np.linspace(0, 1, 79), 100]
+    y = np.round(3 * np.exp(np.sin(7 * x)))
+    y[-4:-1] = 6, 9, 13
+    assert xs.smooth(x, y, family="poisson").values.max() < 1.5 * y.max()
+
+
+@pytest.mark.parametrize(("level", "family"), [(0, "auto"), (1, "auto"), (2, "poisson")])
+def test_a_constant_with_weights_has_limits(level, family):
+    x = np.linspace(0, 1, 40)
+    fit = xs.smooth(x, 0 * x + level, weights=1 + x, family=family)
+    assert_allclose(fit.values, level)
+    assert width(fit).min() > 0.05
+
+
+def test_two_doses_that_separate():
+    x = np.repeat([0.0, 1], 50)
+    assert width(xs.smooth(x, x)).max() < 0.1
+
+
+def test_doses_that_rise_by_factors(rng):
+    dose, p = np.array([0, 1, 3, 10, 30, 100]), np.array([0.01, 0.05, 0.25, 0.8, 0.95, 0.99])
+    fit = xs.smooth(dose.repeat(20), rng.random((60, 120)) < p.repeat(20), at=dose)
+    print(covered(fit, p).mean(0))
+    dose, mean = 3.0 ** np.arange(11), np.geomspace(0.3, 1e6, 11)
+    fit = xs.smooth(dose.repeat(20), rng.poisson(mean.repeat(20)), family="poisson", at=dose)
+    print(fit.values / mean)

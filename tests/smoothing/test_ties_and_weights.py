@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import xsmooth as xs
-from smoothing_helpers import covered, r_data, width
+from smoothing_helpers import covered, mse, r_data, width
 from xsmooth.inputs.point_set import Points, PointSet
 from xsmooth.smoothing.near_ties import near_gap
 
@@ -103,3 +103,9 @@ def test_sampling_weights_are_no_correlation(rng):
     y = np.sin(5 * x) + rng.normal(0, 0.3, (60, 300))
     found = xs.Adaptive().fit(xs.Sample(x, y, weights / weights.max())).diagnostics
     assert np.mean(found["correlation"] > 0.15) <= 0.05
+
+
+def test_a_steep_curve_within_loose_clusters_is_followed(rng):
+    x = (np.arange(10)[:, None] + 0.4 * rng.random((10, 10))).ravel()
+    fit = xs.smooth(x, 3 * np.sin(2 * x) + rng.normal(0, 0.05, 100), at=x)
+    assert mse(fit, 3 * np.sin(2 * x)) < 0.05**2

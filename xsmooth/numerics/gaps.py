@@ -13,6 +13,7 @@ class Gaps(NamedTuple):
     widest: Array
     median: Array
     number: Array
+    least: Array
 
 
 def gaps_between(x: Array) -> Array:
@@ -29,4 +30,5 @@ def describe_gaps(x: Array) -> Gaps:
     gaps = sort_rows(gaps_between(x))
     number = xp.sum(xp.astype(gaps > 0, xp.int64), axis=1, keepdims=True)
     median = take_in_rows(gaps, gaps.shape[1] - 1 - number // 2)
-    return Gaps(gaps[:, -1], median[:, 0], number[:, 0])
+    least = take_in_rows(gaps, gaps.shape[1] - xp.maximum(number, 1))
+    return Gaps(gaps[:, -1], median[:, 0], number[:, 0], least[:, 0])

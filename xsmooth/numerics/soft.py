@@ -12,6 +12,11 @@ def ramp(value: Array, start: float, stop: float) -> Array:
     return clamp((value - start) * (1 / (stop - start)), 0.0, 1.0)
 
 
+def passes(value: Array, threshold: Array | float) -> Array:
+    """From 0 at a quarter below the ``threshold`` to 1 at a quarter above it."""
+    return ramp(value / threshold, 0.75, 1.25)
+
+
 def chances(cost: Array) -> Array:
     """Posterior probabilities along axis 1, from minus their logarithms up to a constant."""
     xp = namespace(cost)

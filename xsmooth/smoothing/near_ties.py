@@ -7,7 +7,7 @@ ones count as ties if that is clear, the clusters are tight, and y has no shape 
 from xsmooth.execution.arrays import compiled, floats
 from xsmooth.inputs.point_set import Points, PointSet, mean_response
 from xsmooth.numerics.gaps import describe_gaps, gaps_between
-from xsmooth.numerics.rows import add_in_rows, sort_rows, take_in_rows, total
+from xsmooth.numerics.rows import add_in_rows, search_in_rows, sort_rows, take_in_rows, total
 from xsmooth.numerics.soft import TINY
 from xsmooth_backends import Array, namespace
 
@@ -57,15 +57,38 @@ def _near_gap(points: Points) -> Array:
     tight = tight & (2 * largest <= total(present))
 
     y = mean_response(points.sums, points.weights)
-    means = cluster_means(y, weights, cluster)
+    return near * floats(tight & _has_no_shape(x - centres, y, weights, centres, cluster))
+
+
+def _has_no_shape(
+    offsets: Array, y: Array, weights: Array, centres: Array, cluster: Array
+) -> Array:
+    """Whether y varies within clusters as between neighbours, and slopes as their means do."""
+    xp, size, means = namespace(y), y.shape[1], cluster_means(y, weights, cluster)
+    rows, count = total(floats(weights > 0)), floats(cluster[:, -1:]) + 1
+    gaps, inside = offsets[:, 1:] - offsets[:, :-1], floats(cluster[:, 1:] == cluster[:, :-1])
+    # The shorter gaps show the noise with the least of the curve's slope.
+    short = floats(gaps <= 1.01 * total(inside * gaps) / (total(inside) + TINY))
     left, right = weights[:, :-1], weights[:, 1:]
-    paired = floats(cluster[:, 1:] == cluster[:, :-1]) * left * right / (left + right + TINY)
+    paired = inside * short * left * right / (left + right + TINY)
     pairs = total(floats(paired > 0)) + TINY
-    noise = total(paired * (y[:, 1:] - y[:, :-1]) ** 2) / pairs
-    steps = total((means[:, 1:] - means[:, :-1]) ** 2) / count * (total(weights) / total(present))
-    # The margins are for chance, for clusters too small to have a shape, and for the curve's slope.
-    allowed = noise * (1 + 5 / xp.sqrt(pairs) + 3 * count / total(present)) + _TIGHT * steps
-    return near * floats(tight & (total(weights * (y - means) ** 2) / spare <= allowed))
+    noise = total(paired * (y[:, 1:] - y[:, :-1]) ** 2) / pairs + 1e-9
+    within = total(weights * (y - means) ** 2) / (rows - count + TINY)
+
+    before = xp.maximum(search_in_rows(cluster, cluster) - 1, 0)
+    after = xp.minimum(search_in_rows(cluster, cluster, side="right"), size - 1)
+    rise, run = (
+        take_in_rows(each, after) - take_in_rows(each, before) for each in (means, centres)
+    )
+    rest = y - means - rise / (run + TINY) * offsets
+    tilts, spreads = (
+        add_in_rows(cluster, weights * offsets * each, size) for each in (rest, offsets)
+    )
+    tilted = total(tilts * tilts / (spreads + TINY)) / count
+    # The margins are for chance, and for clusters too small to have a shape.
+    small = 1 + 2 * count / rows
+    level = within <= noise * (small + 5 / xp.sqrt(pairs))
+    return level & (tilted <= (within + 1e-9) * (small + 5 / xp.sqrt(count)))
 
 
 def _likeliest_split(gaps: Array) -> Array:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from xsmooth.execution.arrays import clamp, compiled, floats, indices
 from xsmooth.inputs.point_set import Points, mean_response
 from xsmooth.numerics.rows import take_in_rows, total
-from xsmooth.numerics.soft import TINY, ramp
+from xsmooth.numerics.soft import TINY, passes
 from xsmooth.smoothing.adaptive.ladder import Ladder, coarser
 from xsmooth_backends import Array, namespace
 
@@ -14,7 +14,7 @@ from xsmooth_backends import Array, namespace
 #: sunspots'; and at least the taper's own 1.5 turns.
 _BAND, _LEAST_BAND = 0.18, 1.5
 #: Slower cycles are found as any other curve is. With fewer knots a turn, only tracing follows one.
-_LEAST_TURNS, _LEAST_KNOTS = 2.7, 4.6
+_LEAST_TURNS, _LEAST_KNOTS = 3.0, 4.5
 #: A few swings are followed, but not yet called a cycle.
 _LEAST_NAMED = 4.5
 #: At this many times its sides, a band holds more than the noise that following it lets in. Chance
@@ -51,8 +51,8 @@ def _bands(residuals: Array) -> tuple[Array, Array, Array]:
     below, band, above = sums(power, -2, 0, 2)
     height = band / (xp.maximum(below, above) + 1e-6 * total(power) / size + 1e-12)
     centre = sums(power * turns, 0)[0] / (band + TINY)
-    strength = ramp(height / (_WORTH_FOLLOWING + _CHANCE / reach), 0.8, 1.2)
-    return band, centre, strength * ramp(centre, _LEAST_TURNS, _LEAST_TURNS + 0.2)
+    strength = passes(height, _WORTH_FOLLOWING + _CHANCE / reach)
+    return band, centre, strength * passes(centre, _LEAST_TURNS)
 
 
 def _strongest(band: Array, centre: Array, strength: Array) -> Array:
@@ -71,11 +71,11 @@ def turns_of_rows(points: Points) -> Array:
 def find_cycles(residuals: Array, ladder: Ladder, prior_odds: Array) -> Cycles:
     """For standardised residuals of a stiff fit. Few or uneven x have none."""
     xp, size, (band, centre, strength) = namespace(residuals), residuals.shape[1], _bands(residuals)
-    strength = strength * (1 - ramp(prior_odds, 1.0, 3.0))
+    strength = strength * (1 - passes(prior_odds, 2.0))
     # A level is needed where the one above loses much of a cycle: its gain is 0.93 at 1 radian a
     # bandwidth, and 0.75 at 1.4.
-    lost = ramp(2 * pi * centre[:, None, :] * coarser(ladder.bandwidth), 1.1, 1.5)
-    followed = strength * ramp(size / (centre + TINY), _LEAST_KNOTS - 0.2, _LEAST_KNOTS)
+    lost = passes(2 * pi * centre[:, None, :] * coarser(ladder.bandwidth), 1.3)
+    followed = strength * passes(size / (centre + TINY) - _LEAST_KNOTS + 1, 1.0)
     shrinkage = xp.max(lost * followed[:, None, :], axis=2, keepdims=True)
     turns = _strongest(band, centre, strength)
     return Cycles(shrinkage, turns)

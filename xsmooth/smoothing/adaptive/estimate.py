@@ -9,7 +9,13 @@ from xsmooth.smoothing.adaptive.borrowing import toward_borrowed, with_borrowed_
 from xsmooth.smoothing.adaptive.design import KnotDesign, slopes, without_line
 from xsmooth.smoothing.adaptive.knots import Knots
 from xsmooth.smoothing.adaptive.ladder import coarser, variances
-from xsmooth.smoothing.adaptive.link import Link, stepped, working_design, working_responses
+from xsmooth.smoothing.adaptive.link import (
+    Link,
+    first_guess,
+    stepped,
+    working_design,
+    working_responses,
+)
 from xsmooth.smoothing.adaptive.pilots import (
     Assumed,
     Decomposed,
@@ -110,9 +116,7 @@ def estimate(knots: Knots, design: KnotDesign, assumed: Assumed, linked: bool) -
         return fit, look_again(found, fit.values, fit.shrinkage.curve, knots, working, *assumed[:2])
 
     if linked:
-        # Where the pilot is 0, a tenth of an event: each round can lower η by only about 1.
-        event = found.dispersion.value * found.pilot.spread / 10
-        start = family.to_link(found.pilot.mean, event), found
+        start = first_guess(*found.pilot[:2], found.dispersion.value, family, scaling), found
         fit, _ = last(rounds(start, scoring_round, lambda a: (a[0].link.curve, a[1]), _ROUNDS))
     else:
         fit = curve(y, found.noise.variance, design, found)

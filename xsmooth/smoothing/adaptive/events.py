@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from xsmooth.execution.arrays import compiled
+from xsmooth.execution.arrays import compiled, floats
 from xsmooth.inputs.point_set import Scaling
 from xsmooth.numerics.rows import average, total
 from xsmooth.numerics.soft import TINY
@@ -12,6 +12,8 @@ from xsmooth_backends import Array, namespace
 
 #: A run of zeros is no proof that there is no noise: this many events may have been missed.
 _MISSED = 5
+#: Below this overdispersion the family's variance holds, and so has no error of its own.
+_AS_THE_FAMILY_SAYS = 1.5
 
 
 class Dispersion(NamedTuple):
@@ -23,9 +25,13 @@ class Dispersion(NamedTuple):
 
 
 @compiled
-def one_event(weights: Array, family: Family) -> Array:
-    """A column: 1 over the trials or exposure in a knot of average weight; 0 if that is unknown."""
-    return family.bounded * family.trial / average(weights)
+def one_event(weights: Array, family: Family, scaling: Scaling) -> Array:
+    """A column: 1 over the trials or exposure in a knot of average weight; 0 if that is unknown.
+
+    A constant y cannot show it either, and is given one trial a knot.
+    """
+    unknown = floats((family.trial == 0) & (scaling.energy == 0))
+    return family.bounded * (family.trial / average(weights) + unknown)
 
 
 @compiled
@@ -42,7 +48,8 @@ def dispersion_of(
     xp, (squares, dof) = namespace(event), residuals
     found = scaling.scale**2 * total(squares) / (total(family.variance(mean) * dof) + TINY)
     value = xp.maximum(found, event) + NO_NOISE * scaling.scale
-    return Dispersion(value, total(dof), xp.where(event > 0, event, value))
+    is_known = floats(found < _AS_THE_FAMILY_SAYS * event)
+    return Dispersion(value, total(dof) + 1e3 * is_known, xp.where(event > 0, event, value))
 
 
 @compiled
@@ -57,5 +64,6 @@ def by_family(
     own = xp.where(rare, xp.maximum(noise.variance, least), noise.variance)
     follows, modelled = family.follows_mean > 0, family.variance(mean, event) * found.value
     return Variance(
-        xp.where(follows, modelled / scale**2, own), xp.where(follows, found.dof, noise.dof)
+        xp.where(follows, modelled / scale**2 + NO_NOISE, own),
+        xp.where(follows, found.dof, noise.dof),
     )

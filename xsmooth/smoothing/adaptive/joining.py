@@ -28,8 +28,12 @@ def _joined(gaps: Array, values: Array, bandwidth: Array, place: Place) -> Array
     least, most = xp.minimum(xp.maximum(left, right), 0.0), xp.maximum(xp.minimum(left, right), 0.0)
     wide = (xp.maximum(widths[:, :-1], widths[:, 1:]) / bandwidth) ** 2
     slopes = slopes + xp.minimum(wide, 1.0) * (clamp(slopes, least, most) - slopes)
+    # Beside a far longer gap, a small step is a huge slope.
+    steps = with_ends(xp.abs(chords) * gaps)
+    room = steps[:, :-2] + steps[:, 1:-1] + steps[:, 2:]
     first, second = (
-        take_in_rows((each - chords) * gaps, place.knot) for each in (slopes[:, :-1], slopes[:, 1:])
+        take_in_rows(clamp((each - chords) * gaps, -room, room), place.knot)
+        for each in (slopes[:, :-1], slopes[:, 1:])
     )
     share = place.share
     bulge = share * (1 - share) * (first - share * (first + second))

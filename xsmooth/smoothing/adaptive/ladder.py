@@ -58,8 +58,6 @@ class Ladder(NamedTuple):
     mass: Array
     #: The mean of the window's shares of x and of the data, so that a crowd gets its own detail.
     width: Array
-    #: The variance of the fit if the knots' means had variance 1 / precision, roughly.
-    spread: Array
     #: The weight of a knot in its own fit, and by how much that exceeds the level above's.
     leverage: Array
     dof: Array
@@ -131,7 +129,6 @@ def build_ladder(x: Array, precision: Array, *, levels: int) -> Ladder:
         filters=_LevelFilters(kernel, fit, fit * fit, fit * above),
         mass=design[0],
         width=(_KERNEL.area / 3 * halving + design[0] * (xp.maximum(halving, 1.0) / size)) / 2,
-        spread=row[0],
         leverage=leverage,
         dof=xp.maximum(leverage - coarser(leverage, 0.0), 0.0),
         passed=passed,

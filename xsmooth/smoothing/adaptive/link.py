@@ -14,7 +14,7 @@ from xsmooth.numerics.rows import average
 from xsmooth.smoothing.adaptive.design import KnotDesign, differentiated, smoothed
 from xsmooth.smoothing.adaptive.ladder import build_ladder
 from xsmooth.smoothing.noise.families import Family
-from xsmooth_backends import Array
+from xsmooth_backends import Array, namespace
 
 #: Newton's step overshoots where few events are expected, so η moves by at most this.
 _LONGEST_STEP = 1.5
@@ -25,6 +25,18 @@ class Link(NamedTuple):
 
     curve: Array
     before: Array
+
+
+@compiled
+def first_guess(
+    pilot: Array, spread: Array, dispersion: Array, family: Family, scaling: Scaling
+) -> Array:
+    """A round can lower η by only about 1, so this is never far above y. Where the ``pilot`` is 0,
+    it is a tenth of an event, or the mean if that is less."""
+    xp, (centre, scale, *_) = namespace(pilot), scaling
+    most = family.variance(centre)
+    event = clamp(dispersion * spread / 10, 1e-9 * most, most)
+    return family.to_link(xp.minimum(pilot, centre + scale), event)
 
 
 @compiled

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from xsmooth.execution.arrays import compiled
 from xsmooth.inputs.point_set import Scaling
 from xsmooth.numerics.rows import average, summed
+from xsmooth.numerics.soft import passes
 from xsmooth.smoothing.adaptive.borrowing import Borrowed, at_least_borrowed
 from xsmooth.smoothing.adaptive.cycles import Cycles, find_cycles
 from xsmooth.smoothing.adaptive.design import KnotDesign, without_line
@@ -69,7 +70,7 @@ class Decomposed(NamedTuple):
 
 
 class Pilot(NamedTuple):
-    """The curve in y's own units, and its `Ladder.spread`."""
+    """The curve in y's own units, and about its variance if each knot's is 1 / precision."""
 
     mean: Array
     spread: Array
@@ -94,7 +95,7 @@ class Found(NamedTuple):
 def look(knots: Knots, design: KnotDesign, assumed: Assumed) -> tuple[Decomposed, Found]:
     (x, ties, ladder, basis, odds, weighted), (family, scaling, given, borrowed) = design, assumed
     line, rest = without_line(x, knots.means, ties.precision)
-    event = one_event(knots.weights, family)
+    event = one_event(knots.weights, family, scaling)
 
     def by_differences(values: Array) -> Variance:
         return with_rare_events(fit_variance(differences(x, values, ties), basis), event, scaling)
@@ -136,12 +137,22 @@ def look_again(
     scaling: Scaling,
 ) -> Found:
     """The dispersion about a curve on the link scale, which may fit where the pilot could not."""
-    pilot, _ = _about(values, knots.means - values, shrinkage, design.ladder, design.ties, scaling)
-    pilot, event = pilot._replace(spread=found.pilot.spread), one_event(knots.weights, family)
+    residuals = _beside_the_curve(knots.means - values, shrinkage, design.ladder)
+    pilot, _ = _about(values, residuals, shrinkage, design.ladder, design.ties, scaling)
+    pilot, event = (
+        pilot._replace(spread=found.pilot.spread),
+        one_event(knots.weights, family, scaling),
+    )
     noise, dispersion = _in_full(
         found.noise, pilot, found.persistence.curve, event, family, scaling
     )
     return found._replace(pilot=pilot, noise=noise, dispersion=dispersion)
+
+
+@compiled
+def _beside_the_curve(residuals: Array, shrinkage: Array, ladder: Ladder) -> Array:
+    """Where it all but interpolates, they are only its own error, which large counts magnify."""
+    return residuals * passes(1 - blend(shrinkage, ladder.leverage), 1 - 1 / TAKEN)
 
 
 @compiled
@@ -191,6 +202,7 @@ def _about(
     """And the residuals, as those of knots of average precision."""
     xp, mean = namespace(values), unit.centre + unit.scale * values
     residuals = residuals * xp.sqrt(ties.precision)
-    taken = xp.minimum(TAKEN * blend(shrinkage, ladder.leverage), 0.98)
+    leverage = blend(shrinkage, ladder.leverage)
+    taken = xp.minimum(TAKEN * leverage, 0.98)
     pooled = ties.pooled(residuals**2, 1 - taken)
-    return Pilot(mean, blend(shrinkage, ladder.spread), *pooled, average(taken)), residuals
+    return Pilot(mean, leverage / ties.precision, *pooled, average(taken)), residuals

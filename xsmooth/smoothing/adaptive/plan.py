@@ -24,6 +24,7 @@ from xsmooth_backends import Array, namespace
 #: the second number where those would hide detail, or up to the third to follow a cycle.
 FEW_CELLS, MANY_CELLS, _MOST_CELLS = 2**11, 2**15, 2**17
 _CELLS_A_TURN = 8
+_MOST_DOSES = 16
 
 
 class KnotPlan(NamedTuple):
@@ -57,26 +58,19 @@ def plan_knots(
             raise TooFewPoints("Too few points: this needs 2 or more distinct x.")
         present = to_host(total(contents.counts))[:, 0] if data.weighted else data.size
         gap = cells.per_row(cells.gaps.median / cells.extent.width)
-        tied, depths = present > sizes, count_levels(gap)
-        links = data.per_row(linked)[rows]
+        tied, links = present > sizes, data.per_row(linked)[rows]
+        # Doses are often spaced by factors, and each has rows enough to be told from the next.
+        doses = (tied | links) & (sizes <= _MOST_DOSES)
+        depths = count_levels(np.where(doses, cells.gaps.least / cells.extent.width, gap))
         unequal = cells.per_row(data.weighted and part.read(_unequal)[:, 0]) & ~links
-        kinds = (8 * sizes + 4 * unequal + 2 * links + tied) * 64 + depths
-        for kind, first in zip(*np.unique(kinds, return_index=True), strict=True):
-            some = np.flatnonzero(kinds == kind)
-            some = some if len(some) == len(kinds) else padded(some, data.backend, len(kinds))
-            shape = KnotSizes(count, int(sizes[first]), bool(tied[first]))
-            condensed = count < data.size and not data.circle
-            levels, link = int(depths[first]), bool(links[first])
-            plan = KnotPlan(
-                rows[some],
-                shape,
-                levels,
-                gap[some],
-                condensed,
-                near[some],
-                link,
-                bool(unequal[first]),
-            )
+        kinds = np.c_[sizes, tied, depths, links, unequal].astype(np.int64)
+        kinds, kind_of = np.unique(kinds, axis=0, return_inverse=True)
+        condensed = count < data.size and not data.circle
+        for kind, (size, is_tied, levels, link, weighted) in enumerate(kinds.tolist()):
+            some = np.flatnonzero(kind_of.ravel() == kind)
+            some = some if len(kinds) == 1 else padded(some, data.backend, len(rows))
+            shape, flags = KnotSizes(count, size, bool(is_tied)), (bool(link), bool(weighted))
+            plan = KnotPlan(rows[some], shape, levels, gap[some], condensed, near[some], *flags)
             yield plan, part.take(some)
 
 

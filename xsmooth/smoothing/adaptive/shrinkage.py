@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from xsmooth.execution.arrays import compiled, floats, indices
 from xsmooth.numerics.rows import average, summed, total
-from xsmooth.numerics.soft import chances
+from xsmooth.numerics.soft import chances, passes
 from xsmooth.smoothing.adaptive.ladder import (
     FIRST_LOCAL,
     LEAST_DETAIL,
@@ -33,6 +33,7 @@ _HEAVY_TAILS = 0.3
 _UNDERRATED = 2.0
 #: A window of fewer knots than this shows an outlier sooner than a bias.
 _FEW_KNOTS = 15
+_FEW_PLACES = 6.0
 
 
 class Evidence(NamedTuple):
@@ -135,13 +136,15 @@ def spectrum_of(
 
 def _sharp(ladder: Ladder, evidence: Evidence, tails: Array) -> Array:
     xp, energy = namespace(tails), evidence.energy
-    threshold = _SHARP + xp.log(xp.maximum(total(ladder.leverage), 1.0))
+    places = xp.maximum(total(ladder.leverage), 1.0)
+    threshold = _SHARP + xp.log(places)
     # A detail averages about 1 / passed knots, which divides their excess kurtosis.
     threshold = threshold * (1 + _HEAVY_TAILS * tails[:, :, None] * ladder.passed)
     above = coarser(energy)
     lead = above * above
     threshold = threshold * (1 - _FOLLOWING * lead / (lead + 9 * threshold * threshold))
-    support = xp.maximum(above, coarser(above))
+    # Among few places, the levels above may be blind to a bend.
+    support = xp.maximum(above, coarser(above)) / (passes(places, _FEW_PLACES) + 1e-9)
     wide, narrow = _AGREEMENT
     energy = xp.minimum(energy, (wide + (narrow - wide) * ladder.passed) * support)
     return _beyond(energy, threshold) * floats(level_numbers(ladder) >= FIRST_LOCAL)

@@ -9,13 +9,15 @@ from xsmooth.execution.arrays import clamp, compiled, floats, to_host, to_host_t
 from xsmooth.inputs.point_set import Points, PointSet, Scaling, mean_response
 from xsmooth.inputs.sample import Sample
 from xsmooth.method import Curve
-from xsmooth.numerics.soft import TINY, ramp
+from xsmooth.numerics.soft import TINY, passes
 from xsmooth_backends import Array, namespace
 
 NAMED = "binomial", "poisson"
 FAMILIES = "auto", "gaussian", *NAMED
 #: y comes back from its standardised form to within this share of its scale.
 _ROUNDING = 1e-12
+#: t² over the number of events. Beyond it, Wilson's limit is too sure that the mean is above 0.
+_UNDER_AN_EVENT = 6.0
 
 
 class Family(NamedTuple):
@@ -41,7 +43,7 @@ class Family(NamedTuple):
     def to_link(self, mean: Array, event: Array) -> Array:
         """The logit or the log, after one ``event`` is added either way."""
         xp, mean = namespace(mean), self.clip(mean)
-        return xp.log((mean + event) / (1 + self.proportion * (event - mean)))
+        return xp.log((mean + event) / (1 - self.proportion * mean + self.proportion * event))
 
     def from_link(self, eta: Array) -> tuple[Array, Array]:
         """The mean, and its `variance`, which is also its slope in ``eta``."""
@@ -63,9 +65,10 @@ class Family(NamedTuple):
         upper = (mean + c / 2 + root) / (1 + c * self.proportion)
         # The product of the roots gives the lower without cancellation.
         lower = xp.minimum(mean * mean / ((1 + c * self.proportion) * upper + TINY), mean)
-        # They are too sure of a mean that rests on less than one event.
-        lower = lower * (1 - ramp(c / (mean + TINY), 4.0, 9.0))
-        upper = upper + self.proportion * (1 - upper) * ramp(c / (1 - mean + TINY), 4.0, 9.0)
+        lower = lower * (1 - passes(c / (mean + TINY), _UNDER_AN_EVENT))
+        upper = upper + self.proportion * (1 - upper) * passes(
+            c / (1 - mean + TINY), _UNDER_AN_EVENT
+        )
         upper, follows = xp.maximum(self.clip(upper), mean), self.follows_mean > 0
         plain = xp.where(self.bounded > 0, xp.maximum(mean + half_width, upper), mean + half_width)
         return xp.where(follows, lower, self.clip(mean - half_width)), xp.where(

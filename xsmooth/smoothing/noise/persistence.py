@@ -14,12 +14,12 @@ from typing import NamedTuple
 
 from xsmooth.execution.arrays import compiled, floats, indices
 from xsmooth.numerics.rows import average, total
-from xsmooth.numerics.soft import TINY, chances, ramp
+from xsmooth.numerics.soft import TINY, chances, passes
 from xsmooth.smoothing.noise.correlation import Serial
 from xsmooth_backends import Array, namespace
 
-#: Between these numbers of knots, correlation comes to be told from the curve.
-_FEW_KNOTS, _ENOUGH_KNOTS = 18, 32
+#: From about this many knots on, correlation can be told from the curve.
+_ENOUGH_KNOTS = 25
 #: The log odds against correlation that uneven x add, since they are seldom times.
 _UNEVEN = 4.0
 #: Those against each kind of it. The curve favours a walk, since to flatten one would be worse
@@ -52,8 +52,8 @@ def prior_odds(x: Array) -> Array:
     """``(1 or rows, 1)``: the log odds against correlation that x itself adds."""
     xp, size = namespace(x), x.shape[1]
     unevenness = average(((x[:, 1:] - x[:, :-1]) * (size - 1) - 1) ** 2)
-    few = 1 - ramp(xp.zeros_like(unevenness) + size, _FEW_KNOTS, _ENOUGH_KNOTS)
-    return _UNEVEN * xp.minimum(unevenness, 1.0) + 30 * few
+    few = 1 - passes(xp.zeros_like(unevenness) + size, _ENOUGH_KNOTS)
+    return _UNEVEN * xp.minimum(unevenness, 1.0) + _ENOUGH_KNOTS * few
 
 
 @compiled
@@ -72,7 +72,7 @@ def fit_persistence(
     candidates = Serial((gain - 1) / (gain + 1), floats(kind > 0) / (1 + white))
     noise = Serial(
         xp.where(is_walk, _OF_A_WALK, candidates.phi),
-        xp.where(is_walk, ramp(meeting, 0.3, 1.0), candidates.share),
+        xp.where(is_walk, passes(meeting, 0.5), candidates.share),
     )
     cost = whittle(energy, count, frequency, candidates, size)
     # What speaks against correlation speaks more against the persistent kind.

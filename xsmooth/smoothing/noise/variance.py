@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from xsmooth.execution.arrays import clamp, compiled, floats, indices
 from xsmooth.numerics.rows import average, sort_rows, summed, total, with_ends
-from xsmooth.numerics.soft import TINY, chances, ramp
+from xsmooth.numerics.soft import TINY, chances, passes
 from xsmooth.smoothing.adaptive.knots import Knots
 from xsmooth_backends import Array, namespace
 
-#: Between these numbers of knots, neighbouring means come to differ by noise more than by signal.
-_FEW_KNOTS, _ENOUGH_KNOTS = 9, 16
+#: From about this many knots on, neighbouring means differ by noise more than by signal.
+_ENOUGH_KNOTS = 12.5
 #: Rows at one of so few phases, such as weekdays or hours, are from different periods. All that
 #: they share is the curve.
 _MOST_PHASES = 60
@@ -78,24 +78,27 @@ def replicates(knots: Knots) -> Replicates:
     dof = total(counts - 1)
     within = total(knots.scatter) / (dof + TINY)
     squares = neighbour_squares(knots.x, knots.means, weights)
-    between = average(squares[:, 1:-1] if size > 2 else squares)
+    squares = squares[:, 1:-1] if size > 2 else squares
+    between = average(squares)
+    for _ in range(4):  # A bend in the curve is no noise. A χ² cut at 4 has the mean 0.92.
+        between = average(xp.minimum(squares, 4 * between)) / 0.92
     copies = floats(within < 1e-14)
     excess = (between + 1e-20) / (within + 1e-14)
-    enough = ramp(zeros[:, :1] + size, _FEW_KNOTS, _ENOUGH_KNOTS)
+    enough = passes(zeros[:, :1] + size, _ENOUGH_KNOTS)
     if knots.periods is not None:
         enough = enough * floats(size > _MOST_PHASES * knots.periods)
     z = xp.log(excess) / xp.sqrt(4 / max(size - 2, 1) + 2 / (dof + TINY))
-    shared = xp.maximum(enough * ramp(z, 1.0, 3.0), copies)
+    shared = xp.maximum(enough * passes(z, 2.0), copies)
     # τ² / σ² is what makes second differences of the means as noisy as they are found to be.
     around = with_ends(1 / counts)
     rows = average(6 / (around[:, :-2] + 4 / counts + around[:, 2:]))
     ratio = shared * xp.maximum(excess - 1, 0.0) / rows
     sharing = xp.minimum(counts, _LARGEST_CLUSTER * average(counts))
     precision = weights / xp.where(copies > 0, counts, 1 + ratio * sharing)
-    trust = xp.maximum(xp.maximum(enough, copies), 1 - ramp(dof / size, 0.25, 1.0))
+    trust = xp.maximum(xp.maximum(enough, copies), 1 - xp.minimum(dof / size, 1.0))
     # Weighted rows may be tallies, whose means are far steadier than their scatter suggests.
-    unequal = ramp(average(1 - weights**2 / (counts * knots.squares)), 0.0, 0.01)
-    own, unit = 1 - xp.maximum(shared, unequal * enough * ramp(-z, 1.0, 3.0)), average(precision)
+    unequal = floats(average(weights**2 / (counts * knots.squares)) < 1 - 1e-9)
+    own, unit = 1 - xp.maximum(shared, unequal * enough * passes(-z, 2.0)), average(precision)
     scatter, trust = own * knots.scatter / unit, trust * float(size > 2)
     return Replicates(precision / unit, trust, scatter, own * (counts - 1), counts / sharing)
 
@@ -244,7 +247,7 @@ def without_lone_outliers(y: Array, line: Array, variance: Array, ties: Replicat
     room = _LONE * xp.sqrt(variance / least)
     (tilted, first), (level, second) = _standing_out(rest, room), _standing_out(y, room)
     excess = clamp(tilted, xp.minimum(level, 0.0), xp.maximum(level, 0.0))
-    return rest - ties.trust * excess * ramp(xp.minimum(first, second), 0.75, 1.25)
+    return rest - ties.trust * excess * passes(xp.minimum(first, second), 1.0)
 
 
 def _standing_out(y: Array, room: Array) -> tuple[Array, Array]:
