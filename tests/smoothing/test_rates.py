@@ -193,9 +193,7 @@ def test_two_doses_that_separate():
 
 
 def test_doses_that_rise_by_factors(rng):
-    dose, p = np.array([0, 1, 3, 10, 30, 100]), np.array([0.01, 0.05, 0.25, 0.8, 0.95, 0.99])
-    fit = xs.smooth(dose.repeat(20), rng.random((60, 120)) < p.repeat(20), at=dose)
-    print(covered(fit, p).mean(0))
-    dose, mean = 3.0 ** np.arange(11), np.geomspace(0.3, 1e6, 11)
-    fit = xs.smooth(dose.repeat(20), rng.poisson(mean.repeat(20)), family="poisson", at=dose)
-    print(fit.values / mean)
+    dose = np.array([0, 0.1, 1, 10, 100, 1000])
+    p = np.array([0.1, 0.3, 0.5, 0.7, 0.8, 0.9])
+    fit = xs.smooth(dose.repeat(200), rng.random((20, 1200)) < p.repeat(200), at=dose)
+    assert_allclose(fit.values.mean(axis=0), p, atol=0.05)

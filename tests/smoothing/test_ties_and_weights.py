@@ -109,3 +109,9 @@ def test_a_steep_curve_within_loose_clusters_is_followed(rng):
     x = (np.arange(10)[:, None] + 0.4 * rng.random((10, 10))).ravel()
     fit = xs.smooth(x, 3 * np.sin(2 * x) + rng.normal(0, 0.05, 100), at=x)
     assert mse(fit, 3 * np.sin(2 * x)) < 0.05**2
+
+
+def test_a_few_clusters_keep_the_slope_within_them(rng):
+    x = rng.normal(2 * rng.integers(0, 3, (30, 200)), 0.15)
+    fit = xs.smooth(x, np.sin(2 * x) + rng.normal(0, 0.3, x.shape), at=x)
+    assert covered(fit, np.sin(2 * x)).mean() > 0.9

@@ -56,7 +56,7 @@ class Ladder(NamedTuple):
     filters: _LevelFilters
     #: The kernel's sum over the window.
     mass: Array
-    #: The mean of the window's shares of x and of the data, so that a crowd gets its own detail.
+    #: The mean of the window's shares of x and of the knots, so that a crowd gets its own detail.
     width: Array
     #: The weight of a knot in its own fit, and by how much that exceeds the level above's.
     leverage: Array
@@ -113,7 +113,8 @@ def build_ladder(x: Array, precision: Array, *, levels: int) -> Ladder:
     terms = list(powers(kernel * _in_windows(masses, window), v, 4))
     design = xp.sum(terms[0], axis=1), *(summed(each, v) for each in terms)
     members = _cell_sums(cell, xp.ones_like(weight))
-    typical = design[0] / summed(kernel, _in_windows(members, window))
+    knots = summed(kernel, _in_windows(members, window))
+    typical = design[0] / knots
     ridge = _RIDGE * typical * local + 1e-10 * design[0]
     row = solve(Moments(design, ()), ridge=(ridge, ridge + 1e30 * floats(number == 0))).row
     constant, slope, bend = (each[:, None, ...] for each in row)
@@ -128,7 +129,7 @@ def build_ladder(x: Array, precision: Array, *, levels: int) -> Ladder:
         window=window,
         filters=_LevelFilters(kernel, fit, fit * fit, fit * above),
         mass=design[0],
-        width=(_KERNEL.area / 3 * halving + design[0] * (xp.maximum(halving, 1.0) / size)) / 2,
+        width=(_KERNEL.area / 3 * halving + knots * (xp.maximum(halving, 1.0) / size)) / 2,
         leverage=leverage,
         dof=xp.maximum(leverage - coarser(leverage, 0.0), 0.0),
         passed=passed,
