@@ -124,6 +124,8 @@ class Fitted:
     ) -> Array | None:
         """The same smoother on other y, with its tuning held.
 
+        It is linear in y, except on the logit or log scale. With ``debiased`` it always is.
+
         Parameters
         ----------
         y : (rows × count, n)

@@ -63,6 +63,16 @@ class AdaptiveBatch(_Tracked):
         return xs.smooth(x, y).interval()[0]
 
 
+class Proportions(AdaptiveBatch):
+    """The same for yes/no data, which are fitted on the logit scale."""
+
+    params = (BACKENDS, [10, 1000])
+
+    def data(self, replications):
+        x, y = curves(replications, 100)
+        return x, 1.0 * (y > np.random.default_rng(0).logistic(size=y.shape))
+
+
 class OwnX(_Tracked):
     """Curves of 100 points, each with its own x."""
 

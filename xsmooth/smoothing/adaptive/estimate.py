@@ -65,7 +65,7 @@ class KnotFit(NamedTuple):
     #: The variance that a knot's rows would need to have, if independent, to explain its mean's.
     noise: Array
     persistence: Persistence
-    #: The degrees of freedom of the error, and of the fit that it belongs to.
+    #: The degrees of freedom of the error, and of the fit a level finer, which set a band's length.
     dof: Array
     interval_trace: Array
     #: The curve's own degrees of freedom, with its shrinkage taken as given.
@@ -175,7 +175,7 @@ def _finish(
         noise=found.noise.variance * unseen / design.ties.precision * rows,
         persistence=found.persistence,
         dof=found.noise.dof,
-        interval_trace=total(blend(finer, ladder.passed)),
+        interval_trace=total(blend(shrinkage + step, ladder.passed)),
         trace=total(blend(shrinkage, ladder.leverage)),
         turns=found.cycles.turns,
     )

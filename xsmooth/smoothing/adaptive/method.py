@@ -107,7 +107,8 @@ class Adaptive(Method, built_in=True):
         ----------
         x : (n,)
         y : (n,)
-            An example. Above 4,096 points it decides how finely they are condensed.
+            An example. It decides whether the curve is on the logit or log scale, whether nearly
+            tied x count as ties, and above 4,096 points how finely they are condensed.
         at : (m,), optional
             Where to evaluate; by default where `smooth` does.
         weights : (n,), optional
