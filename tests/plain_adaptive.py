@@ -47,7 +47,7 @@ def plain_keeps(x, y, variance, tails, levels):
         else:
             threshold *= 1 - 0.7 / (1 + (3 * threshold / energies[k - 1]) ** 2)
             support = np.maximum(energies[k - 1], energies[k - 2])
-            support /= np.clip((max(passed.sum(), 1) - 4.5) / 3, 0, 1) + 1e-9
+            support /= np.clip((max(passed.sum(), 1) - 6) / 4, 0, 1) + 1e-9
             energy = np.minimum(energies[k], (2 - 1.5 * passed) * support)
             sharp.append(np.maximum(1 - (threshold / energy) ** 2, 0))
         halving = 2.0 ** (2 - k if k >= 2 else 1 - k / 2)

@@ -189,7 +189,7 @@ def test_a_constant_with_weights_has_limits(level, family):
 
 def test_two_doses_that_separate():
     x = np.repeat([0.0, 1], 50)
-    assert width(xs.smooth(x, x)).max() < 0.1
+    assert width(xs.smooth(x, x, at=[0, 1])).max() < 0.1
 
 
 def test_doses_that_rise_by_factors(rng):

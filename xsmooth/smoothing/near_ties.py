@@ -52,7 +52,9 @@ def _near_gap(points: Points) -> Array:
     centres, spare = cluster_means(x, present, cluster), total(present) - count + TINY
     deviation = xp.sqrt(total(present * (x - centres) ** 2) / spare)
     largest = xp.max(add_in_rows(cluster, present, x.shape[1]), axis=1, keepdims=True)
-    tight = deviation < _TIGHT * describe_gaps(centres).median[:, None]
+    # A few means tell little of the curve's slope across each cluster.
+    share = _TIGHT * xp.minimum(_TIGHT * (count - 2), 1.0)
+    tight = deviation < share * describe_gaps(centres).median[:, None]
     # Beside a few far x, all the rest would pass for a cluster.
     tight = tight & (2 * largest <= total(present))
 
@@ -63,7 +65,7 @@ def _near_gap(points: Points) -> Array:
 def _has_no_shape(
     offsets: Array, y: Array, weights: Array, centres: Array, cluster: Array
 ) -> Array:
-    """Whether y varies within clusters as between neighbours, and slopes as their means do."""
+    """Whether y in a cluster varies as between neighbours, and is level or slopes as the means."""
     xp, size, means = namespace(y), y.shape[1], cluster_means(y, weights, cluster)
     rows, count = total(floats(weights > 0)), floats(cluster[:, -1:]) + 1
     gaps, inside = offsets[:, 1:] - offsets[:, :-1], floats(cluster[:, 1:] == cluster[:, :-1])
@@ -80,11 +82,12 @@ def _has_no_shape(
     rise, run = (
         take_in_rows(each, after) - take_in_rows(each, before) for each in (means, centres)
     )
-    rest = y - means - rise / (run + TINY) * offsets
     tilts, spreads = (
-        add_in_rows(cluster, weights * offsets * each, size) for each in (rest, offsets)
+        add_in_rows(cluster, weights * offsets * each, size) for each in (y - means, offsets)
     )
-    tilted = total(tilts * tilts / (spreads + TINY)) / count
+    expected = add_in_rows(cluster, weights * offsets**2 * rise / (run + TINY), size)
+    squares = (total(each * each / (spreads + TINY)) for each in (tilts, tilts - expected))
+    tilted = xp.minimum(*squares) / count
     # The margins are for chance, and for clusters too small to have a shape.
     small = 1 + 2 * count / rows
     level = within <= noise * (small + 5 / xp.sqrt(pairs))

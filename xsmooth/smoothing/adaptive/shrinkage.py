@@ -33,7 +33,8 @@ _HEAVY_TAILS = 0.3
 _UNDERRATED = 2.0
 #: A window of fewer knots than this shows an outlier sooner than a bias.
 _FEW_KNOTS = 15
-_FEW_PLACES = 6.0
+#: A level with about this many degrees of freedom or fewer needs no support from above.
+_FEW_PLACES = 8.0
 
 
 class Evidence(NamedTuple):
