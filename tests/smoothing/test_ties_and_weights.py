@@ -115,3 +115,9 @@ def test_a_few_clusters_keep_the_slope_within_them(rng):
     x = rng.normal(2 * rng.integers(0, 3, (30, 200)), 0.15)
     fit = xs.smooth(x, np.sin(2 * x) + rng.normal(0, 0.3, x.shape), at=x)
     assert covered(fit, np.sin(2 * x)).mean() > 0.9
+
+
+def test_readings_that_drift_within_minutes_are_still_one_days(rng):
+    day, minute = np.divmod(np.arange(450.0), 5)
+    y = rng.normal(0, 8, 90).repeat(5) - 3 * minute + rng.normal(0, 0.5, 450)
+    assert xs.smooth(day + minute / 1440, y).degrees_of_freedom < 8

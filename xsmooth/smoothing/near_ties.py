@@ -54,12 +54,13 @@ def _near_gap(points: Points) -> Array:
     largest = xp.max(add_in_rows(cluster, present, x.shape[1]), axis=1, keepdims=True)
     # A few means tell little of the curve's slope across each cluster.
     share = _TIGHT * xp.minimum(_TIGHT * (count - 2), 1.0)
-    tight = deviation < share * describe_gaps(centres).median[:, None]
+    spread = deviation / describe_gaps(centres).median[:, None]
     # Beside a few far x, all the rest would pass for a cluster.
-    tight = tight & (2 * largest <= total(present))
-
+    tight = (spread < share) & (2 * largest <= total(present))
+    # A drift over a few readings in quick succession is no part of the curve.
+    brief = (spread < _TIGHT * share) & (_TIGHT * total(present) <= count)
     y = mean_response(points.sums, points.weights)
-    return near * floats(tight & _has_no_shape(x - centres, y, weights, centres, cluster))
+    return near * floats(tight & (brief | _has_no_shape(x - centres, y, weights, centres, cluster)))
 
 
 def _has_no_shape(

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from xsmooth.execution.arrays import clamp, compiled
 from xsmooth.inputs.point_set import Scaling
 from xsmooth.numerics.rows import summed, total
-from xsmooth.smoothing.adaptive.borrowing import toward_borrowed, with_borrowed_noise
+from xsmooth.smoothing.adaptive.borrowing import Borrowed, toward_borrowed, with_borrowed_noise
 from xsmooth.smoothing.adaptive.design import KnotDesign, slopes, without_line
 from xsmooth.smoothing.adaptive.knots import Knots
 from xsmooth.smoothing.adaptive.ladder import coarser, variances
@@ -65,7 +65,7 @@ class KnotFit(NamedTuple):
     #: The variance that a knot's rows would need to have, if independent, to explain its mean's.
     noise: Array
     persistence: Persistence
-    #: The degrees of freedom of the error, and of the fit a level finer, which set a band's length.
+    #: The degrees of freedom of the error; and those of the fit a level finer, for a band's length.
     dof: Array
     interval_trace: Array
     #: The curve's own degrees of freedom, with its shrinkage taken as given.
@@ -78,53 +78,61 @@ class KnotFit(NamedTuple):
 
 def estimate(knots: Knots, design: KnotDesign, assumed: Assumed, linked: bool) -> KnotFit:
     (family, scaling, _, borrowed), (y, found) = assumed, look(knots, design, assumed)
-
-    def curve(y: Decomposed, noise: Array, design: KnotDesign, found: Found) -> KnotFit:
-        ladder, (of_fits, of_details) = design.ladder, variances(design.ladder, noise)
-        serial, least, tails, of_sums = (
-            found.persistence.curve,
-            found.cycles.shrinkage,
-            found.tails,
-            of_fits,
-        )
-        if (
-            linked
-        ):  # Working responses have heavy tails where few events are expected, and only there.
-            of_details, of_sums, tails = (
-                of_details * (1 + of_fits),
-                of_fits * (1 + of_fits),
-                0 * tails,
-            )
-        evidence = evidence_of(ladder, y.despiked_details, of_details)
-        evidence = correlated(evidence, ladder, serial)
-        shrinkage = shrinkage_factors(ladder, evidence, least, y.scale, tails)
-        shrinkage = with_summed_bias(ladder, shrinkage, y.despiked_details, of_sums, serial, tails)
-        if borrowed is not None:
-            shrinkage = toward_borrowed(shrinkage, borrowed, knots.x, ladder)
-        # So much of the detail could then go unseen.
-        energy = evidence.energy + of_fits / (1 + of_fits) if linked else evidence.energy
-        return _finish(shrinkage, energy, of_fits, y, found, knots, design)
-
-    def scoring_round(start: tuple[Array, Found]) -> tuple[KnotFit, Found]:
-        (eta, found), (working, variance) = start, working_design(design, start[0], family)
-        responses = working_responses(eta, knots.means, family, scaling)
-        line, rest = without_line(design.x, responses, working.ladder.precision)
-        z = decompose(line, rest, working.ladder)
-        fit = curve(z, variance * found.dispersion.value, working, found)
-        link = Link(stepped(eta, fit.values), eta)
-        fit = _on_the_scale_of_y(fit._replace(link=link), design.x, family, scaling)
-        return fit, look_again(found, fit.values, fit.shrinkage.curve, knots, working, *assumed[:2])
-
     if linked:
-        start = first_guess(*found.pilot[:2], found.dispersion.value, family, scaling), found
-        fit, _ = last(rounds(start, scoring_round, lambda a: (a[0].link.curve, a[1]), _ROUNDS))
+        fit = _by_local_scoring(knots, design, assumed, found)
     else:
-        fit = curve(y, found.noise.variance, design, found)
+        fit = _curve(y, found.noise.variance, found, knots, design, borrowed, linked)
         fit = fit._replace(values=_in_range(fit.values, family, scaling))
     if borrowed is not None and borrowed.noise is not None:
         factor, dof = with_borrowed_noise(borrowed, fit.noise, fit.dof, scaling.scale)
         fit = fit._replace(error=fit.error * factor**0.5, noise=fit.noise * factor, dof=dof)
     return fit
+
+
+def _curve(
+    y: Decomposed,
+    noise: Array,
+    found: Found,
+    knots: Knots,
+    design: KnotDesign,
+    borrowed: Borrowed | None,
+    linked: bool,
+) -> KnotFit:
+    ladder, serial, details = design.ladder, found.persistence.curve, y.despiked_details
+    of_fits, of_details = variances(ladder, noise)
+    tails, of_sums = found.tails, of_fits
+    if linked:  # Working responses have heavy tails where few events are expected, and only there.
+        tails, sparse = 0 * tails, 1 + of_fits
+        of_details, of_sums = of_details * sparse, of_fits * sparse
+    evidence = correlated(evidence_of(ladder, details, of_details), ladder, serial)
+    shrinkage = shrinkage_factors(ladder, evidence, found.cycles.shrinkage, y.scale, tails)
+    shrinkage = with_summed_bias(ladder, shrinkage, details, of_sums, serial, tails)
+    if borrowed is not None:
+        shrinkage = toward_borrowed(shrinkage, borrowed, knots.x, ladder)
+    # The limits allow for the detail that so few events cannot show.
+    energy = evidence.energy + of_fits / sparse if linked else evidence.energy
+    return _finish(shrinkage, energy, of_fits, y, found, knots, design)
+
+
+def _by_local_scoring(knots: Knots, design: KnotDesign, assumed: Assumed, first: Found) -> KnotFit:
+    family, scaling, _, borrowed = assumed
+
+    def fit(start: tuple[Array, Found]) -> tuple[KnotFit, Found, KnotDesign]:
+        eta, found = start
+        working, variance = working_design(design, eta, family)
+        responses = working_responses(eta, knots.means, family, scaling)
+        z = decompose(*without_line(design.x, responses, working.ladder.precision), working.ladder)
+        curve = _curve(z, variance * found.dispersion.value, found, knots, working, borrowed, True)
+        curve = curve._replace(link=Link(stepped(eta, curve.values), eta))
+        return _on_the_scale_of_y(curve, design.x, family, scaling), found, working
+
+    def respond(fitted: tuple[KnotFit, Found, KnotDesign]) -> tuple[Array, Found]:
+        curve, found, working = fitted
+        held = curve.values, curve.shrinkage.curve, knots, working
+        return curve.link.curve, look_again(found, *held, family, scaling)
+
+    eta = first_guess(first.pilot.mean, first.pilot.spread, first.dispersion.value, family, scaling)
+    return last(rounds((eta, first), fit, respond, _ROUNDS))[0]
 
 
 @compiled
@@ -158,9 +166,8 @@ def _finish(
     following = xp.concat([energy[:, 1:, :], energy[:, -1:, :]], axis=1)
     share = _FINER * (2 * energy * energy + following * following)
     step = coarser(shrinkage, 1.0) - shrinkage
-    finer = (
-        shrinkage + xp.minimum(share, 1.0) * step + coarser(clamp(share - 1, 0.0, 1.0) * step, 0.0)
-    )
+    further = coarser(clamp(share - 1, 0.0, 1.0) * step, 0.0)
+    finer = shrinkage + xp.minimum(share, 1.0) * step + further
     unseen = curve.above(found.pilot.cut) / serial.above(found.pilot.cut)
     inflation = unseen * serial.below(blend(finer, ladder.band))
     rows = knots.weights**2 / knots.squares * (1.0 if knots.copies is None else knots.copies)

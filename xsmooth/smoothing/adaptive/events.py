@@ -56,7 +56,7 @@ def dispersion_of(
 def by_family(
     noise: Variance, found: Dispersion, mean: Array, spread: Array, family: Family, scale: Array
 ) -> Variance:
-    """D V(mean) if the family is known; ``spread`` is the `Ladder.spread` of that mean."""
+    """D V(mean) if the family is known; ``spread`` is the `Pilot.spread` of that mean."""
     xp, event = namespace(mean), found.event * spread
     # Any whole numbers with a mean μ below 1 have a variance of at least μ (1 - μ).
     least = family._replace(proportion=1 + 0 * scale).variance(mean, event) * found.event / scale**2

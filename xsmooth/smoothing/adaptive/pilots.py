@@ -87,7 +87,7 @@ class Found(NamedTuple):
     noise: Variance
     dispersion: Dispersion
     persistence: Persistence
-    #: A column: the residuals' excess kurtosis.
+    #: A column: the residuals' `tail_weight`.
     tails: Array
     cycles: Cycles
 

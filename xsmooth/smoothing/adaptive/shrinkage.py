@@ -80,7 +80,7 @@ def shrinkage_factors(
     ladder: Ladder, evidence: Evidence, cycle: Array, scale: Array, tails: Array
 ) -> Array:
     """``cycle`` is the least that stays, ``scale`` the variance of y about its line, and ``tails``
-    the noise's excess kurtosis."""
+    the noise's `tail_weight`."""
     xp, level = namespace(scale), level_numbers(ladder)
     sharp = _at_least_sharp(ladder, evidence, cycle, tails)
     counted = ladder.dof * floats(level > 0) * (1 - sharp * floats(level > FIRST_LOCAL))
@@ -88,11 +88,8 @@ def shrinkage_factors(
     mean = xp.vecdot(counted, evidence.ratio)[:, :, None] / count
     wiener = xp.maximum(_wiener(ladder, evidence, counted, count, mean, scale), floats(level == 0))
     # A faint wave stands out only in the whole of its level. Few knots would be traced.
-    whole = (
-        _beyond(mean + 1e-9, _SHARP + 2 / count)
-        * floats(level > 1)
-        * xp.maximum(1 - 2 * ladder.passed, 0.0)
-    )
+    whole = _beyond(mean + 1e-9, _SHARP + 2 / count) * floats(level > 1)
+    whole = whole * xp.maximum(1 - 2 * ladder.passed, 0.0)
     sharp = xp.maximum(sharp, _running(xp.maximum, whole, upward=True))
     return xp.maximum(sharp, _running(xp.minimum, wiener, upward=False))
 
