@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 from scipy.special import expit, logit
 from sklearn.linear_model import PoissonRegressor
@@ -130,6 +131,7 @@ def test_exposure_in_frames_groups_and_batches(rng):
     fits = xs.smooth("age", "deaths", exposure="years", by="sex", pool=False, data=frame)
     batch = xs.smooth(AGE, frame.deaths.to_numpy().reshape(2, -1), exposure=YEARS)
     assert_allclose(fits["m"].values, batch.values[1])
+    assert fits.plot(Figure().subplots()).get_ylabel() == "deaths / years"
 
 
 def test_a_row_with_no_exposure_and_no_event_is_left_out(rng):

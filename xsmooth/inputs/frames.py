@@ -99,8 +99,9 @@ class Naming:
     polars: bool = False
 
     @classmethod
-    def of(cls, x: Any, y: Any) -> "Naming":
-        x_name, y_name = (getattr(each, "name", None) for each in (x, y))
+    def of(cls, x: Any, y: Any, exposure: Any = None) -> "Naming":
+        x_name, y_name, per = (getattr(each, "name", None) for each in (x, y, exposure))
+        y_name = y_name if exposure is None else f"{y_name or 'y'} / {per or 'exposure'}"
         index = y.index if hasattr(y, "iloc") and y.ndim == 1 else None
         return cls(str(x_name or "x"), str(y_name or "y"), index, _is_polars(y))
 

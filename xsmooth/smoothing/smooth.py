@@ -125,7 +125,7 @@ def smooth(
         data, x=x, y=y, weights=weights, exposure=exposure, by=by, groups=groups
     )
     x, y = (against_index(x), x) if y is None else (x, y)
-    naming, x, y = Naming.of(x, y), read_dates("x", x), read_answers("y", y)
+    naming, x, y = Naming.of(x, y, exposure), read_dates("x", x), read_answers("y", y)
     axis = axis_of(x)
     options.refuse_clashes(
         {
