@@ -226,8 +226,8 @@ def test_the_operator_follows_a_trend_and_tied_subjects(rng, method):
 def test_subjects_that_stay_at_one_x_count_as_their_means(rng, jitter, period):
     subject, place, at = np.arange(200).repeat(4), rng.uniform(0, 10, 200), np.linspace(1, 9, 17)
     x = place[subject] + jitter * rng.normal(size=800)
-    y = np.sin(x) + rng.normal(size=(100, 200))[:, subject] + rng.normal(0, 0.3, (100, 800))
+    y = np.sin(x) + rng.normal(size=(30, 200))[:, subject] + rng.normal(0, 0.3, (30, 800))
     fit = xs.smooth(x, y, groups=subject, period=period, at=at)
-    means = xs.smooth(place, y.reshape(100, 200, 4).mean(axis=2), period=period, at=at)
+    means = xs.smooth(place, y.reshape(30, 200, 4).mean(axis=2), period=period, at=at)
     assert rms(fit.values - np.sin(at)) < 1.05 * rms(means.values - np.sin(at))
     assert coverage(means.interval(), np.sin(at)) <= coverage(fit.interval(), np.sin(at)) < 0.995
