@@ -9,6 +9,7 @@ from xsmooth.inputs.point_set import Points, PointSet, mean_response
 from xsmooth.numerics.gaps import describe_gaps, gaps_between
 from xsmooth.numerics.rows import add_in_rows, search_in_rows, sort_rows, take_in_rows, total
 from xsmooth.numerics.soft import TINY
+from xsmooth.smoothing.local.ties import tie_groups
 from xsmooth_backends import Array, namespace
 
 #: The log likelihood ratio for two kinds of gap. Scattered x seldom reach it.
@@ -21,13 +22,6 @@ _TIGHT = 1 / 7
 def near_gap(data: PointSet) -> Array:
     """For sorted data, a column: the longest gap that counts as a tie, or 0."""
     return _near_gap(data.points) if data.size > 3 else 0 * data.x[:, :1]
-
-
-def clusters(x: Array, near: Array) -> Array:
-    """For sorted x, the number of each point's cluster."""
-    xp = namespace(x)
-    apart = xp.astype(gaps_between(x) > near, xp.int64)
-    return xp.cumulative_sum(apart, axis=1, include_initial=True)
 
 
 def cluster_means(values: Array, weights: Array | None, cluster: Array) -> Array:
@@ -46,7 +40,7 @@ def _near_gap(points: Points) -> Array:
     xp, length = namespace(points.x), points.x[:, -1:] - points.x[:, :1]
     x = (points.x - points.x[:, :1]) / length
     near = length * _likeliest_split(sort_rows(gaps_between(points.x) / length))
-    cluster = clusters(points.x, near)
+    cluster = tie_groups(points.x, near)
     weights = xp.ones_like(x) if points.weights is None else points.weights
     present, count = floats(weights > 0), floats(cluster[:, -1:]) + 1
     centres, spare = cluster_means(x, present, cluster), total(present) - count + TINY

@@ -11,7 +11,7 @@ from xsmooth.inputs.point_set import Points, PointSet, mean_response
 from xsmooth.numerics.rows import add_in_rows, sort_rows, take_in_rows, total
 from xsmooth.smoothing.condensing import Condensed, Contents, cut_into
 from xsmooth.smoothing.local.ties import tie_groups
-from xsmooth.smoothing.near_ties import cluster_means, clusters
+from xsmooth.smoothing.near_ties import cluster_means
 from xsmooth_backends import Array, namespace
 
 #: With fewer different values of y than this, all rows could repeat equally often by chance.
@@ -62,7 +62,7 @@ def as_ties(cells: PointSet, near: np.ndarray) -> PointSet:
 
 @compiled
 def _as_ties(points: Points, near: Array) -> Points:
-    means = cluster_means(points.x, points.weights, clusters(points.x, near))
+    means = cluster_means(points.x, points.weights, tie_groups(points.x, near))
     return points._replace(x=namespace(near).where(near > 0, means, points.x))
 
 

@@ -7,10 +7,12 @@ from xsmooth.numerics.rows import add_in_rows, take_in_rows
 from xsmooth_backends import Array, namespace
 
 
-def tie_groups(x: Array) -> Array:
-    """For sorted x, the number of each point's group of equal values."""
+def tie_groups(x: Array, near: Array | float = 0.0) -> Array:
+    """For sorted x, the number of each point's group: of equal values, or ``near`` ones."""
     xp = namespace(x)
-    return xp.cumulative_sum(xp.astype(gaps_between(x) > 0, xp.int64), axis=1, include_initial=True)
+    return xp.cumulative_sum(
+        xp.astype(gaps_between(x) > near, xp.int64), axis=1, include_initial=True
+    )
 
 
 @compiled
