@@ -95,7 +95,7 @@ class Cycle(NamedTuple):
 def cycle(part: Part, width: float, turns: float, bandwidth: float) -> Cycle | None:
     if not turns:
         return None
-    period = width / turns * (1 + 1 / part.plan.sizes.knots)
+    period = width / turns * (1 + 1 / part.knots.x.shape[1])
     # A local quadratic passes half of a cycle that is 3.5 bandwidths long.
     followed = bool(period > 3.5 * bandwidth)
     # The means of tied rows can alternate by chance, and are seldom a series.

@@ -182,7 +182,7 @@ def _finish(
         noise=found.noise.variance * unseen / design.ties.precision * rows,
         persistence=found.persistence,
         dof=found.noise.dof,
-        interval_trace=total(blend(shrinkage + step, ladder.passed)),
+        interval_trace=total(blend(shrinkage + step, ladder.passed) * ladder.stands_for),
         trace=total(blend(shrinkage, ladder.leverage)),
         turns=found.cycles.turns,
     )

@@ -16,6 +16,8 @@ from xsmooth.smoothing.adaptive import diagnosis, reading
 from xsmooth.smoothing.adaptive.borrowing import Borrowed
 from xsmooth.smoothing.adaptive.estimate import KnotFit
 from xsmooth.smoothing.adaptive.joining import HIGHEST_DERIVATIVE
+from xsmooth.smoothing.adaptive.knots import knots_of
+from xsmooth.smoothing.adaptive.merging import merged_plans
 from xsmooth.smoothing.adaptive.parts import Part, fit_part
 from xsmooth.smoothing.adaptive.plan import plan_knots
 from xsmooth.smoothing.adaptive.reading import Piece
@@ -65,11 +67,14 @@ class FittedAdaptive(FittedWithStatus):
         self.data, self.derivative = data, derivative
         self._family, self._given = family, correlation
         self.parts, derived = [], []
-        for plan, own in plan_knots(data, on_link and has_link(family, data)):
-            its_family, lent = take_rows((family, borrowed), plan.rows)
-            part, values = fit_part(plan, own, its_family, correlation, derivative, lent)
-            self.parts.append(part)
-            derived.append(values)
+        for whole, own in plan_knots(data, on_link and has_link(family, data)):
+            for plan, knots in merged_plans(
+                whole, knots_of(own, whole.sizes, whole.near), correlation
+            ):
+                *told, lent = take_rows((data.scaling, family, borrowed), plan.rows)
+                part, values = fit_part(plan, knots, *told, correlation, derivative, lent)
+                self.parts.append(part)
+                derived.append(values)
         summaries = [_summary(part.knots.x, part.fit, part.gap) for part in self.parts]
         bounded, summaries = to_host_together((family.bounded, summaries), data.backend)
         self._bounded = bool(bounded.any())

@@ -11,7 +11,7 @@ import numpy as np
 
 from xsmooth.execution.arrays import clamp, compiled, floats, indices
 from xsmooth.numerics.polynomials import powers
-from xsmooth.numerics.rows import add_in_rows, average, flat_index, summed, take_in_rows
+from xsmooth.numerics.rows import add_in_rows, average, flat_index, summed, take_in_rows, total
 from xsmooth.numerics.soft import TINY
 from xsmooth.smoothing.local.kernels import kernel_named
 from xsmooth.smoothing.local.local_polynomial import Moments, solve
@@ -48,6 +48,8 @@ class Ladder(NamedTuple):
     """What depends on x, which runs from 0 to 1, and on the knots' precisions alone."""
 
     precision: Array
+    #: How many points each knot counts as: 1, unless knots are merged.
+    stands_for: Array
     #: ``(1, levels, 1)``
     bandwidth: Array
     #: Where each knot's cell lies in a table of all levels' cells, and the cells of its window.
@@ -63,6 +65,9 @@ class Ladder(NamedTuple):
     dof: Array
     #: That weight if the window's knots were equally precise: the share of frequencies that pass.
     passed: Array
+    #: Columns for each level: the share of its detail that merged knots show, and its freedom.
+    shown: Array
+    places: Array
     #: A column for each level: the geometric mean of that, since a fit at an end is no less slow.
     band: Array
     #: The root mean square frequency of the fit's noise: 1 / bandwidth, and more toward an end.
@@ -92,7 +97,7 @@ def _cell_sums(cell: Array, values: Array) -> Array:
 
 
 @compiled
-def build_ladder(x: Array, precision: Array, *, levels: int) -> Ladder:
+def build_ladder(x: Array, precision: Array, stands_for: Array, *, levels: int) -> Ladder:
     xp, size = namespace(x), x.shape[1]
     x, weight = (each[:, None, :] for each in xp.broadcast_arrays(x, precision))
     number = indices(levels, x)[None, :, None]
@@ -113,7 +118,7 @@ def build_ladder(x: Array, precision: Array, *, levels: int) -> Ladder:
     terms = list(powers(kernel * _in_windows(masses, window), v, 4))
     design = xp.sum(terms[0], axis=1), *(summed(each, v) for each in terms)
     members = _cell_sums(cell, xp.ones_like(weight))
-    knots = summed(kernel, _in_windows(members, window))
+    knots = summed(kernel, _in_windows(_cell_sums(cell, stands_for[:, None, :]), window))
     typical = design[0] / knots
     ridge = _RIDGE * typical * local + 1e-10 * design[0]
     row = solve(Moments(design, ()), ridge=(ridge, ridge + 1e30 * floats(number == 0))).row
@@ -122,17 +127,30 @@ def build_ladder(x: Array, precision: Array, *, levels: int) -> Ladder:
     above = _coarser_weights(fit, cell, window, members) * floats(number > 0)
     leverage, passed = (xp.minimum(row[0] * each, 1.0) for each in (weight, typical))
     edge, halving = row[0] * design[0] / _INTERIOR, 2 ** ((FIRST_LOCAL - level) / (2 - local))
+    above_passed, points = coarser(passed, 0.0), stands_for[:, None, :]
+    shown, whole = (
+        total(points * clamp(3 - 3 * each, 0.0, 1.0)) + 1e-9
+        for each in (points * above_passed, above_passed)
+    )
+    shown = shown / whole
     return Ladder(
         precision,
+        stands_for,
         bandwidth=xp.where(number < FIRST_LOCAL, 1 - level / 3, h),
         cell=cell,
         window=window,
         filters=_LevelFilters(kernel, fit, fit * fit, fit * above),
         mass=design[0],
-        width=(_KERNEL.area / 3 * halving + knots * (xp.maximum(halving, 1.0) / size)) / 2,
+        width=(
+            _KERNEL.area / 3 * halving
+            + knots * (xp.maximum(halving, 1.0) / total(stands_for)[:, :, None])
+        )
+        / 2,
         leverage=leverage,
         dof=xp.maximum(leverage - coarser(leverage, 0.0), 0.0),
         passed=passed,
+        shown=shown,
+        places=clamp(total(leverage) / shown, 1.0, total(points)),
         band=xp.exp(average(xp.log(passed))),
         frequency=xp.sqrt(edge) / h,
     )

@@ -49,7 +49,9 @@ def working_responses(eta: Array, y: Array, family: Family, scaling: Scaling) ->
 def working_design(design: KnotDesign, eta: Array, family: Family) -> tuple[KnotDesign, Array]:
     """And the variance of working responses of average precision, if D is 1."""
     precision, variance = _precisions(design.ties.precision, eta, family)
-    ladder = build_ladder(design.x, precision, levels=design.ladder.cell.shape[1])
+    ladder = build_ladder(
+        design.x, precision, design.ladder.stands_for, levels=design.ladder.cell.shape[1]
+    )
     return design._replace(ladder=ladder), variance
 
 

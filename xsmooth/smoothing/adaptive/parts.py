@@ -1,6 +1,7 @@
 """Carrying out a plan. Nothing here reads an array on the host."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from xsmooth.smoothing.adaptive.estimate import (
 from xsmooth.smoothing.adaptive.knots import Knots, knots_of
 from xsmooth.smoothing.adaptive.ladder import with_matrices
 from xsmooth.smoothing.adaptive.link import Link, apply_on_link, derivative_of_mean, working_design
+from xsmooth.smoothing.adaptive.merging import merged
 from xsmooth.smoothing.adaptive.pilots import Assumed
 from xsmooth.smoothing.adaptive.plan import KnotPlan
 from xsmooth.smoothing.noise.correlation import of_means
@@ -62,7 +64,10 @@ class Part(NamedTuple):
 
         With the `Link` on which to join the values, if they have one.
         """
-        means = knots_of(data, self.plan.sizes, self.plan.near[each]).means
+        knots, cells = knots_of(data, self.plan.sizes, self.plan.near[each]), self.plan.cells
+        if cells is not None:
+            knots = merged(knots, take_rows(cells, each), count=self.knots.x.shape[1])
+        means = knots.means
 
         def of_block(some: np.ndarray, knots: Knots, design: KnotDesign) -> tuple[Array, Any]:
             fit = self._with_shrinkage(each[some], knots, design)
@@ -97,19 +102,20 @@ def _derivative(fit: KnotFit, design: KnotDesign, assumed: Assumed, order: int) 
 
 def fit_part(
     plan: KnotPlan,
-    data: PointSet,
+    knots: Knots,
+    scaling: Scaling,
     family: Family,
     correlation: float | str,
     derivative: int,
     borrowed: Borrowed | None = None,
 ) -> tuple[Part, Array]:
     """And that `Part.derivative`. All arrays have a row for each of the plan's data sets."""
-    knots, given = knots_of(data, plan.sizes, plan.near), None
+    given, correlation = None, correlation if plan.cells is None else 0.0
     if not isinstance(correlation, str):
         given = constant(np.array([[float(correlation)]]), knots.x)
         given = _between_cells(given, knots.counts) if plan.condensed else given
-    assumed = Assumed(family, data.scaling, given, borrowed)
-    kept = len(plan.rows) * plan.levels * plan.sizes.knots <= _MOST_KEPT
+    assumed = Assumed(family, scaling, given, borrowed)
+    kept = len(plan.rows) * plan.levels * knots.x.shape[1] <= _MOST_KEPT
 
     def of_block(some: np.ndarray, own: Knots, design: KnotDesign) -> tuple[KnotFit, Array]:
         fit = estimate(own, design, take_rows(assumed, some), plan.linked)
@@ -117,7 +123,7 @@ def fit_part(
         return fit if kept else fit._replace(shrinkage=None), derived if derivative else None
 
     fit, derived = _in_blocks(plan, knots, family, np.arange(len(plan.rows)), of_block)
-    part = Part(plan, knots, assumed, column(plan.gap, data.x), fit)
+    part = Part(plan, knots, assumed, column(plan.gap, knots.x), fit)
     return part, derived if derivative else fit.values
 
 
@@ -129,22 +135,23 @@ def _in_blocks(
     compute: Callable[[np.ndarray, Knots, KnotDesign], Any],
 ) -> Any:
     """``compute`` for blocks of the data sets ``each``: their places in it, knots and design."""
-    knots = knots if knots.counts is None else _untallied(knots, family)
+    size, white = knots.x.shape[1], plan.cells is not None
+    knots = knots if white or knots.counts is None else _untallied(knots, family)
+    lay_out = partial(design_of, levels=plan.levels, weighted=plan.balanced, white=white)
     # Ties and weights make the design depend on y.
-    deciding = (knots.means,) if plan.sizes.tied or plan.balanced else (knots.x, knots.weights)
-    shared = (
-        design_of(knots, plan.levels, plan.balanced)
-        if all(a.shape[0] == 1 for a in deciding)
-        else None
-    )
-    width = plan.levels * plan.sizes.knots
-    if shared and plan.sizes.knots <= _MOST_FOR_MATRICES and len(each) >= _LEAST_FOR_MATRICES:
+    by_y = plan.balanced or (plan.sizes.tied and not white)
+    deciding = (knots.means,) if by_y else (knots.x, knots.weights)
+    shared = lay_out(knots) if all(a.shape[0] == 1 for a in deciding) else None
+    width = plan.levels * size
+    if shared and size <= _MOST_FOR_MATRICES and len(each) >= _LEAST_FOR_MATRICES:
         # Without windows a row takes less memory, and larger blocks share the cores better.
         shared, width = shared._replace(ladder=with_matrices(shared.ladder)), width // 2
 
     def of_block(some: np.ndarray) -> Any:
         own = take_rows(knots, each[some])
-        return compute(some, own, shared or design_of(own, plan.levels, plan.balanced))
+        if shared is None:
+            return compute(some, own, lay_out(own))
+        return compute(some, own, shared._replace(ties=take_rows(shared.ties, each[some])))
 
     return in_row_blocks(backend_of(knots.x), np.full(len(each), width), of_block)
 

@@ -18,7 +18,7 @@ from xsmooth.smoothing.adaptive.knots import KnotSizes, as_ties, sorted_cells
 from xsmooth.smoothing.adaptive.ladder import count_levels
 from xsmooth.smoothing.condensing import cut_into, hide_detail
 from xsmooth.smoothing.near_ties import near_gap
-from xsmooth_backends import Array, namespace
+from xsmooth_backends import Array, Backend, namespace
 
 #: Above twice the first number of rows, narrow cells stand in for the distinct x: that many, or
 #: the second number where those would hide detail, or up to the third to follow a cycle.
@@ -43,6 +43,11 @@ class KnotPlan(NamedTuple):
     linked: bool
     #: Whether their weights differ, and need not be inverse variances.
     balanced: bool
+    #: ``(1 or rows, knots)``: where neighbouring knots are merged, the number of each one's cell.
+    cells: Array = None
+
+    def take(self, some: np.ndarray) -> "KnotPlan":
+        return self._replace(rows=self.rows[some], gap=self.gap[some], near=self.near[some])
 
 
 def plan_knots(
@@ -63,15 +68,23 @@ def plan_knots(
         doses = (tied | links) & (sizes <= _MOST_DOSES)
         depths = count_levels(np.where(doses, cells.gaps.least / cells.extent.width, gap))
         unequal = cells.per_row(data.weighted and part.read(_unequal)[:, 0]) & ~links
-        kinds = np.c_[sizes, tied, depths, links, unequal].astype(np.int64)
-        kinds, kind_of = np.unique(kinds, axis=0, return_inverse=True)
+        kinds = np.c_[sizes, tied, depths, links, unequal]
         condensed = count < data.size and not data.circle
-        for kind, (size, is_tied, levels, link, weighted) in enumerate(kinds.tolist()):
-            some = np.flatnonzero(kind_of.ravel() == kind)
-            some = some if len(kinds) == 1 else padded(some, data.backend, len(rows))
+        for (size, is_tied, levels, link, weighted), some in by_kind(kinds, data.backend):
             shape, flags = KnotSizes(count, size, bool(is_tied)), (bool(link), bool(weighted))
             plan = KnotPlan(rows[some], shape, levels, gap[some], condensed, near[some], *flags)
             yield plan, part.take(some)
+
+
+def by_kind(kinds: np.ndarray, backend: Backend) -> Iterator[tuple[list[int], np.ndarray]]:
+    """Each distinct row of the table ``kinds``, with the places where it stands."""
+    kinds = kinds.astype(np.int64)
+    if (kinds == kinds[0]).all():
+        yield kinds[0].tolist(), np.arange(len(kinds))
+        return
+    distinct, kind_of = np.unique(kinds, axis=0, return_inverse=True)
+    for number, kind in enumerate(distinct.tolist()):
+        yield kind, padded(np.flatnonzero(kind_of.ravel() == number), backend, len(kinds))
 
 
 def _unequal(data: PointSet) -> Array:

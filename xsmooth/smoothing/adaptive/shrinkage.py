@@ -86,6 +86,8 @@ def shrinkage_factors(
     counted = ladder.dof * floats(level > 0) * (1 - sharp * floats(level > FIRST_LOCAL))
     count = total(counted) + 1e-12
     mean = xp.vecdot(counted, evidence.ratio)[:, :, None] / count
+    # Knots were merged where they were quiet, so the rest are no fair sample of their level.
+    mean = 1 + (mean - 1) * ladder.shown
     wiener = xp.maximum(_wiener(ladder, evidence, counted, count, mean, scale), floats(level == 0))
     # A faint wave stands out only in the whole of its level. Few knots would be traced.
     whole = _beyond(mean + 1e-9, _SHARP + 2 / count) * floats(level > 1)
@@ -134,15 +136,14 @@ def spectrum_of(
 
 def _sharp(ladder: Ladder, evidence: Evidence, tails: Array) -> Array:
     xp, energy = namespace(tails), evidence.energy
-    places = xp.maximum(total(ladder.leverage), 1.0)
-    threshold = _SHARP + xp.log(places)
+    threshold = _SHARP + xp.log(ladder.places)
     # A detail averages about 1 / passed knots, which divides their excess kurtosis.
     threshold = threshold * (1 + _HEAVY_TAILS * tails[:, :, None] * ladder.passed)
     above = coarser(energy)
     lead = above * above
     threshold = threshold * (1 - _FOLLOWING * lead / (lead + 9 * threshold * threshold))
     # Among few places, the levels above may be blind to a bend.
-    support = xp.maximum(above, coarser(above)) / (passes(places, _FEW_PLACES) + 1e-9)
+    support = xp.maximum(above, coarser(above)) / (passes(ladder.places, _FEW_PLACES) + 1e-9)
     wide, narrow = _AGREEMENT
     energy = xp.minimum(energy, (wide + (narrow - wide) * ladder.passed) * support)
     return _beyond(energy, threshold) * floats(level_numbers(ladder) >= FIRST_LOCAL)

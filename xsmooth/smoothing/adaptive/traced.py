@@ -11,6 +11,7 @@ from xsmooth.inputs.observations import weigh
 from xsmooth.inputs.placement import placed
 from xsmooth.inputs.point_set import PointSet
 from xsmooth.smoothing.adaptive import reading
+from xsmooth.smoothing.adaptive.knots import knots_of
 from xsmooth.smoothing.adaptive.parts import fit_part
 from xsmooth.smoothing.adaptive.plan import KnotPlan
 from xsmooth.smoothing.noise.families import recognise
@@ -45,7 +46,14 @@ class PlannedCurve:
             y = y[None, :] if weights is None else weigh(x, y[None, :], weights, complete=True)[1]
             data = PointSet.standardised(x, y, weights)
             family = recognise(data, self.family, heaviest)[0]
-            part, values = fit_part(self.plan, data, family, self.correlation, order)
+            part, values = fit_part(
+                self.plan,
+                knots_of(data, self.plan.sizes, self.plan.near),
+                data.scaling,
+                family,
+                self.correlation,
+                order,
+            )
             read, width = (
                 partial(reading.curve, derivative=order, bounded=True),
                 np.ptp(self.x, axis=1),

@@ -43,7 +43,7 @@ class Replicates(NamedTuple):
     scatter: Array
     dof: Array
     #: How many clusters a knot's rows are taken to be.
-    clusters: Array | float = 1.0
+    clusters: Array = None
 
     def pooled(self, squares: Array, dof: Array) -> tuple[Array, Array]:
         """Squared residuals of the knots and their freedom, with what the scatter adds."""
@@ -69,12 +69,17 @@ def neighbour_squares(x: Array, y: Array, precision: Array, order: int = 2) -> A
 
 
 @compiled
-def replicates(knots: Knots) -> Replicates:
+def replicates(knots: Knots, *, white: bool = False) -> Replicates:
     """Rows at one x may share an effect, so that their mean has the variance τ² + σ² / count."""
     xp, weights, counts, size = namespace(knots.x), knots.weights, knots.counts, knots.x.shape[1]
     zeros = xp.zeros_like(weights)
     if counts is None:
         return Replicates(weights / average(weights), zeros[:, :1] + float(size > 2), zeros, zeros)
+    if white:
+        unit = average(weights)
+        return Replicates(
+            weights / unit, zeros[:, :1] + 1, knots.scatter / unit, counts - 1, counts
+        )
     dof = total(counts - 1)
     within = total(knots.scatter) / (dof + TINY)
     squares = neighbour_squares(knots.x, knots.means, weights)
@@ -122,9 +127,9 @@ def variance_basis(x: Array, ties: Replicates) -> Basis:
     # A part is spread evenly, or the functions would be unbounded where no row is replicated.
     shares = 0.8 * shares / total(shares) + 0.2 / size
     last = xp.ones_like(position + shares + ties.precision)
-    functions = last[:, None, :]
+    functions, clusters = last[:, None, :], 1.0 if ties.clusters is None else ties.clusters
     for degree in range(_DEGREE + 1):
-        last = position * last if degree < _DEGREE else xp.log(ties.precision / ties.clusters)
+        last = position * last if degree < _DEGREE else xp.log(ties.precision / clusters)
         last = last - _combined(functions, _projected(functions, shares * last))
         last = last / xp.sqrt(total(shares * last * last) + 1e-6)
         functions = xp.concat([functions, last[:, None, :]], axis=1)

@@ -1,0 +1,106 @@
+"""Under white noise, neighbouring knots are merged, except where the `scan` finds detail.
+
+The work then follows the detail in the curve, and not the number of knots.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from xsmooth.execution.arrays import compiled, constant, floats, to_host
+from xsmooth.execution.blocks import in_row_blocks, take_rows
+from xsmooth.numerics.rows import add_in_rows, take_in_rows, total, with_ends
+from xsmooth.smoothing.adaptive.design import unit_range
+from xsmooth.smoothing.adaptive.knots import Knots
+from xsmooth.smoothing.adaptive.ladder import count_levels
+from xsmooth.smoothing.adaptive.plan import KnotPlan, by_kind
+from xsmooth.smoothing.adaptive.scan import Blocks, blocks_of, scan
+from xsmooth_backends import Array, backend_of, namespace
+from xsmooth_backends.trees import map_leaves
+
+#: The knots of a curve without detail; and how many more each loud block asks for.
+_PLAIN, _FOR_LOUD = 48, 3
+#: Merging pays only if it leaves at most one knot in this many.
+_LEAST_GAIN = 3
+#: The last level of a curve without detail has a bandwidth of about one cell.
+_LAST_REACH = 2.4
+
+
+def merged_plans(
+    plan: KnotPlan, knots: Knots, correlation: float | str
+) -> Iterator[tuple[KnotPlan, Knots]]:
+    """The plan's data sets, in groups that need equally many knots, each with those."""
+    backend, size, rows = backend_of(knots.x), plan.sizes.knots, len(plan.rows)
+    # The scan is too weak for short series, and knows no circles.
+    if (
+        size < 2 * _LEAST_GAIN * _PLAIN
+        or correlation not in ("auto", 0)
+        or knots.periods is not None
+    ):
+        yield plan, knots
+        return
+    blocks = map_leaves(partial(constant, like=knots.x), blocks_of(size))
+    widths = np.full(rows, blocks.start.shape[1])
+    loud, found = in_row_blocks(backend, widths, lambda some: scan(take_rows(knots, some), blocks))
+    counts = _PLAIN * 2 ** np.ceil(np.log2(1 + _FOR_LOUD / _PLAIN * to_host(found)[:, 0]))
+    counts = np.where(_LEAST_GAIN * counts <= size, counts, size)
+    shallow = count_levels(_LAST_REACH * plan.gap * size / _PLAIN)
+    kinds = np.c_[counts, np.where(counts == _PLAIN, shallow, plan.levels)]
+    for (count, levels), some in by_kind(kinds, backend):
+        its, own = plan.take(some), take_rows(knots, some)
+        if count < size:
+            cells = _cells(
+                own.x, take_rows(loud, some) if count > _PLAIN else None, blocks, count=count
+            )
+            # The stretch between two cells is no gap in the data.
+            gap = np.maximum(its.gap, 1 / (4 * _PLAIN))
+            its, own = (
+                its._replace(levels=levels, gap=gap, cells=cells),
+                merged(own, cells, count=count),
+            )
+        yield its, own
+
+
+@compiled
+def _cells(x: Array, loud: Array | None, blocks: Blocks, *, count: int) -> Array:
+    """Each knot's cell. Every gap between knots takes a step of under one cell, so none is empty.
+
+    The end knots stay alone, so that the curve reaches them.
+    """
+    xp, size, x = namespace(x), x.shape[1], unit_range(x)
+    steps = (_PLAIN - 3) / 2 * (x[:, 2:-1] - x[:, 1:-2] + 1 / size)
+    if loud is not None:
+        length = blocks.stop - blocks.start
+        share = floats(loud) / floats(length)
+        opened, closed = (
+            add_in_rows(xp.minimum(xp.maximum(each, 0), size), share, size + 1)
+            for each in (blocks.start - length, blocks.stop + length - 1)
+        )
+        detail = xp.cumulative_sum(opened - closed, axis=1)[:, 1 : size - 2]
+        steps = steps + detail * ((count - _PLAIN) / total(detail))
+    steps = xp.minimum(steps, 1 - 1e-9)
+    # The odd remainder keeps the cells' ends off equally spaced x.
+    steps = steps + (1 - steps) * ((count - 2 - 2**0.5 / 1e3 - total(steps)) / total(1 - steps))
+    inner = 1 + xp.astype(xp.cumulative_sum(steps, axis=1, include_initial=True), xp.int64)
+    return xp.concat([0 * inner[:, :1], inner, inner[:, -1:] + 1], axis=1)
+
+
+@compiled
+def merged(knots: Knots, cells: Array, *, count: int) -> Knots:
+    """Their scatter is that about the slope of the means on either side."""
+    xp, add = namespace(cells), partial(add_in_rows, cells, size=count)
+    weights, unit = add(knots.weights), unit_range(knots.x)
+    x, means = (add(knots.weights * each) / weights for each in (unit, knots.means))
+    run, rise = (each[:, 2:] - each[:, :-2] for each in (x, means))
+    line = take_in_rows(with_ends(rise / run), cells) * (unit - take_in_rows(x, cells))
+    squares = knots.weights * (knots.means - take_in_rows(means, cells) - line) ** 2
+    tied = knots.counts is not None
+    return knots._replace(
+        x=knots.x[:, :1] + x * (knots.x[:, -1:] - knots.x[:, :1]),
+        means=means,
+        weights=weights,
+        squares=add(knots.squares),
+        counts=add(knots.counts if tied else xp.ones_like(knots.x)),
+        scatter=add(squares + knots.scatter if tied else squares),
+    )

@@ -1,0 +1,88 @@
+"""A quick scan for detail: second differences of the means of blocks of knots, at many scales.
+
+Where the curve is smooth and the noise white, their squares over the noise variance are χ² at every
+scale. A sharp feature makes a few of them loud. Correlation or a fast wave moves a whole scale.
+"""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from xsmooth.execution.arrays import compiled, floats
+from xsmooth.numerics.rows import take_in_rows, total
+from xsmooth.smoothing.adaptive.design import unit_range
+from xsmooth.smoothing.adaptive.knots import Knots
+from xsmooth.smoothing.noise.variance import neighbour_squares
+from xsmooth_backends import Array, backend_of, namespace
+
+#: Blocks hold 1, 2 and 4 knots, and then grow by this factor, so that some scale meets a feature
+#: at its best phase. The last scale has this many.
+_GROWTH, _FEWEST_BLOCKS = 1.25, 32
+#: A square is loud above this plus twice the log of its scale's blocks. White noise has one in
+#: under a tenth of data sets.
+_LOUD = 9.0
+#: A scale's mean square may differ from that of single knots by this many standard errors.
+_WHITE = 3.2
+#: The noise at a knot is that of this share of the knots to either side, and at least this many.
+_AROUND, _LEAST_AROUND = 1 / 16, 24
+
+
+class Blocks(NamedTuple):
+    """``(1, blocks)``, scale after scale: each one's first knot, and the one after its last."""
+
+    start: Array
+    stop: Array
+    #: The same for the stretch that shows its noise.
+    around: tuple[Array, Array]
+    threshold: Array
+    #: ``(blocks, scales)``: 1 for those that have a neighbour of their scale on both sides.
+    inner: Array
+    #: ``(1, scales)``: whether a smooth curve's own bends may move it.
+    coarse: Array
+
+
+@lru_cache(8)
+def blocks_of(size: int) -> Blocks:
+    """On the host."""
+    scales = round(np.log(size / 4 / _FEWEST_BLOCKS) / np.log(_GROWTH)) + 1
+    counts = np.r_[size, size // 2, np.geomspace(size / 4, _FEWEST_BLOCKS, scales)].round()
+    scale = np.arange(len(counts)).repeat(counts.astype(np.int64))
+    place, count = np.arange(len(scale)) - np.searchsorted(scale, scale), counts[scale]
+    start, stop = ((place + end)[None, :] * size // count.astype(np.int64) for end in (0, 1))
+    reach = max(int(_AROUND * size), _LEAST_AROUND)
+    first = ((start + stop) // 2 - reach).clip(0, size - 2 * reach)
+    is_inner = place % (count - 1) > 0
+    threshold = np.where(is_inner, _LOUD + 2 * np.log(count), np.inf)[None, :]
+    inner = np.eye(len(counts))[scale] * is_inner[:, None]
+    coarse = counts[None, :] < 2 * _FEWEST_BLOCKS
+    return Blocks(start, stop, (first, first + 2 * reach), threshold, inner, coarse)
+
+
+@compiled
+def scan(knots: Knots, blocks: Blocks) -> tuple[Array, Array]:
+    """Which blocks are loud; and a column: how many, or ∞ unless the rest are as white noise."""
+    xp, size, matmul = namespace(knots.x), knots.x.shape[1], backend_of(knots.x).matmul
+
+    def sums(values: Array, start: Array, stop: Array) -> Array:
+        running = xp.cumulative_sum(values, axis=1, include_initial=True)
+        return take_in_rows(running, stop) - take_in_rows(running, start)
+
+    mass = sums(knots.weights, *blocks[:2])
+    x, y = (sums(knots.weights * a, *blocks[:2]) / mass for a in (unit_range(knots.x), knots.means))
+    squares = neighbour_squares(x, y, mass)
+    own, dof = squares[:, :size], xp.ones_like(x[:1, :size])
+    if knots.counts is not None:
+        own, dof = own + knots.scatter, knots.counts
+    # Data without noise come out as far too quiet.
+    squares = squares * sums(dof, *blocks.around) / (sums(own, *blocks.around) + 1e-12)
+    loud = squares > blocks.threshold
+    count = matmul(floats(~loud), blocks.inner) + 1e-9
+    level = xp.log(matmul(xp.where(loud, 0.0, squares), blocks.inner) / count + 1e-9)
+    level = xp.concat([level[:, :1], level[:, 1:] - level[:, :1]], axis=1)
+    # Overlapping differences give the mean of k squares the variance 35 / (9 k).
+    moved = level * level * count > _WHITE**2 * 35 / 9
+    wavy = xp.any(moved & blocks.coarse, axis=1, keepdims=True)
+    loud = loud | (wavy & (blocks.inner[None, :, -1] > 0))
+    fast = xp.any(moved & ~blocks.coarse, axis=1, keepdims=True)
+    return loud, xp.where(fast, xp.inf, total(floats(loud)))
