@@ -192,6 +192,51 @@ def rescaled_and_energy(values: Array, centre: Array, factor: Array) -> tuple[Ar
     return copy, _scanned(values, np.concatenate([centre, factor], axis=1), copy)[3]
 
 
+@jit
+def _sum_windows(table: Array, first: Array, weights: Array, v: Array | None, sums: Array) -> None:
+    width, size = weights.shape[1:]
+    last, terms = np.uint64(table.shape[1] - width), np.empty(size)
+    for row in range(len(table)):
+        starts, entries, own = _row(first, row), table[row], min(row, len(weights) - 1)
+        for step in range(width):
+            for place in range(size):
+                entry = entries[min(np.uint64(starts[place]), last) + np.uint64(step)]
+                terms[place] = entry * weights[own, step, place]
+            for power in range(len(sums)):
+                totals = sums[power, row]
+                for place in range(size):
+                    totals[place] += terms[place]
+                    if v is not None:
+                        terms[place] *= v[own, step, place]
+
+
+def sums_in_windows(
+    table: Array, first: Array, weights: Array, v: Array = None, *, order: int = 0
+) -> tuple[Array, ...]:
+    sums = np.zeros((order + 1, len(table), first[0].size))
+    weights, v = (a if a is None else _plain(a).reshape(*a.shape[:2], -1) for a in (weights, v))
+    _sum_windows(_plain(table), _plain(first).reshape(len(first), -1), weights, v, sums)
+    return tuple(sums.reshape(order + 1, len(table), *first.shape[1:]))
+
+
+@jit
+def _run(values: Array, greatest: bool) -> None:
+    for levels in values:
+        for step in range(1, len(levels)):
+            own, before = (
+                (levels[-1 - step], levels[-step]) if greatest else (levels[step], levels[step - 1])
+            )
+            for k in range(len(own)):
+                own[k] = (
+                    np.maximum(own[k], before[k]) if greatest else np.minimum(own[k], before[k])
+                )
+
+
+def running_extreme(values: Array, *, greatest: bool) -> Array:
+    _run(values := values.copy(), greatest)
+    return values
+
+
 _FORMS: list[Any] = [spread, interpolate, bin_linearly, slide_directly]
-_FORMS += [ends_and_total, copy_and_ends, rescaled_and_energy]
+_FORMS += [ends_and_total, copy_and_ends, rescaled_and_energy, sums_in_windows, running_extreme]
 FORMS = {each.__name__: each for each in _FORMS}

@@ -11,7 +11,7 @@ from xsmooth.smoothing.near_ties import near_gap
 
 
 def is_merged(x, y):
-    return near_gap(PointSet.of_sorted(Points(*np.atleast_2d(np.sort(x), y))))[:, 0] > 0
+    return near_gap(PointSet.of_sorted(Points(*np.atleast_2d(np.sort(x), y)))) > 0
 
 
 @pytest.mark.parametrize("bandwidth", ["adaptive", "auto"])

@@ -14,7 +14,7 @@ def ramp(value: Array, start: float, stop: float) -> Array:
 
 def passes(value: Array, threshold: Array | float) -> Array:
     """From 0 at a quarter below the ``threshold`` to 1 at a quarter above it."""
-    return ramp(value / threshold, 0.75, 1.25)
+    return clamp(value * (2 / threshold) - 1.5, 0.0, 1.0)
 
 
 def chances(cost: Array) -> Array:

@@ -4,7 +4,10 @@ The gaps between x are split where short and long ones are likeliest to be of tw
 ones count as ties if that is clear, the clusters are tight, and y has no shape within them.
 """
 
-from xsmooth.execution.arrays import compiled, floats
+import numpy as np
+
+from xsmooth.execution.arrays import compiled, floats, to_host
+from xsmooth.execution.blocks import column, padded, take_rows
 from xsmooth.inputs.point_set import Points, PointSet, mean_response
 from xsmooth.numerics.gaps import describe_gaps, gaps_between
 from xsmooth.numerics.rows import add_in_rows, search_in_rows, sort_rows, take_in_rows, total
@@ -13,15 +16,24 @@ from xsmooth.smoothing.local.ties import tie_groups
 from xsmooth_backends import Array, namespace
 
 #: The log likelihood ratio for two kinds of gap. Scattered x seldom reach it.
-_CLEAR = 6.0
+_CLEAR = 9.0
 #: A cluster's standard deviation is at most this share of the distance between clusters. Working
 #: days in their weeks have 1/5.
 _TIGHT = 1 / 7
 
 
-def near_gap(data: PointSet) -> Array:
-    """For sorted data, a column: the longest gap that counts as a tie, or 0."""
-    return _near_gap(data.points) if data.size > 3 else 0 * data.x[:, :1]
+def near_gap(data: PointSet) -> np.ndarray:
+    """For sorted data, on the host: each row's longest gap that counts as a tie, or 0."""
+    near = data.per_row(data.read(_split)[:, 0] if data.size > 3 else 0.0)
+    if near.any():
+        rows = padded(np.flatnonzero(near), data.backend, data.rows)
+        points = take_rows(data.points, rows)
+        near[rows] *= to_host(_are_ties(points, column(near[rows], data.x)))[:, 0]
+    return near
+
+
+def _split(data: PointSet) -> Array:
+    return _likeliest_split(data.x)
 
 
 def cluster_means(values: Array, weights: Array | None, cluster: Array) -> Array:
@@ -36,10 +48,9 @@ def cluster_means(values: Array, weights: Array | None, cluster: Array) -> Array
 
 
 @compiled
-def _near_gap(points: Points) -> Array:
+def _are_ties(points: Points, near: Array) -> Array:
     xp, length = namespace(points.x), points.x[:, -1:] - points.x[:, :1]
     x = (points.x - points.x[:, :1]) / length
-    near = length * _likeliest_split(sort_rows(gaps_between(points.x) / length))
     cluster = tie_groups(points.x, near)
     weights = xp.ones_like(x) if points.weights is None else points.weights
     present, count = floats(weights > 0), floats(cluster[:, -1:]) + 1
@@ -54,7 +65,7 @@ def _near_gap(points: Points) -> Array:
     # A drift over a few readings in quick succession is no part of the curve.
     brief = (spread < _TIGHT * share) & (_TIGHT * total(present) <= count)
     y = mean_response(points.sums, points.weights)
-    return near * floats(tight & (brief | _has_no_shape(x - centres, y, weights, centres, cluster)))
+    return tight & (brief | _has_no_shape(x - centres, y, weights, centres, cluster))
 
 
 def _has_no_shape(
@@ -89,9 +100,11 @@ def _has_no_shape(
     return level & (tilted <= (within + 1e-9) * (small + 5 / xp.sqrt(count)))
 
 
-def _likeliest_split(gaps: Array) -> Array:
-    """Between rising gaps. Both kinds are exponential; long ones start at up to half their mean."""
-    xp = namespace(gaps)
+@compiled
+def _likeliest_split(x: Array) -> Array:
+    """Between gaps. Both kinds are exponential; long ones start at up to half their mean."""
+    xp, length = namespace(x), x[:, -1:] - x[:, :1]
+    gaps = sort_rows(gaps_between(x) / length)
     counts, sums = (
         xp.cumulative_sum(each, axis=1, include_initial=True) for each in (floats(gaps > 0), gaps)
     )
@@ -105,4 +118,4 @@ def _likeliest_split(gaps: Array) -> Array:
     # A cluster's outermost points lie apart, so among likely splits a long, wide step decides.
     step = floats(gain > 0.8 * most) * gaps[:, 1:] ** 2 / (gaps[:, :-1] + TINY)
     best = xp.argmax(step, axis=1, keepdims=True)
-    return take_in_rows(gaps[:, :-1] + gaps[:, 1:], best) / 2 * floats(most > _CLEAR)
+    return length * take_in_rows(gaps[:, :-1] + gaps[:, 1:], best) / 2 * floats(most > _CLEAR)

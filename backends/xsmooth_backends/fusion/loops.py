@@ -23,38 +23,40 @@ def _readable(dtype: str, axes: int) -> Any:
     return numba.types.Array(numba.from_dtype(np.dtype(dtype)), axes, "C", readonly=True)
 
 
-def _source(program: Program, columns: frozenset[int]) -> str:
-    """Every array is ``(1 or rows, m)``, or ``(1 or rows, 1)`` if ``columns`` has its number."""
+def _source(program: Program, columns: frozenset[int], axes: int) -> str:
+    """An array's last axis has length 1 if ``columns`` has its number. Any other axis may."""
     names, each_row, each_element = [], [], []
+    outer = [f"i{axis}" for axis in range(axes - 1)]
     for number, (name, step) in enumerate(program.parameters):
         names.append(name if step.operation in (TABLE, NUMBER) else f"all_{name}")
-        row = f"all_{name}[min(row, len(all_{name}) - 1)]"
+        row = "".join(f"min({i}, all_{name}.shape[{axis}] - 1), " for axis, i in enumerate(outer))
         if number in columns:
-            each_row.append(f"{name} = {row}[0]")
+            each_row.append(f"{name} = all_{name}[{row}0]")
         elif names[-1] != name:
-            each_row.append(f"row_{name} = {row}")
+            each_row.append(f"row_{name} = all_{name}[{row}]")
             each_element.append(f"{name} = row_{name}[place]")
     for k, step in enumerate(program.steps):
         if step.operation not in PARAMETERS:
             each_element.append(f"v{k} = {formula(program, step, 'python')}")
     for place, k in enumerate(program.results):
         names.append(f"out{place}")
-        each_element.append(f"out{place}[row, place] = v{k}")
-    lines = [f"({', '.join(names)}):", " for row in range(out0.shape[0]):"]
-    lines += [f"  {line}" for line in (*each_row, "for place in range(out0.shape[1]):")]
-    return "\n".join(lines + [f"   {line}" for line in each_element])
+        each_element.append(f"out{place}[{', '.join(outer)}, place] = v{k}")
+    lines = [f"({', '.join(names)}):"]
+    lines += [f"{' ' * (k + 1)}for {i} in range(out0.shape[{k}]):" for k, i in enumerate(outer)]
+    lines += [" " * axes + line for line in (*each_row, "for place in range(out0.shape[-1]):")]
+    return "\n".join(lines + [" " * (axes + 1) + line for line in each_element])
 
 
 @cache
-def _loop(program: Program, columns: frozenset[int]) -> Any:
+def _loop(program: Program, columns: frozenset[int], axes: int) -> Any:
     types = [
         numba.from_dtype(np.dtype(step.dtype))
         if step.operation == NUMBER
-        else _readable(step.dtype, 1 if step.operation == TABLE else 2)
+        else _readable(step.dtype, 1 if step.operation == TABLE else axes)
         for _, step in program.parameters
     ]
-    types += [numba.from_dtype(np.dtype(program.steps[k].dtype))[:, ::1] for k in program.results]
-    source = _source(program, columns)
+    types += [_readable(program.steps[k].dtype, axes).copy(readonly=False) for k in program.results]
+    source = _source(program, columns, axes)
     # Numba keeps a compilation on disk under the function's file and name.
     name = "loop_" + hashlib.sha256(f"{source}{types}".encode()).hexdigest()[:24]
     scope: dict[str, Any] = {"np": np, "__name__": __name__}
@@ -81,31 +83,26 @@ class _Trace:
         self._plan = lru_cache(64)(self._plan_for)
 
     def _plan_for(self, *shapes: Shape) -> tuple[Any, Shape, bool]:
-        """The loop, its results' shape, and whether every array has the two axes that it takes."""
+        """The loop, its results' shape, and whether every array has the axes that it takes."""
         shape = common_shape(*shapes)
+        axes = max(len(shape), 2)
         columns = (prod(each[-1:]) < prod(shape[-1:]) for each in shapes)
-        loop = _loop(self._program, frozenset(compress(self._elements, columns)))
-        return loop, shape, all(len(each) == 2 for each in shapes)
+        loop = _loop(self._program, frozenset(compress(self._elements, columns)), axes)
+        return loop, shape, all(len(each) == axes for each in shapes)
 
     def run(self, leaves: list[Any]) -> Any:
         arguments, arrays = self._arguments.copy(), [leaves[k] for k in self._sources]
-        loop, shape, as_rows = self._plan(*[each.shape for each in arrays])
+        loop, shape, has_axes = self._plan(*[each.shape for each in arrays])
         outputs = results = [np.empty(shape, dtype) for dtype in self._dtypes]
-        if not as_rows:
-            arrays = [_as_rows(each, shape) for each in arrays]
-            outputs = [each.reshape(prod(shape[:-1]), prod(shape[-1:])) for each in results]
+        if not has_axes:
+            arrays = [np.array(each, copy=None, ndmin=max(len(shape), 2)) for each in arrays]
+            outputs = [np.atleast_2d(each) for each in results]
         for k, array in zip(self._elements, arrays, strict=True):
             arguments[k] = np.ascontiguousarray(array)
         for k in self._tables:
             arguments[k] = np.ascontiguousarray(leaves[arguments[k]])
         loop(*arguments, *outputs)
         return with_leaves(self._results, results)
-
-
-def _as_rows(array: Any, shape: tuple[int, ...]) -> np.ndarray:
-    size = prod(array.shape[-1:])
-    spread = array if array.size == size else np.broadcast_to(array, (*shape[:-1], size))
-    return spread.reshape(-1, size)
 
 
 def _kind(leaf: Any) -> Any:

@@ -3,7 +3,7 @@
 from math import pi
 from typing import NamedTuple
 
-from xsmooth.execution.arrays import clamp, compiled, floats, indices
+from xsmooth.execution.arrays import clamp, compiled, elementwise, floats, indices
 from xsmooth.inputs.point_set import Points, mean_response
 from xsmooth.numerics.rows import take_in_rows, total
 from xsmooth.numerics.soft import TINY, passes
@@ -33,7 +33,8 @@ def _bands(residuals: Array) -> tuple[Array, Array, Array]:
     """Around each frequency: the mean power, its centre in turns, and how far that is a cycle."""
     xp, size = namespace(residuals), residuals.shape[1]
     taper = xp.sin((floats(indices(size, residuals)) + 0.5) * (pi / size)) ** 2
-    power = xp.abs(xp.fft.rfft(taper * residuals, n=2 * size)) ** 2
+    waves = xp.fft.rfft(taper * residuals, n=2 * size)
+    power = xp.real(waves) ** 2 + xp.imag(waves) ** 2
     turns = floats(indices(size + 1, residuals))[None, :] / 2
     reach = xp.maximum(_BAND * turns, _LEAST_BAND)
 
@@ -72,10 +73,17 @@ def find_cycles(residuals: Array, ladder: Ladder, prior_odds: Array) -> Cycles:
     """For standardised residuals of a stiff fit. Few or uneven x have none."""
     xp, size, (band, centre, strength) = namespace(residuals), residuals.shape[1], _bands(residuals)
     strength = strength * (1 - passes(prior_odds, 2.0))
-    # A level is needed where the one above loses much of a cycle: its gain is 0.93 at 1 radian a
-    # bandwidth, and 0.75 at 1.4.
-    lost = passes(2 * pi * centre[:, None, :] * coarser(ladder.bandwidth), 1.3)
     followed = strength * passes(size / (centre + TINY) - _LEAST_KNOTS + 1, 1.0)
-    shrinkage = xp.max(lost * followed[:, None, :], axis=2, keepdims=True)
-    turns = _strongest(band, centre, strength)
-    return Cycles(shrinkage, turns)
+    shrinkage = xp.max(
+        _needed(centre[:, None, :], coarser(ladder.bandwidth), followed[:, None, :]),
+        axis=2,
+        keepdims=True,
+    )
+    return Cycles(shrinkage, _strongest(band, centre, strength))
+
+
+@elementwise
+def _needed(turns: Array, above: Array, followed: Array) -> Array:
+    """A level is needed where the one above loses much of a cycle: its gain is 0.93 at 1 radian a
+    bandwidth, and 0.75 at 1.4."""
+    return followed * passes(2 * pi * above * turns, 1.3)

@@ -19,7 +19,7 @@ from xsmooth.smoothing.noise.variance import (
     replicates,
     variance_basis,
 )
-from xsmooth_backends import Array, namespace
+from xsmooth_backends import Array
 
 
 class KnotDesign(NamedTuple):
@@ -34,16 +34,12 @@ class KnotDesign(NamedTuple):
     weighted: bool
 
 
-def design_of(knots: Knots, levels: int, weighted: bool, white: bool) -> KnotDesign:
-    x, ties = unit_range(knots.x), replicates(knots, white=white)
-    ties = balanced(x, knots.means, ties) if weighted else ties
-    ladder = build_ladder(
-        x,
-        ties.precision,
-        knots.counts if white else namespace(x).ones_like(x[:1, :]),
-        levels=levels,
-    )
-    return KnotDesign(x, ties, ladder, variance_basis(x, ties), prior_odds(x), weighted)
+def design_of(knots: Knots, levels: int, weighted: bool) -> KnotDesign:
+    x, ties = unit_range(knots.x), replicates(knots)
+    ties = balanced(x, knots, ties) if weighted else ties
+    ladder = build_ladder(x, ties.precision, knots.stands_for, levels=levels)
+    odds = prior_odds(x) + (knots.unmerged.odds if knots.unmerged else 0.0)
+    return KnotDesign(x, ties, ladder, variance_basis(x, ties, knots.stands_for), odds, weighted)
 
 
 @compiled

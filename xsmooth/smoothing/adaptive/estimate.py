@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from xsmooth.execution.arrays import clamp, compiled
+from xsmooth.execution.arrays import clamp, compiled, elementwise
 from xsmooth.inputs.point_set import Scaling
 from xsmooth.numerics.rows import summed, total
 from xsmooth.smoothing.adaptive.borrowing import Borrowed, toward_borrowed, with_borrowed_noise
@@ -26,8 +26,8 @@ from xsmooth.smoothing.adaptive.pilots import (
 )
 from xsmooth.smoothing.adaptive.shrinkage import (
     blend,
-    correlated,
     evidence_of,
+    inflation_of,
     shrinkage_factors,
     with_summed_bias,
 )
@@ -104,13 +104,16 @@ def _curve(
     if linked:  # Working responses have heavy tails where few events are expected, and only there.
         tails, sparse = 0 * tails, 1 + of_fits
         of_details, of_sums = of_details * sparse, of_fits * sparse
-    evidence = correlated(evidence_of(ladder, details, of_details), ladder, serial)
-    shrinkage = shrinkage_factors(ladder, evidence, found.cycles.shrinkage, y.scale, tails)
+    evidence, inflation = evidence_of(ladder, details, of_details), inflation_of(ladder, serial)
+    shrinkage = shrinkage_factors(
+        ladder, evidence, inflation, found.cycles.shrinkage, y.scale, tails
+    )
     shrinkage = with_summed_bias(ladder, shrinkage, details, of_sums, serial, tails)
     if borrowed is not None:
         shrinkage = toward_borrowed(shrinkage, borrowed, knots.x, ladder)
     # The limits allow for the detail that so few events cannot show.
-    energy = evidence.energy + of_fits / sparse if linked else evidence.energy
+    energy = evidence.energy / inflation
+    energy = energy + of_fits / sparse if linked else energy
     return _finish(shrinkage, energy, of_fits, y, found, knots, design)
 
 
@@ -152,6 +155,15 @@ def _in_range(values: Array, family: Family, scaling: Scaling) -> Array:
     return namespace(values).where(family.bounded > 0, clipped, values)
 
 
+@elementwise
+def _finer(shrinkage: Array, above: Array, energy: Array, following: Array) -> tuple[Array, Array]:
+    """The shrinkage of a fit up to one level finer; and what a second adds to the next level."""
+    share, step = _FINER * (2 * energy * energy + following * following), above - shrinkage
+    return shrinkage + namespace(share).minimum(share, 1.0) * step, clamp(
+        share - 1, 0.0, 1.0
+    ) * step
+
+
 @compiled
 def _finish(
     shrinkage: Array,
@@ -164,10 +176,9 @@ def _finish(
 ) -> KnotFit:
     xp, ladder, (curve, serial, *_) = namespace(shrinkage), design.ladder, found.persistence
     following = xp.concat([energy[:, 1:, :], energy[:, -1:, :]], axis=1)
-    share = _FINER * (2 * energy * energy + following * following)
-    step = coarser(shrinkage, 1.0) - shrinkage
-    further = coarser(clamp(share - 1, 0.0, 1.0) * step, 0.0)
-    finer = shrinkage + xp.minimum(share, 1.0) * step + further
+    next_one = coarser(shrinkage, 1.0)
+    finer, further = _finer(shrinkage, next_one, energy, following)
+    finer = finer + coarser(further, 0.0)
     unseen = curve.above(found.pilot.cut) / serial.above(found.pilot.cut)
     inflation = unseen * serial.below(blend(finer, ladder.band))
     rows = knots.weights**2 / knots.squares * (1.0 if knots.copies is None else knots.copies)
@@ -177,12 +188,12 @@ def _finish(
         # The levels' errors are added as if they were perfectly correlated, which they nearly are.
         error=blend(finer, xp.sqrt(of_fits)) * xp.sqrt(inflation),
         bandwidth=xp.exp(blend(shrinkage, xp.log(ladder.bandwidth))),
-        frequency=blend(shrinkage + step / 2, ladder.frequency),
+        frequency=blend(shrinkage + next_one, ladder.frequency) / 2,
         event=found.dispersion.event * found.pilot.spread,
         noise=found.noise.variance * unseen / design.ties.precision * rows,
         persistence=found.persistence,
         dof=found.noise.dof,
-        interval_trace=total(blend(shrinkage + step, ladder.passed) * ladder.stands_for),
+        interval_trace=total(blend(next_one, ladder.passed) * ladder.stands_for),
         trace=total(blend(shrinkage, ladder.leverage)),
         turns=found.cycles.turns,
     )

@@ -8,7 +8,14 @@ import numpy as np
 from xsmooth.execution.arrays import compiled, floats
 from xsmooth.execution.blocks import column
 from xsmooth.inputs.point_set import Points, PointSet, mean_response
-from xsmooth.numerics.rows import add_in_rows, sort_rows, take_in_rows, total
+from xsmooth.numerics.rows import (
+    add_in_rows,
+    average,
+    ends_and_total,
+    sort_rows,
+    take_in_rows,
+    total,
+)
 from xsmooth.smoothing.condensing import Condensed, Contents, cut_into
 from xsmooth.smoothing.local.ties import tie_groups
 from xsmooth.smoothing.near_ties import cluster_means
@@ -18,6 +25,13 @@ from xsmooth_backends import Array, namespace
 _LEAST_VALUES = 8
 #: Among more knots than this, copies show as an effect that a knot's rows share.
 _MOST_KNOTS_FOR_COPIES = 100
+
+
+class Unmerged(NamedTuple):
+    """Columns, of the knots before they were merged: their `prior_odds`, and their `y_range`."""
+
+    odds: Array
+    y_range: Array
 
 
 class Knots(NamedTuple):
@@ -35,6 +49,21 @@ class Knots(NamedTuple):
     copies: Array = None
     #: A column, for data on a circle: how many periods the knots cover.
     periods: Array = None
+    #: Only if neighbouring knots were merged, under noise that was found to be white.
+    unmerged: Unmerged | None = None
+
+    @property
+    def stands_for(self) -> Array:
+        """How many points each counts as: merged rows in full, and tied ones as one."""
+        return self.counts if self.unmerged else namespace(self.x).ones_like(self.x[:1, :])
+
+    @property
+    def y_range(self) -> Array:
+        """A column, on the scale of the noise of a knot of average precision."""
+        if self.unmerged:
+            return self.unmerged.y_range / namespace(self.x).sqrt(average(self.counts))
+        low, high, _ = ends_and_total(self.means)
+        return high - low
 
 
 class KnotSizes(NamedTuple):

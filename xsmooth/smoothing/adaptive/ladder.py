@@ -9,16 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xsmooth.execution.arrays import clamp, compiled, floats, indices
-from xsmooth.numerics.polynomials import powers
-from xsmooth.numerics.rows import add_in_rows, average, flat_index, summed, take_in_rows, total
+from xsmooth.execution.arrays import clamp, compiled, elementwise, floats, indices
+from xsmooth.numerics.rows import add_in_rows, average, flat_index, total
 from xsmooth.numerics.soft import TINY
+from xsmooth.numerics.windows import sums_in_windows
 from xsmooth.smoothing.local.kernels import kernel_named
 from xsmooth.smoothing.local.local_polynomial import Moments, solve
 from xsmooth_backends import Array, backend_of, namespace
 
 #: It ends at three bandwidths, which is this many cells.
 _KERNEL, _REACH = kernel_named("triweight"), 6
+_WIDTH = 2 * _REACH + 1
 #: Its leverage times its mass, amid even knots: μ₄ / (μ₄ - μ₂²).
 _INTERIOR = 27 / 16
 #: Levels 0 and 1 are global. Level 2 has a third of x's range as its bandwidth.
@@ -36,12 +37,11 @@ LEAST_DETAIL = 0.02
 
 
 class _LevelFilters(NamedTuple):
-    """The kernel; the fit's weights; those squared; and those times the coarser fit's."""
+    """The kernel; the fit's weights; and those squared."""
 
     kernel: Array
     fit: Array
     square: Array
-    cross: Array
 
 
 class Ladder(NamedTuple):
@@ -52,24 +52,26 @@ class Ladder(NamedTuple):
     stands_for: Array
     #: ``(1, levels, 1)``
     bandwidth: Array
-    #: Where each knot's cell lies in a table of all levels' cells, and the cells of its window.
+    #: Where each knot's cell lies in a table of all levels' cells.
     cell: Array
-    window: Array
     filters: _LevelFilters
     #: The kernel's sum over the window.
     mass: Array
-    #: The mean of the window's shares of x and of the knots, so that a crowd gets its own detail.
+    #: The variances of fₖ and of dₖ, for independent knots of variance 1 / precision.
+    of_fits: Array
+    of_details: Array
+    #: The mean of the window's shares of x and of the points, so that a crowd gets its own detail.
     width: Array
     #: The weight of a knot in its own fit, and by how much that exceeds the level above's.
     leverage: Array
     dof: Array
-    #: That weight if the window's knots were equally precise: the share of frequencies that pass.
+    #: That of one of the window's points, were they equal: the share of frequencies that pass.
     passed: Array
-    #: Columns for each level: the share of its detail that merged knots show, and its freedom.
+    #: Columns for each level: the geometric mean of that, since a fit at an end is no less slow;
+    #: the share of its detail that merged knots can show; and its degrees of freedom, unmerged.
+    band: Array
     shown: Array
     places: Array
-    #: A column for each level: the geometric mean of that, since a fit at an end is no less slow.
-    band: Array
     #: The root mean square frequency of the fit's noise: 1 / bandwidth, and more toward an end.
     frequency: Array
 
@@ -98,7 +100,7 @@ def _cell_sums(cell: Array, values: Array) -> Array:
 
 @compiled
 def build_ladder(x: Array, precision: Array, stands_for: Array, *, levels: int) -> Ladder:
-    xp, size = namespace(x), x.shape[1]
+    xp, size, points = namespace(x), x.shape[1], stands_for[:, None, :]
     x, weight = (each[:, None, :] for each in xp.broadcast_arrays(x, precision))
     number = indices(levels, x)[None, :, None]
     level, local = floats(number), floats(number >= FIRST_LOCAL)
@@ -108,110 +110,137 @@ def build_ladder(x: Array, precision: Array, stands_for: Array, *, levels: int) 
     opens = xp.astype(place[..., 1:] > place[..., :-1], xp.int64)
     cell = xp.cumulative_sum(opens, axis=2, include_initial=True)
     cell = cell + (number * (size + _REACH) + _REACH)
-    masses = _cell_sums(cell, weight)
-    offsets = (indices(2 * _REACH + 1, x) - _REACH)[None, :, None, None]
-    window = flat_index(cell, masses.shape[1])[:, None, ...] + offsets
+    masses, members, first = _cell_sums(cell, weight), _cell_sums(cell, points), cell - _REACH
+    window = flat_index(first, masses.shape[1])[:, None, ...], indices(_WIDTH, x)[:, None, None]
 
-    centres = _cell_sums(cell, weight * x) / (masses + TINY)
-    v = (_in_windows(centres, window) - x[:, None, ...]) * (1 / h)
-    kernel = _KERNEL.weight(v * local)
-    terms = list(powers(kernel * _in_windows(masses, window), v, 4))
-    design = xp.sum(terms[0], axis=1), *(summed(each, v) for each in terms)
-    members = _cell_sums(cell, xp.ones_like(weight))
-    knots = summed(kernel, _in_windows(_cell_sums(cell, stands_for[:, None, :]), window))
-    typical = design[0] / knots
-    ridge = _RIDGE * typical * local + 1e-10 * design[0]
-    row = solve(Moments(design, ()), ridge=(ridge, ridge + 1e30 * floats(number == 0))).row
-    constant, slope, bend = (each[:, None, ...] for each in row)
-    fit = kernel * (constant + v * (slope + v * bend))
-    above = _coarser_weights(fit, cell, window, members) * floats(number > 0)
-    leverage, passed = (xp.minimum(row[0] * each, 1.0) for each in (weight, typical))
-    edge, halving = row[0] * design[0] / _INTERIOR, 2 ** ((FIRST_LOCAL - level) / (2 - local))
-    above_passed, points = coarser(passed, 0.0), stands_for[:, None, :]
+    centres = xp.reshape(_cell_sums(cell, weight * x) / (masses + TINY), (-1,))
+    v, kernel = _in_bandwidths(centres, *window, x[:, None, ...], 1 / h, local)
+    design = sums_in_windows(masses, first, kernel, v, order=4)
+    (count,) = sums_in_windows(members, first, kernel)
+    row = _first_row(design, count, local, 1e30 * floats(number == 0))
+    fit, square = _weights(kernel, v, *(each[:, None, ...] for each in row))
+    (of_fits,) = sums_in_windows(masses, first, square)
+    (shared,) = sums_in_windows(masses, first, _times_coarser(fit, cell, window, points, members))
+    above = coarser(of_fits, 0.0) - 2 * floats(number > 0) * shared
+
+    leverage, passed = (xp.minimum(row[0] * each, 1.0) for each in (weight, design[0] / count))
     shown, whole = (
-        total(points * clamp(3 - 3 * each, 0.0, 1.0)) + 1e-9
-        for each in (points * above_passed, above_passed)
+        total(points * clamp(3 - 3 * each * coarser(passed, 0.0), 0.0, 1.0)) + 1e-9
+        for each in (points, 1)
     )
-    shown = shown / whole
+    edge, halving = row[0] * design[0] / _INTERIOR, 2 ** ((FIRST_LOCAL - level) / (2 - local))
     return Ladder(
         precision,
         stands_for,
         bandwidth=xp.where(number < FIRST_LOCAL, 1 - level / 3, h),
         cell=cell,
-        window=window,
-        filters=_LevelFilters(kernel, fit, fit * fit, fit * above),
+        filters=_LevelFilters(kernel, fit, square),
         mass=design[0],
-        width=(
-            _KERNEL.area / 3 * halving
-            + knots * (xp.maximum(halving, 1.0) / total(stands_for)[:, :, None])
-        )
-        / 2,
+        of_fits=of_fits,
+        of_details=xp.maximum(of_fits + above, 0.0) + LEAST_DETAIL * of_fits,
+        width=(_KERNEL.area / 3 * halving + count * (xp.maximum(halving, 1.0) / total(points))) / 2,
         leverage=leverage,
         dof=xp.maximum(leverage - coarser(leverage, 0.0), 0.0),
         passed=passed,
-        shown=shown,
-        places=clamp(total(leverage) / shown, 1.0, total(points)),
         band=xp.exp(average(xp.log(passed))),
+        shown=shown / whole,
+        places=clamp(total(leverage) * whole / shown, 1.0, total(points)),
         frequency=xp.sqrt(edge) / h,
     )
 
 
-def _coarser_weights(fit: Array, cell: Array, window: Array, members: Array) -> Array:
-    """The weight that the level above gives to each cell of a window, through the cell's parent."""
-    xp, (_, width, levels, size) = namespace(fit), fit.shape
-    above = coarser(cell)
-    parents = xp.astype(_cell_sums(cell, floats(above)) / xp.maximum(members, 1.0), xp.int64)
-    offset = clamp(_in_windows(parents, window) + (_REACH - above)[:, None, ...], 0, width - 1)
-    own = coarser(xp.reshape(indices(levels * size, fit), (1, levels, size)))
-    own = flat_index(xp.broadcast_to(own, cell.shape), width * levels * size)[:, None, ...]
-    return _in_windows(fit, offset * (levels * size) + own)
+@elementwise
+def _in_bandwidths(
+    centres: Array, first: Array, step: Array, x: Array, per_bandwidth: Array, local: Array
+) -> tuple[Array, Array]:
+    """How far each cell of a window is from its knot, and the kernel there."""
+    v = (backend_of(x).gather(centres, first + step) - x) * per_bandwidth
+    return v, _KERNEL.weight(v * local)
 
 
-def _in_windows(table: Array, window: Array) -> Array:
-    if window.shape[0] < table.shape[0]:
-        return take_in_rows(table, window)
-    return backend_of(table).gather(namespace(table).reshape(table, (-1,)), window)
+@elementwise
+def _first_row(design: tuple[Array, ...], count: Array, local: Array, flat: Array) -> list[Array]:
+    ridge = design[0] * (_RIDGE * local / count + 1e-10)
+    return solve(Moments(design, ()), ridge=(ridge, ridge + flat)).row
+
+
+@elementwise
+def _weights(
+    kernel: Array, v: Array, level: Array, slope: Array, bend: Array
+) -> tuple[Array, Array]:
+    fit = kernel * (level + v * (slope + v * bend))
+    return fit, fit * fit
+
+
+def _times_coarser(
+    fit: Array, cell: Array, window: tuple[Array, Array], points: Array, members: Array
+) -> Array:
+    """``fit`` times the weight that the level above gives to each cell, through its parent."""
+    xp, (_, _, levels, size) = namespace(fit), fit.shape
+    above, stride = coarser(cell), levels * size
+    parents = _cell_sums(cell, points * floats(above)) / (members + TINY) + 0.5
+    parents = xp.reshape(xp.astype(parents, xp.int64) * stride, (-1,))
+    own = coarser(xp.reshape(indices(stride, fit), (1, levels, size)))
+    own = flat_index(xp.broadcast_to(own, cell.shape), _WIDTH * stride) + (_REACH - above) * stride
+    return _times_gathered(fit, xp.reshape(fit, (-1,)), parents, *window, own[:, None, ...])
+
+
+@elementwise
+def _times_gathered(
+    fit: Array, weights: Array, parents: Array, first: Array, step: Array, own: Array
+) -> Array:
+    """An empty cell has the parent 0, and no mass."""
+    gather = backend_of(fit).gather
+    return fit * gather(weights, namespace(fit).maximum(gather(parents, first + step) + own, 0))
 
 
 @compiled
 def with_matrices(ladder: Ladder) -> Ladder:
     """One row's filters as matrices ``(levels, knots, knots)``, which many rows apply faster."""
-    xp, (_, width, levels, size) = namespace(ladder.cell), ladder.filters.fit.shape
+    xp, (_, levels, size) = namespace(ladder.cell), ladder.cell.shape
     offset = ladder.cell[0, :, :, None] - ladder.cell[0, :, None, :] + _REACH
     own = xp.reshape(indices(levels * size, offset), (levels, 1, size))
-    index = clamp(offset, 0, width - 1) * (levels * size) + own
-    weight = floats((offset >= 0) & (offset < width)) * ladder.precision[:, :, None]
-    matrices = (weight * _in_windows(each, index[None, ...])[0, ...] for each in ladder.filters)
-    return ladder._replace(filters=_LevelFilters(*matrices), window=None)
+    index = clamp(offset, 0, _WIDTH - 1) * (levels * size) + own
+    weight = floats((offset >= 0) & (offset < _WIDTH)) * ladder.precision[:, :, None]
+    flat = (xp.reshape(each, (-1,)) for each in ladder.filters)
+    matrices = (weight * backend_of(index).gather(each, index) for each in flat)
+    return ladder._replace(filters=_LevelFilters(*matrices))
 
 
-def _filtered(ladder: Ladder, values: Array, *filters: Array) -> list[Array]:
-    """Each filter, applied to the cells' sums of precision times ``values``."""
+def _filtered(ladder: Ladder, values: Array, weights: Array) -> Array:
+    """One of its filters, applied to the cells' sums of precision times ``values``."""
     xp = namespace(values)
-    if ladder.window is None:
-        by_level = xp.permute_dims(values, (1, 0, 2))
-        return [xp.permute_dims(by_level @ each, (1, 0, 2)) for each in filters]
+    if weights.ndim == 3:
+        return xp.permute_dims(xp.permute_dims(values, (1, 0, 2)) @ weights, (1, 0, 2))
     sums = _cell_sums(ladder.cell, values * ladder.precision[:, None, :])
-    near = _in_windows(sums, ladder.window)
-    return [summed(near, each) for each in filters]
+    return sums_in_windows(sums, ladder.cell - _REACH, weights)[0]
 
 
 @compiled
 def details(ladder: Ladder, y: Array) -> Array:
     """dₖ = fₖ - fₖ₋₁, for ``y (rows, knots)``."""
-    (fits,) = _filtered(ladder, y[:, None, :], ladder.filters.fit)
+    fits = _filtered(ladder, y[:, None, :], ladder.filters.fit)
     return fits - coarser(fits, 0.0)
 
 
 @compiled
 def variances(ladder: Ladder, noise: Array) -> tuple[Array, Array]:
-    """Those of fₖ and of dₖ, for independent knots of variance ``noise / precision``."""
-    fits, shared = _filtered(ladder, noise[:, None, :], ladder.filters.square, ladder.filters.cross)
-    differences = namespace(noise).maximum(fits + coarser(fits, 0.0) - 2 * shared, 0.0)
-    return fits, differences + LEAST_DETAIL * fits
+    """Those of fₖ and of dₖ, for independent knots of variance ``noise / precision``.
+
+    What fₖ shares with the level above is taken to meet the same noise as fₖ does.
+    """
+    of_fits = _filtered(ladder, noise[:, None, :], ladder.filters.square)
+    units = ladder.of_fits, coarser(ladder.of_fits), ladder.of_details
+    return of_fits, _of_details(of_fits, coarser(of_fits), *units)
+
+
+@elementwise
+def _of_details(own: Array, above: Array, unit: Array, unit_above: Array, detail: Array) -> Array:
+    noise = own / unit
+    return noise * detail + namespace(own).maximum(above - noise * unit_above, 0.0)
 
 
 @compiled
 def nearby(ladder: Ladder, values: Array) -> Array:
     """The mean of each level's ``values`` in its window."""
-    return _filtered(ladder, values, ladder.filters.kernel)[0] / ladder.mass
+    return _filtered(ladder, values, ladder.filters.kernel) / ladder.mass

@@ -12,10 +12,11 @@ from xsmooth.execution.arrays import compiled, constant, floats, to_host
 from xsmooth.execution.blocks import in_row_blocks, take_rows
 from xsmooth.numerics.rows import add_in_rows, take_in_rows, total, with_ends
 from xsmooth.smoothing.adaptive.design import unit_range
-from xsmooth.smoothing.adaptive.knots import Knots
+from xsmooth.smoothing.adaptive.knots import Knots, Unmerged
 from xsmooth.smoothing.adaptive.ladder import count_levels
 from xsmooth.smoothing.adaptive.plan import KnotPlan, by_kind
 from xsmooth.smoothing.adaptive.scan import Blocks, blocks_of, scan
+from xsmooth.smoothing.noise.persistence import prior_odds
 from xsmooth_backends import Array, backend_of, namespace
 from xsmooth_backends.trees import map_leaves
 
@@ -40,9 +41,12 @@ def merged_plans(
     ):
         yield plan, knots
         return
-    blocks = map_leaves(partial(constant, like=knots.x), blocks_of(size))
+    blocks, second = blocks_of(size)
+    blocks = map_leaves(partial(constant, like=knots.x), blocks)
     widths = np.full(rows, blocks.start.shape[1])
-    loud, found = in_row_blocks(backend, widths, lambda some: scan(take_rows(knots, some), blocks))
+    loud, found = in_row_blocks(
+        backend, widths, lambda some: scan(take_rows(knots, some), blocks, second=second)
+    )
     counts = _PLAIN * 2 ** np.ceil(np.log2(1 + _FOR_LOUD / _PLAIN * to_host(found)[:, 0]))
     counts = np.where(_LEAST_GAIN * counts <= size, counts, size)
     shallow = count_levels(_LAST_REACH * plan.gap * size / _PLAIN)
@@ -103,4 +107,5 @@ def merged(knots: Knots, cells: Array, *, count: int) -> Knots:
         squares=add(knots.squares),
         counts=add(knots.counts if tied else xp.ones_like(knots.x)),
         scatter=add(squares + knots.scatter if tied else squares),
+        unmerged=Unmerged(prior_odds(unit), knots.y_range),
     )

@@ -135,9 +135,9 @@ def _in_blocks(
     compute: Callable[[np.ndarray, Knots, KnotDesign], Any],
 ) -> Any:
     """``compute`` for blocks of the data sets ``each``: their places in it, knots and design."""
-    size, white = knots.x.shape[1], plan.cells is not None
+    size, white = knots.x.shape[1], knots.unmerged is not None
     knots = knots if white or knots.counts is None else _untallied(knots, family)
-    lay_out = partial(design_of, levels=plan.levels, weighted=plan.balanced, white=white)
+    lay_out = partial(design_of, levels=plan.levels, weighted=plan.balanced)
     # Ties and weights make the design depend on y.
     by_y = plan.balanced or (plan.sizes.tied and not white)
     deciding = (knots.means,) if by_y else (knots.x, knots.weights)

@@ -20,8 +20,8 @@ from xsmooth.smoothing.adaptive.knots import Knots
 from xsmooth.smoothing.adaptive.ladder import FIRST_LOCAL, Ladder, details, variances
 from xsmooth.smoothing.adaptive.shrinkage import (
     blend,
-    correlated,
     evidence_of,
+    inflation_of,
     shrinkage_factors,
     spectrum_of,
 )
@@ -97,30 +97,31 @@ def look(knots: Knots, design: KnotDesign, assumed: Assumed) -> tuple[Decomposed
     line, rest = without_line(x, knots.means, ties.precision)
     event = one_event(knots.weights, family, scaling)
 
-    def by_differences(values: Array) -> Variance:
-        return with_rare_events(fit_variance(differences(x, values, ties), basis), event, scaling)
+    def by_differences(values: Array, start: Variance | None, steps: int) -> Variance:
+        noise = fit_variance(differences(x, values, ties), basis, start, steps)
+        return with_rare_events(noise, event, scaling)
 
-    despiked = without_lone_outliers(knots.means, line, by_differences(rest).variance, ties)
-    y, noise = decompose(line, rest, ladder, despiked), by_differences(despiked)
+    noise = by_differences(rest, None, 2)
+    despiked = without_lone_outliers(knots.means, line, noise.variance, ties)
+    y, noise = decompose(line, rest, ladder, despiked), by_differences(despiked, noise, 1)
     cycles, none = find_cycles(_about_a_parabola(y, noise), ladder, odds), 0 * y.scale
     least = cycles.shrinkage
     least = least if borrowed is None else at_least_borrowed(least, borrowed, knots.x, ladder)
 
     # Differences mix their knots' weights, and so cannot tell if those are inverse variances.
     for _ in range(2 if weighted else 1):
-        of_fits, of_details = variances(ladder, noise.variance)
-        evidence = evidence_of(ladder, y.despiked_details, of_details)
+        evidence = evidence_of(ladder, y.despiked_details, variances(ladder, noise.variance)[1])
         if given is None:
-            spectrum = spectrum_of(ladder, evidence, of_fits, cycles.shrinkage, family.proportion)
+            spectrum = spectrum_of(ladder, evidence, cycles.shrinkage, family.proportion)
             persistence = fit_persistence(*spectrum, odds, size=x.shape[1])
         else:
             known = Serial(given + none, 1 + none)
             persistence = Persistence(known, known, 1 + none, none)
         # Differences see about the upper half of the frequencies.
-        evidence = correlated(evidence, ladder, persistence.curve, seen_above=0.5)
-        shrinkage = shrinkage_factors(ladder, evidence, least, y.scale, none)
+        inflation = inflation_of(ladder, persistence.curve, seen_above=0.5)
+        shrinkage = shrinkage_factors(ladder, evidence, inflation, least, y.scale, none)
         pilot, residuals = _pilot(shrinkage, y, ladder, ties, scaling)
-        noise = within_the_data(fit_variance((pilot.squares, pilot.dof), basis, noise), knots.means)
+        noise = within_the_data(fit_variance((pilot.squares, pilot.dof), basis, noise, 2), knots)
 
     tails, cycles = tail_weight(residuals, noise.variance), cycles._replace(shrinkage=least)
     noise, dispersion = _in_full(noise, pilot, persistence.curve, event, family, scaling)

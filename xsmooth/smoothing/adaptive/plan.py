@@ -56,7 +56,7 @@ def plan_knots(
     """Each plan with its data sets, which remember what was computed for it."""
     for rows, part, count in _cell_counts(data):
         cells, contents = sorted_cells(part, count)
-        near = cells.per_row(cells.read(near_gap)[:, 0])
+        near = near_gap(cells)
         cells = as_ties(cells, near)
         sizes = cells.per_row(cells.gaps.number + 1)
         if sizes.min() < 2:

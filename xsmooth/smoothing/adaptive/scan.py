@@ -29,38 +29,42 @@ _AROUND, _LEAST_AROUND = 1 / 16, 24
 
 
 class Blocks(NamedTuple):
-    """``(1, blocks)``, scale after scale: each one's first knot, and the one after its last."""
+    """``(1, blocks)``, scale after scale: each one's first knot, and the one after its last.
+
+    The coarse scales come twice. A smooth curve's own bends would move them, so fourth differences
+    judge them as a whole.
+    """
 
     start: Array
     stop: Array
     #: The same for the stretch that shows its noise.
     around: tuple[Array, Array]
     threshold: Array
-    #: ``(blocks, scales)``: 1 for those that have a neighbour of their scale on both sides.
-    inner: Array
-    #: ``(1, scales)``: whether a smooth curve's own bends may move it.
-    coarse: Array
+    #: ``(blocks, scales)``: 1 for those by which a scale is judged.
+    judged: Array
 
 
 @lru_cache(8)
-def blocks_of(size: int) -> Blocks:
-    """On the host."""
+def blocks_of(size: int) -> tuple[Blocks, int]:
+    """On the host; and from which of them on the differences are of fourth order."""
     scales = round(np.log(size / 4 / _FEWEST_BLOCKS) / np.log(_GROWTH)) + 1
-    counts = np.r_[size, size // 2, np.geomspace(size / 4, _FEWEST_BLOCKS, scales)].round()
-    scale = np.arange(len(counts)).repeat(counts.astype(np.int64))
+    counts = np.r_[size, size // 2, np.geomspace(size / 4, _FEWEST_BLOCKS, scales).round()]
+    second, coarse = int(counts.sum()), counts < 2 * _FEWEST_BLOCKS
+    judged = np.r_[np.flatnonzero(~coarse), len(counts) + np.arange(coarse.sum())]
+    counts = np.r_[counts, counts[coarse]].astype(np.int64)
+    scale = np.arange(len(counts)).repeat(counts)
     place, count = np.arange(len(scale)) - np.searchsorted(scale, scale), counts[scale]
-    start, stop = ((place + end)[None, :] * size // count.astype(np.int64) for end in (0, 1))
+    start, stop = ((place + end)[None, :] * size // count for end in (0, 1))
     reach = max(int(_AROUND * size), _LEAST_AROUND)
     first = ((start + stop) // 2 - reach).clip(0, size - 2 * reach)
-    is_inner = place % (count - 1) > 0
-    threshold = np.where(is_inner, _LOUD + 2 * np.log(count), np.inf)[None, :]
-    inner = np.eye(len(counts))[scale] * is_inner[:, None]
-    coarse = counts[None, :] < 2 * _FEWEST_BLOCKS
-    return Blocks(start, stop, (first, first + 2 * reach), threshold, inner, coarse)
+    inner = np.minimum(place, count - 1 - place) > (np.arange(len(scale)) >= second)
+    threshold = np.where(inner, _LOUD + 2 * np.log(count), np.inf)[None, :]
+    judged = 1.0 * ((scale[:, None] == judged) & inner[:, None])
+    return Blocks(start, stop, (first, first + 2 * reach), threshold, judged), second
 
 
 @compiled
-def scan(knots: Knots, blocks: Blocks) -> tuple[Array, Array]:
+def scan(knots: Knots, blocks: Blocks, *, second: int) -> tuple[Array, Array]:
     """Which blocks are loud; and a column: how many, or ∞ unless the rest are as white noise."""
     xp, size, matmul = namespace(knots.x), knots.x.shape[1], backend_of(knots.x).matmul
 
@@ -70,19 +74,18 @@ def scan(knots: Knots, blocks: Blocks) -> tuple[Array, Array]:
 
     mass = sums(knots.weights, *blocks[:2])
     x, y = (sums(knots.weights * a, *blocks[:2]) / mass for a in (unit_range(knots.x), knots.means))
-    squares = neighbour_squares(x, y, mass)
-    own, dof = squares[:, :size], xp.ones_like(x[:1, :size])
+    orders = (slice(second), 2), (slice(second, None), 4)
+    squares = [neighbour_squares(x[:, at], y[:, at], mass[:, at], order) for at, order in orders]
+    own, dof = squares[0][:, :size], xp.ones_like(x[:1, :size])
     if knots.counts is not None:
         own, dof = own + knots.scatter, knots.counts
     # Data without noise come out as far too quiet.
-    squares = squares * sums(dof, *blocks.around) / (sums(own, *blocks.around) + 1e-12)
-    loud = squares > blocks.threshold
-    count = matmul(floats(~loud), blocks.inner) + 1e-9
-    level = xp.log(matmul(xp.where(loud, 0.0, squares), blocks.inner) / count + 1e-9)
+    noise = (sums(own, *blocks.around) + 1e-12) / sums(dof, *blocks.around)
+    squares = xp.concat(squares, axis=1) / noise
+    quiet = floats(squares < blocks.threshold)
+    count = matmul(quiet, blocks.judged) + 1e-9
+    level = xp.log(matmul(quiet * squares, blocks.judged) / count + 1e-9)
     level = xp.concat([level[:, :1], level[:, 1:] - level[:, :1]], axis=1)
-    # Overlapping differences give the mean of k squares the variance 35 / (9 k).
-    moved = level * level * count > _WHITE**2 * 35 / 9
-    wavy = xp.any(moved & blocks.coarse, axis=1, keepdims=True)
-    loud = loud | (wavy & (blocks.inner[None, :, -1] > 0))
-    fast = xp.any(moved & ~blocks.coarse, axis=1, keepdims=True)
-    return loud, xp.where(fast, xp.inf, total(floats(loud)))
+    # Overlapping differences give the mean of k squares about the variance 35 / (9 k).
+    white = xp.all(level * level * count < _WHITE**2 * 35 / 9, axis=1, keepdims=True)
+    return quiet == 0, xp.where(white, quiet.shape[1] - total(quiet), xp.inf)

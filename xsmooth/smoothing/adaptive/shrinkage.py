@@ -1,12 +1,11 @@
 """How much of each detail stays at each knot, from 0 to 1. A finer level never keeps more."""
 
-from collections.abc import Callable
-from itertools import accumulate
 from typing import NamedTuple
 
-from xsmooth.execution.arrays import compiled, floats, indices
+from xsmooth.execution.arrays import compiled, elementwise, floats, indices
 from xsmooth.numerics.rows import average, summed, total
 from xsmooth.numerics.soft import chances, passes
+from xsmooth.numerics.windows import running_extreme
 from xsmooth.smoothing.adaptive.ladder import (
     FIRST_LOCAL,
     LEAST_DETAIL,
@@ -38,30 +37,25 @@ _FEW_PLACES = 8.0
 
 
 class Evidence(NamedTuple):
-    """Each detail's variance under noise; its square over that; and that ratio's local mean."""
+    """Each detail's variance under white noise; its square over that; that ratio's local mean."""
 
     variance: Array
     ratio: Array
     energy: Array
 
-    def inflated(self, factor: Array) -> "Evidence":
-        return Evidence(self.variance * factor, self.ratio / factor, self.energy / factor)
-
 
 @compiled
 def evidence_of(ladder: Ladder, details: Array, variance: Array) -> Evidence:
     ratio = details * details / variance
-    return Evidence(variance, ratio, namespace(ratio).maximum(nearby(ladder, ratio), 1e-9))
+    return Evidence(variance, ratio, nearby(ladder, ratio + 1e-9))
 
 
 @compiled
-def correlated(
-    evidence: Evidence, ladder: Ladder, serial: Serial, *, seen_above: float = 0.0
-) -> Evidence:
-    """From the ``evidence`` under white noise, whose variance was seen above some frequency."""
+def inflation_of(ladder: Ladder, serial: Serial, *, seen_above: float = 0.0) -> Array:
+    """For each level, by what correlation multiplies a variance seen above some frequency."""
     serial = Serial(*(each[:, :, None] for each in serial))
     seen = serial.above(seen_above) if seen_above else 1.0
-    return evidence.inflated(serial.spectrum(_frequency(ladder)) / seen)
+    return serial.spectrum(_frequency(ladder)) / seen
 
 
 def _frequency(ladder: Ladder) -> Array:
@@ -69,31 +63,41 @@ def _frequency(ladder: Ladder) -> Array:
     return namespace(ladder.band).sqrt(ladder.band * coarser(ladder.band))
 
 
-def _running(pick: Callable[[Array, Array], Array], values: Array, upward: bool) -> Array:
-    """The running maximum or minimum down the levels, or up them."""
-    xp, way = namespace(values), -1 if upward else 1
-    return xp.stack(list(accumulate(xp.unstack(values, axis=1)[::way], pick))[::way], axis=1)
-
-
 @compiled
 def shrinkage_factors(
-    ladder: Ladder, evidence: Evidence, cycle: Array, scale: Array, tails: Array
+    ladder: Ladder, evidence: Evidence, inflation: Array, cycle: Array, scale: Array, tails: Array
 ) -> Array:
     """``cycle`` is the least that stays, ``scale`` the variance of y about its line, and ``tails``
     the noise's `tail_weight`."""
     xp, level = namespace(scale), level_numbers(ladder)
-    sharp = _at_least_sharp(ladder, evidence, cycle, tails)
-    counted = ladder.dof * floats(level > 0) * (1 - sharp * floats(level > FIRST_LOCAL))
+    sharp = _at_least_sharp(ladder, evidence.energy / inflation, cycle, tails)
+    freedom = ladder.dof * floats(level > 0), ladder.dof * floats(level > FIRST_LOCAL)
+    power = (ladder.width * ladder.width) ** 2
+    counted, gain = _counted_and_gain(*freedom, sharp, power, evidence.variance)
     count = total(counted) + 1e-12
-    mean = xp.vecdot(counted, evidence.ratio)[:, :, None] / count
+    mean = xp.vecdot(counted, evidence.ratio)[:, :, None] / (count * inflation)
     # Knots were merged where they were quiet, so the rest are no fair sample of their level.
-    mean = 1 + (mean - 1) * ladder.shown
-    wiener = xp.maximum(_wiener(ladder, evidence, counted, count, mean, scale), floats(level == 0))
+    mean, unit = 1 + (mean - 1) * ladder.shown, scale[:, :, None] / inflation
+    log_gain = xp.vecdot(counted, xp.log(gain))[:, :, None] / count + xp.log(unit)
+    size = xp.where(level > 0, unit * _signal_size(log_gain, count, mean), 1e100)
+    signal = running_extreme(gain * size, greatest=False)
     # A faint wave stands out only in the whole of its level. Few knots would be traced.
     whole = _beyond(mean + 1e-9, _SHARP + 2 / count) * floats(level > 1)
-    whole = whole * xp.maximum(1 - 2 * ladder.passed, 0.0)
-    sharp = xp.maximum(sharp, _running(xp.maximum, whole, upward=True))
-    return xp.maximum(sharp, _running(xp.minimum, wiener, upward=False))
+    whole = running_extreme(whole * xp.maximum(1 - 2 * ladder.passed, 0.0), greatest=True)
+    return _largest(sharp, whole, signal)
+
+
+@elementwise
+def _counted_and_gain(
+    dof: Array, local_dof: Array, sharp: Array, power: Array, variance: Array
+) -> tuple[Array, Array]:
+    return dof - sharp * local_dof, power / variance
+
+
+@elementwise
+def _largest(sharp: Array, whole: Array, signal: Array) -> Array:
+    xp = namespace(sharp)
+    return xp.maximum(xp.maximum(sharp, whole), signal / (1 + signal))
 
 
 @compiled
@@ -101,76 +105,76 @@ def with_summed_bias(
     ladder: Ladder, shrinkage: Array, details: Array, of_fits: Array, serial: Serial, tails: Array
 ) -> Array:
     """Dropped details may each be faint, and yet add up. Their sum is judged as a detail is."""
-    dropped = namespace(details).cumulative_sum((1 - shrinkage) * details, axis=1)
+    level = level_numbers(ladder)
+    dropped = floats(level >= level.mT) @ ((1 - shrinkage) * details)
     inflation = Serial(*(each[:, :, None] for each in serial)).below(ladder.band)
-    evidence = evidence_of(ladder, dropped, of_fits * inflation * (1 + _FEW_KNOTS * ladder.passed))
-    return _at_least_sharp(ladder, evidence, shrinkage, tails)
-
-
-def _at_least_sharp(ladder: Ladder, evidence: Evidence, least: Array, tails: Array) -> Array:
-    xp = namespace(tails)
-    return _running(xp.maximum, xp.maximum(_sharp(ladder, evidence, tails), least), upward=True)
+    evidence = evidence_of(ladder, dropped, of_fits * (1 + _FEW_KNOTS * ladder.passed))
+    return _at_least_sharp(ladder, evidence.energy / inflation, shrinkage, tails)
 
 
 @compiled
 def spectrum_of(
-    ladder: Ladder, evidence: Evidence, of_fits: Array, cycle: Array, answers: Array
+    ladder: Ladder, evidence: Evidence, cycle: Array, answers: Array
 ) -> tuple[Array, Array, Array]:
     """``(rows, levels)``: each level's mean energy, its degrees of freedom, and its frequency.
 
     Noise is alike everywhere, so detail that stands out from the rest of its level is left out.
     Not so in proportions, the ``answers``, whose runs end in jumps.
     """
-    xp = namespace(of_fits)
+    xp = namespace(cycle)
     typical, mean = xp.exp(average(xp.log(evidence.energy))), average(evidence.energy)
     usual = xp.maximum(xp.where(answers[:, :, None] > 0, mean, typical), 1.0)
     # What is left of a cycle still shows on the next level.
-    sharp = _at_least_sharp(ladder, evidence.inflated(usual), coarser(cycle), 0 * usual[:, 0, :])
+    sharp = _at_least_sharp(ladder, evidence.energy / usual, coarser(cycle), 0 * usual[:, 0, :])
     counted = ladder.dof * (1 - sharp)
-    count = total(counted * (1 - LEAST_DETAIL * of_fits / evidence.variance)) + 1e-9
-    energy = total(counted * evidence.ratio) / count
+    count = xp.vecdot(counted, 1 - LEAST_DETAIL * ladder.of_fits / ladder.of_details) + 1e-9
     # Far less than the noise's own variance is the error of a fit to exact data.
-    energy = xp.maximum(energy, 0.5)
-    return energy[:, 1:, 0], count[:, 1:, 0], _frequency(ladder)[:, 1:, 0]
+    energy = xp.maximum(xp.vecdot(counted, evidence.ratio) / count, 0.5)
+    return energy[:, 1:], count[:, 1:], _frequency(ladder)[:, 1:, 0]
 
 
-def _sharp(ladder: Ladder, evidence: Evidence, tails: Array) -> Array:
-    xp, energy = namespace(tails), evidence.energy
-    threshold = _SHARP + xp.log(ladder.places)
+def _at_least_sharp(ladder: Ladder, energy: Array, least: Array, tails: Array) -> Array:
+    xp, above = namespace(energy), coarser(energy)
+    # The global levels have nothing sharp. Among few places, those above may be blind to a bend.
+    threshold = xp.where(level_numbers(ladder) < FIRST_LOCAL, 1e50, _SHARP + xp.log(ladder.places))
+    blind = 1 / (passes(ladder.places, _FEW_PLACES) + 1e-9)
+    energies = energy, above, coarser(above)
+    sharp = _sharp(*energies, threshold, blind, tails[:, :, None], ladder.passed, least)
+    return running_extreme(sharp, greatest=True)
+
+
+@elementwise
+def _sharp(
+    energy: Array,
+    above: Array,
+    two_above: Array,
+    threshold: Array,
+    blind: Array,
+    tails: Array,
+    passed: Array,
+    least: Array,
+) -> Array:
+    xp, (wide, narrow) = namespace(energy), _AGREEMENT
     # A detail averages about 1 / passed knots, which divides their excess kurtosis.
-    threshold = threshold * (1 + _HEAVY_TAILS * tails[:, :, None] * ladder.passed)
-    above = coarser(energy)
-    lead = above * above
-    threshold = threshold * (1 - _FOLLOWING * lead / (lead + 9 * threshold * threshold))
-    # Among few places, the levels above may be blind to a bend.
-    support = xp.maximum(above, coarser(above)) / (passes(ladder.places, _FEW_PLACES) + 1e-9)
-    wide, narrow = _AGREEMENT
-    energy = xp.minimum(energy, (wide + (narrow - wide) * ladder.passed) * support)
-    return _beyond(energy, threshold) * floats(level_numbers(ladder) >= FIRST_LOCAL)
+    threshold = threshold + _HEAVY_TAILS * threshold * tails * passed
+    threshold = threshold * (1 - _FOLLOWING / (1 + 9 * (threshold / above) ** 2))
+    support = (wide + (narrow - wide) * passed) * blind * xp.maximum(above, two_above)
+    return xp.maximum(_beyond(xp.minimum(energy, support), threshold), least)
 
 
 def _beyond(energy: Array, threshold: Array) -> Array:
     return namespace(energy).maximum(1 - (threshold / energy) ** 2, 0.0)
 
 
-def _wiener(
-    ladder: Ladder, evidence: Evidence, counted: Array, count: Array, mean: Array, scale: Array
-) -> Array:
-    """Wiener factors for a signal of variance s × width⁴, as a cubic spline assumes.
+def _signal_size(log_gain: Array, count: Array, mean: Array) -> Array:
+    """s, for a signal of variance s × width⁴, as a cubic spline assumes.
 
-    √s is its posterior mean, given the ``counted`` degrees of freedom of each detail, and each
-    level's ``count`` of them and ``mean`` ratio.
+    √s is its posterior mean, given each level's ``count`` of degrees of freedom and ``mean`` ratio.
     """
-    xp = namespace(scale)
-    gain = (ladder.width * ladder.width) ** 2 * (scale[:, :, None] / evidence.variance)
-    log_gain = xp.vecdot(counted, xp.log(gain))[:, :, None] / count
-    log_gain, count, ratio = (xp.matrix_transpose(each) for each in (log_gain, count, mean))
-    log_s = (floats(indices(37, scale)) - 12)[None, :, None]
+    xp, log_s = namespace(count), floats(indices(37, count)) - 12
     spread = 1 + xp.exp(log_s) * xp.exp(log_gain)
-    cost = total(count * (xp.log(spread) + ratio / spread)) / 2
-    root = xp.sum(chances(cost) * xp.exp(log_s / 2), axis=1, keepdims=True)
-    signal = gain * (_UNDERRATED * root * root)
-    return signal / (1 + signal)
+    cost = summed(count, xp.log(spread) + mean / spread) / 2
+    return _UNDERRATED * total(chances(cost) * xp.exp(log_s / 2))[:, :, None] ** 2
 
 
 def blend(shrinkage: Array, values: Array) -> Array:

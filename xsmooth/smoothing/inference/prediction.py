@@ -54,7 +54,7 @@ def prediction_limits(
     for plan, data in plan_knots(PointSet.of_sorted(sort_points(squares))):
         rows, knots = plan.rows, knots_of(data, plan.sizes, plan.near)
         sums, unit_x, ties = _sums(knots)
-        noise = fit_variance(sums, variance_basis(unit_x, ties))
+        noise = fit_variance(sums, variance_basis(unit_x, ties, knots.stands_for))
         groups.append(rows)
         spreads.append(_read(knots.x, *noise[:2], *take_rows((x, at, scale), rows)))
     z = column(critical_value(level), at)

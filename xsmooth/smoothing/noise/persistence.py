@@ -12,8 +12,8 @@ toward low frequencies. A random walk does not, and so counts as curve.
 from math import log, pi
 from typing import NamedTuple
 
-from xsmooth.execution.arrays import compiled, floats, indices
-from xsmooth.numerics.rows import average, total
+from xsmooth.execution.arrays import compiled, elementwise, floats, indices
+from xsmooth.numerics.rows import average, summed, total
 from xsmooth.numerics.soft import TINY, chances, passes
 from xsmooth.smoothing.noise.correlation import Serial
 from xsmooth_backends import Array, namespace
@@ -85,21 +85,26 @@ def fit_persistence(
 
 
 def whittle(energy: Array, count: Array, frequency: Array, candidates: Serial, size: int) -> Array:
-    """``(rows, candidates)``: equation (1). Further axes are the first band of noise, and bands."""
+    """``(rows, candidates)``: equation (1). Axes between are bands, and the first band of noise."""
     xp, band = namespace(energy), indices(energy.shape[1], energy)
-    energy, price = energy[:, None, :], (_PRICE + _SHARE / size) * count[:, None, :]
-    count = (count / (1 + count / _MOST_DOF))[:, None, :]
-    shape = Serial(*(each[:, :, None] for each in candidates)).spectrum(frequency[:, None, :])
-    is_noise, ratio = floats(band[:, None] >= band[None, :]), energy / shape
-    counted = count @ is_noise
-    scale = (count * ratio) @ is_noise / counted
-    of_noise = (count * xp.log(shape)) @ is_noise + counted * xp.log(scale)
-    of_curve = (count * xp.log(energy) + 2 * price) @ (1 - is_noise)
-    short = xp.minimum(ratio[:, :, None, :] / scale[..., None], 1.0)
-    lacking = xp.vecdot(count[:, :, None, :] * (1 - is_noise.T), short - 1 - xp.log(short))
+    energy, price = energy[:, :, None], (_PRICE + _SHARE / size) * count[:, :, None]
+    count = (count / (1 + count / _MOST_DOF))[:, :, None]
+    shape = Serial(*(each[:, None, :] for each in candidates)).spectrum(frequency[:, :, None])
+    is_noise, ratio = floats(band[:, None] <= band[None, :]), energy / shape
+    counted = is_noise @ count
+    scale = is_noise @ (count * ratio) / counted
+    of_noise = is_noise @ (count * xp.log(shape)) + counted * xp.log(scale)
+    of_curve = (1 - is_noise) @ (count * xp.log(energy) + 2 * price)
+    short = _shortfall(ratio[:, :, None, :], scale[:, None, :, :])
+    lacking = summed((count * (1 - is_noise.T))[..., None], short - 1 - xp.log(short))
     cost = (of_noise + of_curve + lacking) / 2
-    least = xp.min(cost, axis=2, keepdims=True)
-    return (least - xp.log(total(xp.exp(least - cost))))[:, :, 0]
+    least = xp.min(cost, axis=1)
+    return least - xp.log(xp.sum(xp.exp(least[:, None, :] - cost), axis=1))
+
+
+@elementwise
+def _shortfall(ratio: Array, scale: Array) -> Array:
+    return namespace(ratio).minimum(ratio / scale, 1.0)
 
 
 def typical(noise: Serial, chance: Array) -> Serial:

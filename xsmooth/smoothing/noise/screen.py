@@ -42,7 +42,7 @@ def screen(data: PointSet, correlation: float | str, *next_ones: Any) -> Screene
     clear = quick | (slow > 0)
     if (rows := np.flatnonzero((clear | (crowded > 0)) & (tied == 0))).size:
         rows = padded(rows, data.backend, data.rows)
-        tied[rows] = condense(data.take(rows)).data.read(near_gap)[:, 0]
+        tied[rows] = near_gap(condense(data.take(rows)).data)
     varies = data.per_row(data.extent.width > 0)
     suspect = clear if correlation == "auto" else correlation != 0
     return Screened(varies & (tied > 0), varies & suspect, quick)

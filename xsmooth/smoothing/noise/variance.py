@@ -7,7 +7,7 @@ from math import prod
 from typing import NamedTuple
 
 from xsmooth.execution.arrays import clamp, compiled, floats, indices
-from xsmooth.numerics.rows import average, sort_rows, summed, total, with_ends
+from xsmooth.numerics.rows import average, contract, sort_rows, total, with_ends
 from xsmooth.numerics.soft import TINY, chances, passes
 from xsmooth.smoothing.adaptive.knots import Knots
 from xsmooth_backends import Array, namespace
@@ -69,13 +69,13 @@ def neighbour_squares(x: Array, y: Array, precision: Array, order: int = 2) -> A
 
 
 @compiled
-def replicates(knots: Knots, *, white: bool = False) -> Replicates:
+def replicates(knots: Knots) -> Replicates:
     """Rows at one x may share an effect, so that their mean has the variance τ² + σ² / count."""
     xp, weights, counts, size = namespace(knots.x), knots.weights, knots.counts, knots.x.shape[1]
     zeros = xp.zeros_like(weights)
     if counts is None:
         return Replicates(weights / average(weights), zeros[:, :1] + float(size > 2), zeros, zeros)
-    if white:
+    if knots.unmerged:
         unit = average(weights)
         return Replicates(
             weights / unit, zeros[:, :1] + 1, knots.scatter / unit, counts - 1, counts
@@ -116,16 +116,16 @@ class Basis(NamedTuple):
 
 
 @compiled
-def variance_basis(x: Array, ties: Replicates) -> Basis:
+def variance_basis(x: Array, ties: Replicates, stands_for: Array) -> Basis:
     """Polynomials in the mean of x and its rank, which follow both a crowd and a sparse tail.
 
     The last term is the log precision, since weights need not be inverse variances.
     """
-    xp, size = namespace(x), x.shape[1]
-    position = x + floats(indices(size, x)) / (size - 1) - 1
+    xp, size = namespace(x), total(stands_for)
+    position = x + (xp.cumulative_sum(stands_for, axis=1) - (stands_for + 1) / 2) / (size - 1) - 1
     shares = ties.trust + ties.dof + TINY
     # A part is spread evenly, or the functions would be unbounded where no row is replicated.
-    shares = 0.8 * shares / total(shares) + 0.2 / size
+    shares = 0.8 * shares / total(shares) + 0.2 * stands_for / size
     last = xp.ones_like(position + shares + ties.precision)
     functions, clusters = last[:, None, :], 1.0 if ties.clusters is None else ties.clusters
     for degree in range(_DEGREE + 1):
@@ -137,11 +137,11 @@ def variance_basis(x: Array, ties: Replicates) -> Basis:
 
 
 def _projected(functions: Array, values: Array) -> Array:
-    return namespace(values).vecdot(functions, values[:, None, :])
+    return contract(functions, values)
 
 
 def _combined(functions: Array, coefficients: Array) -> Array:
-    return summed(functions, coefficients[:, :, None])
+    return contract(functions.mT, coefficients)
 
 
 class Variance(NamedTuple):
@@ -153,23 +153,22 @@ class Variance(NamedTuple):
 
 
 def fit_variance(
-    residuals: tuple[Array, Array], basis: Basis, start: Variance | None = None
+    residuals: tuple[Array, Array], basis: Basis, start: Variance | None = None, steps: int = 3
 ) -> Variance:
     """Regress sums of squares, with their degrees of freedom, on the basis with a log link."""
     squares, dof = residuals
     noise = start or _constant(squares, dof)
-    for _ in range(3):
+    for _ in range(steps):
         noise = _scoring_step(squares, dof, basis, noise.variance)
     return noise
 
 
 @compiled
-def within_the_data(noise: Variance, y: Array) -> Variance:
+def within_the_data(noise: Variance, knots: Knots) -> Variance:
     """Its posterior root mean square, which is larger at a far x; but within the range of y."""
-    xp = namespace(y)
-    span = xp.max(y, axis=1, keepdims=True) - xp.min(y, axis=1, keepdims=True)
-    most = xp.maximum((span / _SPAN) ** 2, xp.exp(average(xp.log(noise.variance))))
-    mean = noise.variance * xp.exp(noise.doubt - average(noise.doubt))
+    xp, shares = namespace(knots.x), knots.stands_for / total(knots.stands_for)
+    most = xp.maximum((knots.y_range / _SPAN) ** 2, xp.exp(total(shares * xp.log(noise.variance))))
+    mean = noise.variance * xp.exp(noise.doubt - total(shares * noise.doubt))
     return noise._replace(variance=xp.minimum(mean, most))
 
 
@@ -199,23 +198,25 @@ def _scoring_step(squares: Array, dof: Array, basis: Basis, variance: Array) -> 
 
 
 def _shrinkage(coefficients: Array, error: Array) -> Array:
-    """Wiener factors, averaged over priors from equal noise to variances that span decades."""
-    xp, term = namespace(error), floats(indices(_DEGREE + 1, error)) + 1
-    size = floats(indices(8, error))[None, :, None]
-    first = xp.where(size > 0, 10 ** (size / 2 - 2), 0.0)
-    prior = first / xp.where(term > _DEGREE, 1.0, term**3)
-    spread = prior + error[:, :, None]
-    cost = total(xp.log(spread) + coefficients[:, None, :] ** 2 / spread) / 2
-    return xp.sum(chances(cost) * prior / spread, axis=1)
+    """Wiener factors, averaged over priors from equal noise to variances that span decades.
+
+    The axes are terms, priors and rows: a short last axis would be slow.
+    """
+    xp, term = namespace(error), floats(indices(_DEGREE + 1, error))[:, None, None] + 1
+    size = floats(indices(8, error))[:, None]
+    prior = xp.where(size > 0, 10 ** (size / 2 - 2), 0.0) / xp.where(term > _DEGREE, 1.0, term**3)
+    spread = prior + error[:, 0]
+    cost = xp.sum(xp.log(spread) + coefficients.T[:, None, :] ** 2 / spread, axis=0, keepdims=True)
+    return xp.sum(chances(cost / 2) * prior / spread, axis=1).T
 
 
-def balanced(x: Array, y: Array, ties: Replicates) -> Replicates:
+def balanced(x: Array, knots: Knots, ties: Replicates) -> Replicates:
     """Less any trend of the weights along x that the noise does not bear out.
 
     Such a trend does not change the mean at any x, but it would hide the curve where they are low.
     """
-    basis = variance_basis(x, ties)
-    noise = fit_variance(differences(x, y, ties), basis)
+    basis = variance_basis(x, ties, knots.stands_for)
+    noise = fit_variance(differences(x, knots.means, ties), basis)
     return _balanced(ties, basis, noise.variance)
 
 
