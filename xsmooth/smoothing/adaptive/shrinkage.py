@@ -34,6 +34,8 @@ _UNDERRATED = 2.0
 _FEW_KNOTS = 15
 #: A level with about this many degrees of freedom or fewer needs no support from above.
 _FEW_PLACES = 8.0
+#: Until the knots run out, each level adds about twice the freedom of the last, and over this.
+_GROWING = 1.2
 
 
 class Evidence(NamedTuple):
@@ -81,8 +83,10 @@ def shrinkage_factors(
     log_gain = xp.vecdot(counted, xp.log(gain))[:, :, None] / count + xp.log(unit)
     size = xp.where(level > 0, unit * _signal_size(log_gain, count, mean), 1e100)
     signal = running_extreme(gain * size, greatest=False)
-    # A faint wave stands out only in the whole of its level. Few knots would be traced.
-    whole = _beyond(mean + 1e-9, _SHARP + 2 / count) * floats(level > 1)
+    # A faint wave stands out only in the whole of its level. Few knots would be traced; and once
+    # levels stop adding to each other's freedom, they speak for a few crowded knots only.
+    growing = passes(total(ladder.dof) / (coarser(total(ladder.dof)) + 1e-9), _GROWING)
+    whole = _beyond(mean + 1e-9, _SHARP + 2 / count) * xp.where(level > 3, growing, floats(level > 1))
     whole = running_extreme(whole * xp.maximum(1 - 2 * ladder.passed, 0.0), greatest=True)
     return _largest(sharp, whole, signal)
 
