@@ -211,12 +211,15 @@ def _sum_windows(table: Array, first: Array, weights: Array, v: Array | None, su
 
 
 def sums_in_windows(
-    table: Array, first: Array, weights: Array, v: Array = None, *, order: int = 0
-) -> tuple[Array, ...]:
-    sums = np.zeros((order + 1, len(table), first[0].size))
-    weights, v = (a if a is None else _plain(a).reshape(*a.shape[:2], -1) for a in (weights, v))
-    _sum_windows(_plain(table), _plain(first).reshape(len(first), -1), weights, v, sums)
-    return tuple(sums.reshape(order + 1, len(table), *first.shape[1:]))
+    table: Array, first: Array, filters: Any, v: Array = None, *, order: int = 0
+) -> list[Array]:
+    def flat(array: Array, axes: int) -> Array:
+        return None if array is None else _plain(array).reshape(*array.shape[:axes], -1)
+
+    sums = np.zeros((len(filters), order + 1, len(table), first[0].size))
+    for weights, own in zip(filters, sums, strict=True):
+        _sum_windows(_plain(table), flat(first, 1), flat(weights, 2), flat(v, 2), own)
+    return list(sums.reshape(-1, len(table), *first.shape[1:]))
 
 
 @jit

@@ -1,5 +1,6 @@
 """Sums over short windows of a table, and running extremes, for arrays ``(rows, levels, n)``."""
 
+from collections.abc import Sequence
 from itertools import accumulate
 
 from xsmooth.execution.arrays import indices, primitive
@@ -10,20 +11,23 @@ from xsmooth_backends import Array, backend_of, namespace
 
 @primitive
 def sums_in_windows(
-    table: Array, first: Array, weights: Array, v: Array = None, *, order: int = 0
-) -> tuple[Array, ...]:
-    """Σⱼ ``table[row, first + j] weights[row, j] v[row, j]ʳ``, for each r up to ``order``.
+    table: Array, first: Array, filters: Sequence[Array], v: Array = None, *, order: int = 0
+) -> list[Array]:
+    """Σⱼ ``table[row, first + j] filter[row, j] v[row, j]ʳ``, for each filter and r to ``order``.
 
-    ``first``, ``weights`` and v may have one row that serves all.
+    ``first``, the filters and v may have one row that serves all.
     """
-    steps = indices(weights.shape[1], first)[None, :, None, None]
+    steps = indices(filters[0].shape[1], first)[None, :, None, None]
     if first.shape[0] < table.shape[0]:
         near = take_in_rows(table, first[:, None, ...] + steps)
     else:
         index = flat_index(first, table.shape[1])[:, None, ...] + steps
         near = backend_of(table).gather(namespace(table).reshape(table, (-1,)), index)
-    higher = [summed(each, v) for each in powers(near * weights, v, order)] if order else []
-    return summed(near, weights), *higher
+    sums = []
+    for weights in filters:
+        sums.append(summed(near, weights))
+        sums += [summed(each, v) for each in powers(near * weights, v, order)] if order else []
+    return sums
 
 
 @primitive

@@ -37,11 +37,12 @@ LEAST_DETAIL = 0.02
 
 
 class _LevelFilters(NamedTuple):
-    """The kernel; the fit's weights; and those squared."""
+    """The kernel; the fit's weights; those squared; and those times the coarser fit's."""
 
     kernel: Array
     fit: Array
     square: Array
+    cross: Array
 
 
 class Ladder(NamedTuple):
@@ -57,9 +58,6 @@ class Ladder(NamedTuple):
     filters: _LevelFilters
     #: The kernel's sum over the window.
     mass: Array
-    #: The variances of fₖ and of dₖ, for independent knots of variance 1 / precision.
-    of_fits: Array
-    of_details: Array
     #: The mean of the window's shares of x and of the points, so that a crowd gets its own detail.
     width: Array
     #: The weight of a knot in its own fit, and by how much that exceeds the level above's.
@@ -115,13 +113,11 @@ def build_ladder(x: Array, precision: Array, stands_for: Array, *, levels: int) 
 
     centres = xp.reshape(_cell_sums(cell, weight * x) / (masses + TINY), (-1,))
     v, kernel = _in_bandwidths(centres, *window, x[:, None, ...], 1 / h, local)
-    design = sums_in_windows(masses, first, kernel, v, order=4)
-    (count,) = sums_in_windows(members, first, kernel)
+    design = sums_in_windows(masses, first, (kernel,), v, order=4)
+    (count,) = sums_in_windows(members, first, (kernel,))
     row = _first_row(design, count, local, 1e30 * floats(number == 0))
     fit, square = _weights(kernel, v, *(each[:, None, ...] for each in row))
-    (of_fits,) = sums_in_windows(masses, first, square)
-    (shared,) = sums_in_windows(masses, first, _times_coarser(fit, cell, window, points, members))
-    above = coarser(of_fits, 0.0) - 2 * floats(number > 0) * shared
+    cross = _times_coarser(fit, cell, window, points, members)
 
     leverage, passed = (xp.minimum(row[0] * each, 1.0) for each in (weight, design[0] / count))
     shown, whole = (
@@ -134,10 +130,8 @@ def build_ladder(x: Array, precision: Array, stands_for: Array, *, levels: int) 
         stands_for,
         bandwidth=xp.where(number < FIRST_LOCAL, 1 - level / 3, h),
         cell=cell,
-        filters=_LevelFilters(kernel, fit, square),
+        filters=_LevelFilters(kernel, fit, square, cross),
         mass=design[0],
-        of_fits=of_fits,
-        of_details=xp.maximum(of_fits + above, 0.0) + LEAST_DETAIL * of_fits,
         width=(_KERNEL.area / 3 * halving + count * (xp.maximum(halving, 1.0) / total(points))) / 2,
         leverage=leverage,
         dof=xp.maximum(leverage - coarser(leverage, 0.0), 0.0),
@@ -207,40 +201,36 @@ def with_matrices(ladder: Ladder) -> Ladder:
     return ladder._replace(filters=_LevelFilters(*matrices))
 
 
-def _filtered(ladder: Ladder, values: Array, weights: Array) -> Array:
-    """One of its filters, applied to the cells' sums of precision times ``values``."""
+def _filtered(ladder: Ladder, values: Array, *filters: Array) -> list[Array]:
+    """Each filter, applied to the cells' sums of precision times ``values``."""
     xp = namespace(values)
-    if weights.ndim == 3:
-        return xp.permute_dims(xp.permute_dims(values, (1, 0, 2)) @ weights, (1, 0, 2))
+    if ladder.filters.fit.ndim == 3:
+        by_level = xp.permute_dims(values, (1, 0, 2))
+        return [xp.permute_dims(by_level @ each, (1, 0, 2)) for each in filters]
     sums = _cell_sums(ladder.cell, values * ladder.precision[:, None, :])
-    return sums_in_windows(sums, ladder.cell - _REACH, weights)[0]
+    return sums_in_windows(sums, ladder.cell - _REACH, filters)
 
 
 @compiled
 def details(ladder: Ladder, y: Array) -> Array:
     """dₖ = fₖ - fₖ₋₁, for ``y (rows, knots)``."""
-    fits = _filtered(ladder, y[:, None, :], ladder.filters.fit)
+    (fits,) = _filtered(ladder, y[:, None, :], ladder.filters.fit)
     return fits - coarser(fits, 0.0)
 
 
 @compiled
 def variances(ladder: Ladder, noise: Array) -> tuple[Array, Array]:
-    """Those of fₖ and of dₖ, for independent knots of variance ``noise / precision``.
-
-    What fₖ shares with the level above is taken to meet the same noise as fₖ does.
-    """
-    of_fits = _filtered(ladder, noise[:, None, :], ladder.filters.square)
-    units = ladder.of_fits, coarser(ladder.of_fits), ladder.of_details
-    return of_fits, _of_details(of_fits, coarser(of_fits), *units)
+    """Those of fₖ and of dₖ, for independent knots of variance ``noise / precision``."""
+    fits, shared = _filtered(ladder, noise[:, None, :], ladder.filters.square, ladder.filters.cross)
+    return fits, _of_details(fits, coarser(fits, 0.0), shared, floats(level_numbers(ladder) > 0))
 
 
 @elementwise
-def _of_details(own: Array, above: Array, unit: Array, unit_above: Array, detail: Array) -> Array:
-    noise = own / unit
-    return noise * detail + namespace(own).maximum(above - noise * unit_above, 0.0)
+def _of_details(own: Array, above: Array, shared: Array, has_above: Array) -> Array:
+    return namespace(own).maximum(own + above - 2 * has_above * shared, 0.0) + LEAST_DETAIL * own
 
 
 @compiled
 def nearby(ladder: Ladder, values: Array) -> Array:
     """The mean of each level's ``values`` in its window."""
-    return _filtered(ladder, values, ladder.filters.kernel) / ladder.mass
+    return _filtered(ladder, values, ladder.filters.kernel)[0] / ladder.mass

@@ -110,9 +110,10 @@ def look(knots: Knots, design: KnotDesign, assumed: Assumed) -> tuple[Decomposed
 
     # Differences mix their knots' weights, and so cannot tell if those are inverse variances.
     for _ in range(2 if weighted else 1):
-        evidence = evidence_of(ladder, y.despiked_details, variances(ladder, noise.variance)[1])
+        of_fits, of_details = variances(ladder, noise.variance)
+        evidence = evidence_of(ladder, y.despiked_details, of_details)
         if given is None:
-            spectrum = spectrum_of(ladder, evidence, cycles.shrinkage, family.proportion)
+            spectrum = spectrum_of(ladder, evidence, of_fits, cycles.shrinkage, family.proportion)
             persistence = fit_persistence(*spectrum, odds, size=x.shape[1])
         else:
             known = Serial(given + none, 1 + none)

@@ -86,7 +86,9 @@ def shrinkage_factors(
     # A faint wave stands out only in the whole of its level. Few knots would be traced; and once
     # levels stop adding to each other's freedom, they speak for a few crowded knots only.
     growing = passes(total(ladder.dof) / (coarser(total(ladder.dof)) + 1e-9), _GROWING)
-    whole = _beyond(mean + 1e-9, _SHARP + 2 / count) * xp.where(level > 3, growing, floats(level > 1))
+    whole = _beyond(mean + 1e-9, _SHARP + 2 / count) * xp.where(
+        level > 3, growing, floats(level > 1)
+    )
     whole = running_extreme(whole * xp.maximum(1 - 2 * ladder.passed, 0.0), greatest=True)
     return _largest(sharp, whole, signal)
 
@@ -118,7 +120,7 @@ def with_summed_bias(
 
 @compiled
 def spectrum_of(
-    ladder: Ladder, evidence: Evidence, cycle: Array, answers: Array
+    ladder: Ladder, evidence: Evidence, of_fits: Array, cycle: Array, answers: Array
 ) -> tuple[Array, Array, Array]:
     """``(rows, levels)``: each level's mean energy, its degrees of freedom, and its frequency.
 
@@ -131,7 +133,7 @@ def spectrum_of(
     # What is left of a cycle still shows on the next level.
     sharp = _at_least_sharp(ladder, evidence.energy / usual, coarser(cycle), 0 * usual[:, 0, :])
     counted = ladder.dof * (1 - sharp)
-    count = xp.vecdot(counted, 1 - LEAST_DETAIL * ladder.of_fits / ladder.of_details) + 1e-9
+    count = xp.vecdot(counted, 1 - LEAST_DETAIL * of_fits / evidence.variance) + 1e-9
     # Far less than the noise's own variance is the error of a fit to exact data.
     energy = xp.maximum(xp.vecdot(counted, evidence.ratio) / count, 0.5)
     return energy[:, 1:], count[:, 1:], _frequency(ladder)[:, 1:, 0]
