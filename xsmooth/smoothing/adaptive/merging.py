@@ -34,11 +34,7 @@ def merged_plans(
     """The plan's data sets, in groups that need equally many knots, each with those."""
     backend, size, rows = backend_of(knots.x), plan.sizes.knots, len(plan.rows)
     # The scan is too weak for short series, and knows no circles.
-    if (
-        size < 2 * _LEAST_GAIN * _PLAIN
-        or correlation not in ("auto", 0)
-        or knots.periods is not None
-    ):
+    if size < 2 * _PLAIN or correlation not in ("auto", 0) or knots.periods is not None:
         yield plan, knots
         return
     blocks, second = blocks_of(size)
@@ -48,7 +44,7 @@ def merged_plans(
         backend, widths, lambda some: scan(take_rows(knots, some), blocks, second=second)
     )
     counts = _PLAIN * 2 ** np.ceil(np.log2(1 + _FOR_LOUD / _PLAIN * to_host(found)[:, 0]))
-    counts = np.where(_LEAST_GAIN * counts <= size, counts, size)
+    counts = np.where((counts == _PLAIN) | (_LEAST_GAIN * counts <= size), counts, size)
     shallow = count_levels(_LAST_REACH * plan.gap * size / _PLAIN)
     kinds = np.c_[counts, np.where(counts == _PLAIN, shallow, plan.levels)]
     for (count, levels), some in by_kind(kinds, backend):

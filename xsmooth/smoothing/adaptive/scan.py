@@ -5,6 +5,7 @@ scale. A sharp feature makes a few of them loud. Correlation or a fast wave move
 """
 
 from functools import lru_cache
+from math import log
 from typing import NamedTuple
 
 import numpy as np
@@ -19,11 +20,10 @@ from xsmooth_backends import Array, backend_of, namespace
 #: Blocks hold 1, 2 and 4 knots, and then grow by this factor, so that some scale meets a feature
 #: at its best phase. The last scale has this many.
 _GROWTH, _FEWEST_BLOCKS = 1.25, 32
-#: A square is loud above this plus twice the log of its scale's blocks. White noise has one in
-#: under a tenth of data sets.
-_LOUD = 9.0
-#: A scale's mean square may differ from that of single knots by this many standard errors.
-_WHITE = 3.2
+#: Squares are loud above twice the log of their scale's blocks, plus this times that of the knots.
+#: A scale has moved at this many squared standard errors, times the same. So white noise seldom
+#: shows either, and most seldom where a false alarm would cost most time.
+_LOUD, _MOVED = 1.3, 1.6
 #: The noise at a knot is that of this share of the knots to either side, and at least this many.
 _AROUND, _LEAST_AROUND = 1 / 16, 24
 
@@ -47,8 +47,8 @@ class Blocks(NamedTuple):
 @lru_cache(8)
 def blocks_of(size: int) -> tuple[Blocks, int]:
     """On the host; and from which of them on the differences are of fourth order."""
-    scales = round(np.log(size / 4 / _FEWEST_BLOCKS) / np.log(_GROWTH)) + 1
-    counts = np.r_[size, size // 2, np.geomspace(size / 4, _FEWEST_BLOCKS, scales).round()]
+    counts = np.round(_FEWEST_BLOCKS * _GROWTH ** np.arange(2 * size.bit_length() + 9))[::-1]
+    counts = np.r_[size, size // 2, counts[counts < max(size / 3.5, min(size / 2.2, 64))]]
     second, coarse = int(counts.sum()), counts < 2 * _FEWEST_BLOCKS
     judged = np.r_[np.flatnonzero(~coarse), len(counts) + np.arange(coarse.sum())]
     counts = np.r_[counts, counts[coarse]].astype(np.int64)
@@ -58,7 +58,7 @@ def blocks_of(size: int) -> tuple[Blocks, int]:
     reach = max(int(_AROUND * size), _LEAST_AROUND)
     first = ((start + stop) // 2 - reach).clip(0, size - 2 * reach)
     inner = np.minimum(place, count - 1 - place) > (np.arange(len(scale)) >= second)
-    threshold = np.where(inner, _LOUD + 2 * np.log(count), np.inf)[None, :]
+    threshold = np.where(inner, _LOUD * np.log(size) + 2 * np.log(count), np.inf)[None, :]
     judged = 1.0 * ((scale[:, None] == judged) & inner[:, None])
     return Blocks(start, stop, (first, first + 2 * reach), threshold, judged), second
 
@@ -87,5 +87,5 @@ def scan(knots: Knots, blocks: Blocks, *, second: int) -> tuple[Array, Array]:
     level = xp.log(matmul(quiet * squares, blocks.judged) / count + 1e-9)
     level = xp.concat([level[:, :1], level[:, 1:] - level[:, :1]], axis=1)
     # Overlapping differences give the mean of k squares about the variance 35 / (9 k).
-    white = xp.all(level * level * count < _WHITE**2 * 35 / 9, axis=1, keepdims=True)
+    white = xp.all(level * level * count < _MOVED * log(size) * 35 / 9, axis=1, keepdims=True)
     return quiet == 0, xp.where(white, quiet.shape[1] - total(quiet), xp.inf)
