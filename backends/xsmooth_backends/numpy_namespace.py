@@ -26,6 +26,16 @@ def _unstack(array: Any, /, *, axis: int = 0) -> tuple[Any, ...]:
     return tuple([array[(*before, k)] for k in range(array.shape[axis])])
 
 
+def _cumulative_sum(array: Any, /, *, axis: int = 0, include_initial: bool = False) -> Any:
+    if not include_initial:
+        return array.cumsum(axis)
+    shape, dtype = list(array.shape), np.result_type(array, np.int64)
+    shape[axis] += 1
+    sums = np.zeros(shape, dtype)
+    array.cumsum(axis, out=sums[(*[slice(None)] * (axis % array.ndim), slice(1, None))])
+    return sums
+
+
 NAMESPACE = amended(
     standard,
     sum=partial(np.add.reduce, axis=None),
@@ -36,6 +46,9 @@ NAMESPACE = amended(
     astype=lambda array, dtype, /, *, copy=True, device=None: array.astype(dtype, copy=copy),
     reshape=lambda array, /, shape, *, copy=None: array.reshape(shape, copy=copy),
     broadcast_arrays=_broadcast_arrays,
+    cumulative_sum=_cumulative_sum,
+    take=lambda array, index, /, *, axis=None: array.take(index, axis),
+    concat=np.concatenate,
     stack=_stack,
     unstack=_unstack,
     vecdot=np.vecdot,

@@ -1,14 +1,17 @@
 """From the knots to any point: cubics between them, and a straight line beyond."""
 
-from xsmooth.execution.arrays import clamp
+from functools import partial
+from typing import Any
+
+from xsmooth.execution.arrays import clamp, elementwise, indices
 from xsmooth.method import Curve
 from xsmooth.numerics.differences import slopes_and_chords
 from xsmooth.numerics.places import Place
-from xsmooth.numerics.rows import take_in_rows, with_ends
+from xsmooth.numerics.rows import with_ends
 from xsmooth.smoothing.adaptive.estimate import KnotFit
 from xsmooth.smoothing.local.kernels import CUT
 from xsmooth.status import Status
-from xsmooth_backends import Array, namespace
+from xsmooth_backends import Array, backend_of, namespace
 
 HIGHEST_DERIVATIVE = 2
 #: However narrow the window, no gap is wide below this many median gaps, as between doses.
@@ -19,9 +22,12 @@ def _gaps(x: Array) -> Array:
     return (x[:, 1:] - x[:, :-1]) / (x[:, -1:] - x[:, :1])
 
 
-def _joined(gaps: Array, values: Array, bandwidth: Array, place: Place) -> Array:
-    """Hermite cubics. Beside a gap that is wide for the bandwidth, slopes are held between 0 and
-    twice either chord, so that the curve crosses it without a turn."""
+def _slopes(gaps: Array, values: Array, bandwidth: Array) -> tuple[Array, Array, Array]:
+    """For Hermite cubics: at the knots; and what those at its two ends add to each gap's rise.
+
+    Beside a gap that is wide for the bandwidth, slopes are held between 0 and twice either chord,
+    so that the curve crosses it without a turn.
+    """
     xp, (slopes, chords) = namespace(values), slopes_and_chords(gaps, values)
     around, widths = with_ends(chords), with_ends(gaps)
     left, right = 2 * around[:, :-1], 2 * around[:, 1:]
@@ -31,26 +37,35 @@ def _joined(gaps: Array, values: Array, bandwidth: Array, place: Place) -> Array
     # Beside a far longer gap, a small step is a huge slope.
     steps = with_ends(xp.abs(chords) * gaps)
     room = steps[:, :-2] + steps[:, 1:-1] + steps[:, 2:]
-    first, second = (
-        take_in_rows(clamp((each - chords) * gaps, -room, room), place.knot)
-        for each in (slopes[:, :-1], slopes[:, 1:])
-    )
-    share = place.share
-    bulge = share * (1 - share) * (first - share * (first + second))
-    onward = xp.where(place.beyond < 0, slopes[:, :1], slopes[:, -1:])
-    return place.line(values) + bulge + onward * place.beyond
+    first, second = ((each - chords) * gaps for each in (slopes[:, :-1], slopes[:, 1:]))
+    return slopes, clamp(first, -room, room), clamp(second, -room, room)
 
 
 def curve_at(
     x: Array, values: Array, bandwidth: Array, place: Place, gap: Array, spill: Array
 ) -> Curve:
     """``gap`` is the median gap, and ``spill`` how far the data reach beyond their end cells."""
-    xp, gaps = namespace(x), _gaps(x)
-    values = _joined(gaps, values, bandwidth, place)
-    reach = CUT * bandwidth
+    xp, gaps, reach = namespace(x), _gaps(x), CUT * bandwidth
+    slopes, first, second = _slopes(gaps, values, bandwidth)
     wide = gaps > xp.maximum(xp.maximum(reach[:, :-1], reach[:, 1:]), _ORDINARY_GAPS * gap)
-    bridged = take_in_rows(wide, place.knot) & (xp.abs(place.share - 0.5) < 0.5 - 1e-9)
-    outside = (place.beyond < -spill - reach[:, :1]) | (place.beyond > spill + reach[:, -1:])
+    start, rise = values[:, :-1], values[:, 1:] - values[:, :-1]
+    cubic = start, rise + first, -2 * first - second, first + second
+    tables = [xp.reshape(each, (-1,)) for each in xp.broadcast_arrays(*cubic, wide)]
+    row = indices(values.shape[0], x)[:, None] * gaps.shape[1]
+    limits = -spill - reach[:, :1], spill + reach[:, -1:]
+    return _on_cubics(tables, row, place, (slopes[:, :1], slopes[:, -1:]), limits)
+
+
+@elementwise
+def _on_cubics(
+    tables: list[Array], row: Array, place: Place, onward: tuple[Array, Array], limits: Any
+) -> Curve:
+    """The ``tables`` hold each gap's four coefficients, and whether it is wide."""
+    xp, (knot, share, beyond) = namespace(row), place
+    a, b, c, d, wide = map(partial(backend_of(row).gather, index=row + knot), tables)
+    values = a + share * (b + share * (c + share * d)) + beyond * xp.where(beyond < 0, *onward)
+    bridged = wide & (xp.abs(share - 0.5) < 0.5 - 1e-9)
+    outside = (beyond < limits[0]) | (beyond > limits[1])
     status = xp.astype(bridged, xp.int16) * int(Status.GAP_BRIDGED)
     return Curve(
         xp.where(outside, xp.nan, values), xp.where(outside, int(Status.OUT_OF_REACH), status)

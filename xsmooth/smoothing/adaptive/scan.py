@@ -20,10 +20,11 @@ from xsmooth_backends import Array, backend_of, namespace
 #: Blocks hold 1, 2 and 4 knots, and then grow by this factor, so that some scale meets a feature
 #: at its best phase. The last scale has this many.
 _GROWTH, _FEWEST_BLOCKS = 1.25, 32
-#: Squares are loud above twice the log of their scale's blocks, plus this times that of the knots.
-#: A scale has moved at this many squared standard errors, times the same. So white noise seldom
-#: shows either, and most seldom where a false alarm would cost most time.
-_LOUD, _MOVED = 1.3, 1.6
+#: A square is loud above twice the log of its scale's blocks, plus this times that of the knots.
+#: So white noise has one in about a tenth of data sets, and in fewer where it would cost more time.
+_LOUD = 1.3
+#: A scale has moved if its squared z-score exceeds twice the log of the knots, less this.
+_MOVED = 3.5
 #: The noise at a knot is that of this share of the knots to either side, and at least this many.
 _AROUND, _LEAST_AROUND = 1 / 16, 24
 
@@ -85,7 +86,9 @@ def scan(knots: Knots, blocks: Blocks, *, second: int) -> tuple[Array, Array]:
     quiet = floats(squares < blocks.threshold)
     count = matmul(quiet, blocks.judged) + 1e-9
     level = xp.log(matmul(quiet * squares, blocks.judged) / count + 1e-9)
-    level = xp.concat([level[:, :1], level[:, 1:] - level[:, :1]], axis=1)
+    # No noise, or tallies, make single knots too quiet; and negative correlation, pairs of them.
+    own, pairs, coarser = level[:, :1], level[:, 1:2], level[:, 2:]
+    level = xp.concat([own, pairs - own, xp.maximum(coarser - own, 0.0)], axis=1)
     # Overlapping differences give the mean of k squares about the variance 35 / (9 k).
-    white = xp.all(level * level * count < _MOVED * log(size) * 35 / 9, axis=1, keepdims=True)
-    return quiet == 0, xp.where(white, quiet.shape[1] - total(quiet), xp.inf)
+    moved = level * level * count * (9 / 35) > 2 * log(size) - _MOVED
+    return quiet == 0, xp.where(xp.any(moved, axis=1, keepdims=True), xp.inf, total(1 - quiet))
