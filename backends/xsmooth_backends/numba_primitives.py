@@ -192,6 +192,28 @@ def rescaled_and_energy(values: Array, centre: Array, factor: Array) -> tuple[Ar
     return copy, _scanned(values, np.concatenate([centre, factor], axis=1), copy)[3]
 
 
-_FORMS: list[Any] = [spread, interpolate, bin_linearly, slide_directly]
+@jit
+def _running_powers(values: Array, z: Array, found: Array) -> None:
+    """Two powers at a time, since each sum must wait for its last addition."""
+    terms = np.empty(z.shape[1])
+    for row in range(len(z)):
+        for place in range(len(terms)):
+            terms[place] = values[row, place]
+        for power in range(0, len(found), 2):
+            lower = higher = 0.0
+            for place in range(len(terms)):
+                term, factor = terms[place], z[row, place]
+                lower, higher = lower + term, higher + term * factor
+                found[power, row, place], found[power + 1, row, place] = lower, higher
+                terms[place] = term * factor * factor
+
+
+def running_powers(values: Array, z: Array, *, count: int) -> tuple[Array, ...]:
+    found = np.empty((count + count % 2, *z.shape))
+    _running_powers(_plain(values), _plain(z), found)
+    return tuple(found[:count])
+
+
+_FORMS: list[Any] = [spread, interpolate, bin_linearly, slide_directly, running_powers]
 _FORMS += [ends_and_total, copy_and_ends, rescaled_and_energy]
 FORMS = {each.__name__: each for each in _FORMS}

@@ -72,6 +72,14 @@ class NumpyBackend(Backend):
     def gather(self, table: Array, index: Array) -> Array:
         return table.take(index, mode="clip")
 
+    def searchsorted(self, ordered: Array, values: Array, side: Any) -> Array:
+        if ordered.ndim == 1:
+            return ordered.searchsorted(values, side)
+        if values.shape[1] < 8:  # Too few to repay a call for each row.
+            return super().searchsorted(ordered, values, side)
+        pairs = zip(ordered, values, strict=True)
+        return np.array([row.searchsorted(own, side) for row, own in pairs])
+
     def sum_of_products(self, left: Array, right: Array) -> Array:
         return np.einsum("rk...,rk...->r...", left, right)
 

@@ -1,6 +1,7 @@
 """Gathering, adding, sorting and searching within each row of a table."""
 
 from xsmooth.execution.arrays import broadcast, clamp, compiled, copied, floats, indices, primitive
+from xsmooth.numerics.polynomials import powers
 from xsmooth_backends import Array, backend_of, namespace
 
 
@@ -106,6 +107,13 @@ def rescaled_and_energy(values: Array, centre: Array, factor: Array) -> tuple[Ar
     """The values less the centre, times the factor; and the sum of their squares."""
     rescaled = (values - centre) * factor
     return rescaled, namespace(values).vecdot(rescaled, rescaled)[:, None]
+
+
+@primitive
+def running_powers(values: Array, z: Array, *, count: int) -> tuple[Array, ...]:
+    """The cumulative sums along each row of the values, times z⁰, z¹ and so on."""
+    xp = namespace(z)
+    return tuple(xp.cumulative_sum(each, axis=1) for each in powers(values, z, count))
 
 
 def average(values: Array) -> Array:

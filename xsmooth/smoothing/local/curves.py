@@ -42,7 +42,7 @@ from xsmooth.smoothing.local.thin_data import as_curve, highest_degree
 from xsmooth.smoothing.spacing import GRID_SIZE
 from xsmooth.status import Status
 from xsmooth_backends import Array, backend_of, namespace
-from xsmooth_backends.trees import Tree, map_leaves
+from xsmooth_backends.trees import Tree, leaves_of, map_leaves
 
 
 def fit_polynomial(
@@ -107,7 +107,7 @@ class _Block:
         windows = self._ordered_near(points, at), row, at, self.bandwidth[row], self.unit[row]
         finish = partial(highest_degree, model=model)
         fitted = in_windows(*windows, replace(model, variance=True), finish)[0]
-        return _patch(curve, mask, fitted, constant(targets.source, mask))
+        return patch(curve, mask, fitted, constant(targets.source, mask))
 
     def _exact(self) -> tuple[Points, np.ndarray, LocalModel]:
         """What an exact fit sums over, where its x is counted from, and its model."""
@@ -158,14 +158,15 @@ def _all_pending(at: Array, per_row: Array, *, model: LocalModel) -> tuple[Curve
 
 
 @compiled
-def _patch(curve: Curve, mask: Array, fitted: Curve, source: Array) -> Curve:
-    backend = backend_of(mask)
+def patch(draft: Tree, mask: Array, fitted: Tree, source: Array) -> Tree:
+    """``draft``, but under the mask the ``fitted`` columns of its `masked_targets`."""
+    backend, shape = backend_of(mask), leaves_of(draft)[0].shape
     xp = backend.xp
-    flat_mask = xp.reshape(xp.broadcast_to(mask, curve.values.shape), (-1,))
+    flat_mask = xp.reshape(xp.broadcast_to(mask, shape), (-1,))
     rank = xp.maximum(xp.cumulative_sum(xp.astype(flat_mask, xp.int64)) - 1, 0)
-    index = xp.reshape(backend.gather(source, rank), curve.values.shape)
+    index = xp.reshape(backend.gather(source, rank), shape)
     return map_leaves(
-        lambda old, new: xp.where(mask, backend.gather(new[:, 0], index), old), curve, fitted
+        lambda old, new: xp.where(mask, backend.gather(new[:, 0], index), old), draft, fitted
     )
 
 

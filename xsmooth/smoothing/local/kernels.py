@@ -53,6 +53,10 @@ class KernelFunction:
         weight = xp.exp(xp.maximum(-0.5 * u * u, -300.0))
         return weight if self.radius == inf else weight * floats(xp.abs(u) <= self.radius * SLACK)
 
+    def expanded(self, size: Array) -> Array:
+        """The polynomial at ``size`` radii, if none of its terms cancelled."""
+        return _power(1 + _power(size, self.inner), self.outer)
+
     @property
     def area(self) -> float:
         return sqrt(2 * pi) if self.gaussian else 2 * self.radius * self._integral(1.0)

@@ -104,8 +104,11 @@ class FittedLoess(FittedLocal):
         periods = 1 if sample.circle is None else to_host(sample.circle.periods)[0, 0]
         self._span = float(method.span / periods)
         self._windows = self._windows_of(self._data)
+
+    @cached_property
+    def bandwidth(self) -> np.ndarray:  # type: ignore[override]
         typical = to_host(self._windows.bandwidth(self._windows.quantiles(21)))
-        self.bandwidth = self._data.per_row(np.exp(np.log(typical).mean(axis=1)))
+        return self._data.per_row(np.exp(np.log(typical).mean(axis=1)))
 
     def _windows_of(self, data: PointSet) -> Windows:
         return Windows(data, self._span, self._own_model.kernel, self._method.method == "exact")

@@ -3,21 +3,40 @@
 from dataclasses import replace
 from math import inf
 
-from xsmooth.execution.arrays import compiled
+from xsmooth.execution.arrays import compiled, elementwise
 from xsmooth.method import Curve
-from xsmooth.numerics.polynomials import dot
+from xsmooth.numerics.polynomials import Terms, dot
 from xsmooth.numerics.soft import TINY
 from xsmooth.smoothing.local.local_polynomial import LocalModel, Moments, solve
-from xsmooth.smoothing.local.thin_data import highest_degree
+from xsmooth.smoothing.local.moments.running import Halves, running_moments
+from xsmooth.smoothing.local.thin_data import as_curve, highest_degree
 from xsmooth_backends import Array, namespace
 
 #: Beyond this condition number, rounding leaves a fit under four digits.
 _SINGULAR = 1e12
+#: An exact fit takes running sums only where they magnify rounding less than this.
+_MOST_MAGNIFIED = 1e8
 
 
 def plain_fit(moments: Moments, *, model: LocalModel) -> tuple[Curve, Array]:
     """The fit and its leverage."""
     return highest_degree(moments, _SINGULAR, inf, model=model)
+
+
+@elementwise
+def running_fit(
+    sums: tuple[Terms, Terms], halves: Halves, *, model: LocalModel, exact: bool
+) -> tuple[tuple[Curve, Array], Array]:
+    """`plain_fit` from running sums, and where their rounding may have spoilt it."""
+    moments, largest = running_moments(sums, halves, model)
+    solution = solve(moments)
+    most = _MOST_MAGNIFIED if exact else _SINGULAR
+    sound = solution.is_regular(most * moments.design[0] / largest)
+    values = solution.other(model.degree, model.derivative).coefficient
+    return (
+        as_curve(values, namespace(sound).zeros_like(sound), None, model),
+        solution.row[0],
+    ), ~sound
 
 
 @compiled

@@ -14,24 +14,36 @@ finer cells, and in the end to the data.
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from math import ceil, sqrt
+from typing import NamedTuple
 
 import numpy as np
 
-from xsmooth.execution.arrays import broadcast, clamp, compiled, constant, floats, indices, to_host
+from xsmooth.execution.arrays import (
+    broadcast,
+    clamp,
+    compiled,
+    constant,
+    floats,
+    indices,
+    to_host,
+    to_host_together,
+)
 from xsmooth.execution.blocks import in_row_blocks, padded, power_of_two, take_rows
-from xsmooth.inputs.point_set import Points, PointSet
+from xsmooth.inputs.point_set import Points, PointSet, sort_points
 from xsmooth.method import Curve
 from xsmooth.numerics.places import locate
 from xsmooth.numerics.rows import search_in_rows, sort_rows, take_in_rows, total
 from xsmooth.smoothing.condensing import cut_into
-from xsmooth.smoothing.local.curves import in_windows
+from xsmooth.smoothing.local.curves import in_windows, patch
 from xsmooth.smoothing.local.fitted import under_noise
 from xsmooth.smoothing.local.kernels import KERNELS, KernelFunction
 from xsmooth.smoothing.local.local_polynomial import LocalModel, Moments, derivative_factor
-from xsmooth.smoothing.local.loess.solving import debiased_fit, plain_fit
+from xsmooth.smoothing.local.loess.solving import debiased_fit, plain_fit, running_fit
 from xsmooth.smoothing.local.moments.dense import dense_moments
+from xsmooth.smoothing.local.moments.plan import masked_targets
+from xsmooth.smoothing.local.moments.running import Anchors, lay_runs, running_sums
 from xsmooth_backends import Array, backend_of, namespace
 from xsmooth_backends.trees import Tree, map_leaves
 
@@ -42,6 +54,23 @@ _CELLS_PER_WINDOW, _NODES_PER_WINDOW, _EVEN_NODES, _END_NODES = 512, 128, 257, 6
 _WIDER = 1 + 1e-11
 #: The most that (1) may be, and how much finer the cells then get.
 _TOLERANCE, _FINER = 1e-3, 8
+#: With running sums, the data cost less than cells do up to this many points to a cell.
+_POINTS_PER_CELL = 16
+#: What running sums cost for a point, for a window and for a call, in terms of a direct sum.
+_PER_POINT, _PER_WINDOW, _PER_CALL = 20, 60, 90_000
+
+
+class _Window(NamedTuple):
+    """The first of the k points nearest to t, the distance to the furthest, and the radius."""
+
+    first: Array
+    distance: Array
+    radius: Array
+
+
+def _can_run(model: LocalModel, debiased: bool) -> bool:
+    """Running sums need a polynomial that falls to 0. Its square would cancel too many digits."""
+    return model.kernel.outer > 0 and not (model.variance or debiased)
 
 
 class Windows:
@@ -52,11 +81,15 @@ class Windows:
         # The Gaussian has no end, and gets the tricube's standard deviation.
         self._reach = (KERNELS["tricube"] if kernel.gaussian else kernel).radius
         whole = not data.weighted or to_host(_all_positive(data.points.weights))
-        x = data.ordered_x if whole else _absent_last(data.points)
-        self._x, (self._count, self._k) = x, _sizes(x, span=span)
+        self._x = data.ordered_x if whole else self._absent_last.x
+        self._whole, (self._count, self._k) = whole, _sizes(self._x, span=span)
         cells = max(power_of_two(min(_CELLS_PER_WINDOW / span, data.size)), 2048)
         self._cell_count = data.size if self._exact else cells
         self._known_cells: dict[int, Points] = {}
+
+    @cached_property
+    def _absent_last(self) -> Points:
+        return _absent_last(self.data.points)
 
     def _cells(self, count: int) -> Points:
         """That many, or the sorted points if they are no more."""
@@ -72,10 +105,14 @@ class Windows:
 
     def radius(self, at: Array) -> Array:
         """``(1 or rows, m)``"""
-        distance = _kth_distance(self._x, self._count, self._k, at)
+        return self._windows(at).radius
+
+    def _windows(self, at: Array) -> _Window:
+        first, distance = _nearest(self._x, self._count, self._k, at)
+        radius = distance
         if not to_host(_all_positive(distance)):
-            distance = _past_ties(self._x, self._count, at, distance)
-        return distance * (_WIDER * sqrt(max(self._span, 1)))
+            radius = _past_ties(self._x, self._count, at, distance)
+        return _Window(first, distance, radius * (_WIDER * sqrt(max(self._span, 1))))
 
     def bandwidth(self, at: Array) -> Array:
         """The kernel's standard deviation."""
@@ -90,7 +127,10 @@ class Windows:
     ) -> Curve:
         """The `plain_fit` or `debiased_fit`. ``noise`` gives the variance at any x."""
 
-        def fit_at(at: Array, count: int = self._cell_count) -> tuple[Curve, Array]:
+        few = self.data.size <= _POINTS_PER_CELL * self._cell_count
+        first = self.data.size if few and _can_run(model, debiased) else self._cell_count
+
+        def fit_at(at: Array, count: int = first) -> tuple[Curve, Array]:
             cells = self._cells(count)
             cells = cells if noise is None else under_noise(cells, noise(cells.x))
             found = self._fit_at(at, model, cells, debiased)
@@ -118,7 +158,8 @@ class Windows:
     def _fit_at(
         self, at: Array, model: LocalModel, points: Points, debiased: bool = False
     ) -> tuple[Curve, Array]:
-        data, radius, size = self.data, self.radius(at), points.x.shape[1]
+        data, window, size = self.data, self._windows(at), points.x.shape[1]
+        radius = window.radius
         own, bandwidth, unit = model, radius / self._reach, radius
         if not model.kernel.gaussian:
             # With the kernel stretched to end at 1, the radius serves as bandwidth and as unit.
@@ -137,14 +178,43 @@ class Windows:
             return finish(in_row_blocks(data.backend, widths, sums))
 
         # Rows that share their windows share the kernel too, and then even wide windows are quick.
-        if self._span + 16 / size > 1 / 3 or (shared and data.rows > 1 / self._span):
+        wide = self._span + 16 / size > 1 / 3 or (shared and data.rows > 1 / self._span)
+        direct = shape[1] * size * (1 if wide else 3 * self._span)
+        direct *= 1 + data.rows / 200 if shared else data.rows
+        running = data.rows * (_PER_POINT * size + _PER_WINDOW * shape[1]) + _PER_CALL
+        running /= 5 if data.backend.has_loops else 1
+        if running < direct and size == data.size and _can_run(model, debiased):
+            curve, leverage = self._running_fit(at, window, own)
+        elif wide:
             widths = data.per_row(shape[1] if shared else 4 * shape[1])
             curve, leverage = in_row_blocks(data.backend, widths, dense)
         else:
             t, h, r = (np.broadcast_to(to_host(a), shape).ravel() for a in (at, bandwidth, radius))
             found = in_windows(points, np.indices(shape)[0].ravel(), t, h, r, own, finish)
             curve, leverage = map_leaves(lambda a: namespace(a).reshape(a, shape), found)
-        return _per_unit_of_x(curve, radius, derivative=model.derivative), leverage
+        if model.derivative:
+            curve = _per_unit_of_x(curve, radius, derivative=model.derivative)
+        return curve, leverage
+
+    def _running_fit(self, at: Array, window: _Window, model: LocalModel) -> tuple[Curve, Array]:
+        data, sizes = self.data, (self._count, self._k)
+        points = data.ordered if self._whole else self._absent_last
+        plan = Anchors.of(*to_host_together(sizes, data.backend))
+
+        def of_block(rows: np.ndarray) -> tuple[tuple[Curve, Array], Array]:
+            own = take_rows((points, sizes, at, window), rows)
+            return _from_running_sums(*own, model=model, plan=plan, exact=self._exact)
+
+        widths = data.per_row(8 * max(data.size, at.shape[1]))
+        found, doubtful = in_row_blocks(data.backend, widths, of_block)
+        if (targets := masked_targets(doubtful, at, doubtful.shape)) is None:
+            return found
+        radius = np.broadcast_to(to_host(window.radius), doubtful.shape)[
+            targets.row, targets.column
+        ]
+        finish = partial(plain_fit, model=model)
+        exact = in_windows(data.ordered, targets.row, targets.at, radius, radius, model, finish)
+        return patch(found, doubtful, exact, constant(targets.source, at))
 
     def trace(self, model: LocalModel) -> Array:
         """``(rows,)``: the fit's degrees of freedom."""
@@ -168,14 +238,33 @@ def _mended(quick: Tree, error: Array, at: Array, fit_at: Callable[[Array], Tree
 
 
 @compiled
+def _from_running_sums(
+    points: Points,
+    sizes: tuple[Array, Array],
+    at: Array,
+    window: _Window,
+    *,
+    model: LocalModel,
+    plan: Anchors,
+    exact: bool,
+) -> tuple[tuple[Curve, Array], Array]:
+    """The fit, and where it is doubtful: also in a window of ties, which may hold over k."""
+    middle = clamp(search_in_rows(points.x, at), window.first, window.first + sizes[1])
+    laid = lay_runs(points.x, sizes, (window.first, middle), at, window.radius, plan=plan)
+    sums = running_sums(points, *laid, model=model, plan=plan)
+    found, doubtful = running_fit(*sums, model=model, exact=exact)
+    return found, doubtful | (window.distance == 0)
+
+
+@compiled
 def _all_positive(values: Array) -> Array:
     return namespace(values).all(values > 0)
 
 
 @compiled
-def _absent_last(points: Points) -> Array:
+def _absent_last(points: Points) -> Points:
     xp, (x, _, weights, _) = namespace(points.x), points
-    return sort_rows(xp.where(weights > 0, x, xp.inf))  # type: ignore[operator]
+    return sort_points(points._replace(x=xp.where(weights > 0, x, xp.inf)))  # type: ignore[operator]
 
 
 @compiled
@@ -193,13 +282,13 @@ def _quantiles(x: Array, count: Array, *, number: int) -> Array:
 
 
 @compiled
-def _kth_distance(x: Array, count: Array, k: Array, at: Array) -> Array:
+def _nearest(x: Array, count: Array, k: Array, at: Array) -> tuple[Array, Array]:
     """A window moves on by one point where t passes the middle of its first and the next."""
     xp = namespace(x)
     beyond = indices(x.shape[1], x)[None, :] + k
     following = xp.where(beyond < count, take_in_rows(x, xp.minimum(beyond, count - 1)), xp.inf)
     first = search_in_rows(x / 2 + following / 2, at)
-    return xp.maximum(at - take_in_rows(x, first), take_in_rows(x, first + k - 1) - at)
+    return first, xp.maximum(at - take_in_rows(x, first), take_in_rows(x, first + k - 1) - at)
 
 
 @compiled

@@ -111,6 +111,8 @@ class Targets(NamedTuple):
 
     row: np.ndarray
     at: np.ndarray
+    #: A column in which each pair occurs.
+    column: np.ndarray
     source: np.ndarray
 
 
@@ -119,9 +121,9 @@ def masked_targets(mask: Array, at: Array, shape: Shape) -> Targets | None:
         return None
     rows, columns = np.nonzero(np.broadcast_to(to_host(mask), shape))
     points = np.broadcast_to(to_host(at), shape)[rows, columns]
-    distinct, source = np.unique(rows + 1j * points, return_inverse=True)
-    row, points = distinct.real.astype(np.int64), distinct.imag
-    return Targets(*(padded(each, backend_of(at)) for each in (row, points, source)))
+    _, first, source = np.unique(rows + 1j * points, return_index=True, return_inverse=True)
+    found = rows[first], points[first], columns[first], source
+    return Targets(*(padded(each, backend_of(at)) for each in found))
 
 
 def plan_windows(
