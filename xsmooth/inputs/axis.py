@@ -155,13 +155,7 @@ class TimeAxis(Axis):
                 f"{'have none either' if self.zone is None else 'have a zone too'}. "
                 "In pandas, tz_localize sets or removes one."
             )
-        # Whole seconds apart from the rest, since a far date in nanoseconds would overflow.
-        seconds = f"{times.dtype.kind}8[s]"
-        whole, start = times.astype(seconds), self.origin.astype(seconds)
-        rest = (times.astype(np.promote_types(times.dtype, seconds)) - whole) - (
-            self.origin - start
-        )
-        return place.floats(name, (whole - start) / _DAY + rest / _DAY)
+        return place.floats(name, _days_since(self.origin, times))
 
     def labels(self, place: Placement, positions: Array) -> Any:
         times = self.origin + self.length_labels(place, place.backend.to_host(positions))
@@ -198,16 +192,29 @@ class TimeAxis(Axis):
         return np.rint(lengths * _DAY.astype(ticks).astype(np.int64)).astype(ticks)[()]
 
 
+def _days_since(origin: Any, times: np.ndarray) -> np.ndarray:
+    def in_parts(values: Any) -> tuple[Any, Any]:
+        """Whole seconds apart from the rest, since a far date in nanoseconds would overflow."""
+        unit = np.promote_types(values.dtype, f"{values.dtype.kind}8[s]")
+        per_second = np.timedelta64(1, "s") // np.timedelta64(1, np.datetime_data(unit))
+        ticks = values.astype(unit, copy=False).view(np.int64)  # Integers are the quicker by far.
+        seconds = ticks // per_second
+        return seconds, (ticks - seconds * per_second) / per_second
+
+    (seconds, rest), (start, its_rest) = in_parts(times), in_parts(origin)
+    return np.where(np.isnat(times), np.nan, (seconds - start + (rest - its_rest)) / 86_400)
+
+
 def axis_of(x: Any) -> Axis:
     times = as_times(x)
     if times is not None:
-        present = times[~np.isnat(times)]
-        if not present.size:
+        if np.isnat(times).all():
             raise InputError("x has no date or time that is not missing.")
+        ends = np.array([np.fmin.reduce(times, axis=None), np.fmax.reduce(times, axis=None)])
         # Differences in nanoseconds overflow at 292 years.
-        brief = np.ptp(present.astype(f"{times.dtype.kind}8[s]")) < 36_500 * _DAY
+        brief = np.ptp(ends.astype(f"{times.dtype.kind}8[s]")) < 36_500 * _DAY
         unit = "ns" if brief and np.datetime_data(times.dtype)[0] == "ns" else "us"
-        return TimeAxis(present.min().astype(f"{times.dtype.kind}8[{unit}]"), _zone_of("x", x))
+        return TimeAxis(ends[0].astype(f"{times.dtype.kind}8[{unit}]"), _zone_of("x", x))
     dtype = getattr(x, "dtype", "")
     if getattr(dtype, "kind", "") != "f" and str(dtype).endswith("int64") and prod(x.shape):
         least = (x.compressed() if np.ma.is_masked(x) and x.count() else host_array(x)).min()

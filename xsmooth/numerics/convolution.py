@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xsmooth.execution.arrays import constant, floats, indices, primitive
-from xsmooth.execution.blocks import power_of_two
+from xsmooth.execution.arrays import compiled, constant, floats, indices, primitive
+from xsmooth.execution.blocks import join_columns, power_of_two, spans, take_columns
 from xsmooth.numerics.rows import take_in_rows
-from xsmooth_backends import Array, Backend, namespace
+from xsmooth_backends import Array, Backend, backend_of, namespace
 
 #: For many filters, products with a fixed matrix of up to this size beat the FFT.
 _LARGEST_MATRIX = 2**18
@@ -110,6 +110,41 @@ def slide_directly(values: Array, taps: Sequence[Array], nodes: Array | None) ->
     if rows == 1:
         return tuple(each @ pairs[k % 2][0, ...] for k, each in enumerate(taps))
     return tuple((each[:, None, :] @ pairs[k % 2])[:, 0, :] for k, each in enumerate(taps))
+
+
+def slide_inside(values: Array, taps: np.ndarray) -> Array:
+    """The sums of ``taps`` times consecutive values, wherever they all fit into the row.
+
+    Long rows are cut into overlapping frames, whose FFTs stay in the cache.
+    """
+    backend, (rows, size) = backend_of(values), values.shape
+    length = max(power_of_two(4 * len(taps)), 1024)
+    fresh, wanted = length - len(taps) + 1, size - len(taps) + 1
+    frames = min(max(backend.block_size // (2 * rows * length), 1), ceil(wanted / fresh))
+    places = constant(np.arange(frames)[:, None] * fresh + np.arange(length), values)
+    response = _response(constant(taps, values), length=length)
+
+    def of_frames(span: slice) -> Array:
+        found = _slide_frames(values, places, constant(span.start, values), response, fresh=fresh)
+        return take_columns(found, slice(0, span.stop - span.start))
+
+    return join_columns(backend.map(of_frames, spans(wanted, frames * fresh)))
+
+
+@compiled
+def _response(taps: Array, *, length: int) -> Array:
+    xp = namespace(taps)
+    return xp.conj(xp.fft.rfft(taps, n=length))
+
+
+@compiled
+def _slide_frames(
+    values: Array, places: Array, start: Array, response: Array, *, fresh: int
+) -> Array:
+    xp, (rows, size) = namespace(values), values.shape
+    frames = take_in_rows(values, xp.minimum(places + start, size - 1)[None, ...])
+    sums = xp.fft.irfft(xp.fft.rfft(frames) * response, n=places.shape[1])
+    return xp.reshape(sums[..., :fresh], (rows, -1))
 
 
 @lru_cache(maxsize=32)

@@ -11,7 +11,14 @@ from typing import Any
 import numpy as np
 
 from xsmooth.execution.arrays import compiled, constant
-from xsmooth.execution.blocks import add_trees, column, in_row_blocks, take_rows
+from xsmooth.execution.blocks import (
+    add_trees,
+    column,
+    in_row_blocks,
+    join_columns,
+    take_columns,
+    take_rows,
+)
 from xsmooth.inputs.point_set import Points, PointSet, Scaling
 from xsmooth.method import Curve, add_status
 from xsmooth.smoothing.local.gaps import fill_in, near_data, survey
@@ -38,6 +45,7 @@ from xsmooth.smoothing.local.moments.plan import (
     window_step,
 )
 from xsmooth.smoothing.local.moments.windows import window_moments
+from xsmooth.smoothing.local.series import filtered, series_taps
 from xsmooth.smoothing.local.thin_data import as_curve, highest_degree
 from xsmooth.smoothing.spacing import GRID_SIZE
 from xsmooth.status import Status
@@ -54,6 +62,8 @@ def fit_polynomial(
     bins: int = GRID_SIZE,
 ) -> Curve:
     """Fit each row at its ``bandwidth (rows,)``, at the points ``at (1 or rows, m)``."""
+    if method == "auto" and (taps := series_taps(data, bandwidth, at, model)) is not None:
+        return _fit_series(data, bandwidth, taps, model)
     plan = plan_rows(data, bandwidth, at, model, method, bins)
 
     def fit_block(rows: np.ndarray) -> Curve:
@@ -64,6 +74,26 @@ def fit_polynomial(
         return block.finish(*draft, plan.may_have_gaps[rows[0]])
 
     return in_row_blocks(data.backend, plan.widths, fit_block, 2 * plan.route + plan.may_have_gaps)
+
+
+def _fit_series(
+    data: PointSet, bandwidth: np.ndarray, taps: np.ndarray, model: LocalModel
+) -> Curve:
+    reach, size = len(taps) // 2, data.size
+
+    def end(within_reach: slice, own: slice) -> Curve:
+        part = PointSet(take_columns(data.points, within_reach), data.scaling)
+        return fit_polynomial(part, bandwidth, take_columns(data.x, own), model)
+
+    factor = column(derivative_factor(bandwidth, model.derivative), data.x)
+    middle = filtered(data.points, taps, model)
+    return join_columns(
+        [
+            end(slice(0, 2 * reach), slice(0, reach)),
+            restore_units(middle, data.scaling, factor, level=not model.derivative),
+            end(slice(size - 2 * reach, size), slice(size - reach, size)),
+        ]
+    )
 
 
 class _Block:

@@ -37,7 +37,7 @@ class Layout(NamedTuple):
         return self.span + 2 * self.margin + 2
 
 
-def _reach(kernel: KernelFunction) -> float:
+def kernel_reach(kernel: KernelFunction) -> float:
     return min(kernel.radius, _GAUSSIAN_REACH)
 
 
@@ -51,7 +51,7 @@ def lay_out(
 ) -> Layout:
     """Nodes ``fineness`` to the bandwidth, with wide gaps closed so that outliers cost none."""
     unit, width = data.extent.unit(bandwidth), data.extent.width
-    widest = (2 * _reach(kernel) + 1) * bandwidth
+    widest = (2 * kernel_reach(kernel) + 1) * bandwidth
     closing = width / unit > 64
     if closing.any():
         closing &= sketch_gaps(data).widest > 8 * widest
@@ -77,6 +77,6 @@ def plan_lattice(
         at = None if at is None else move_with(at, data.ordered.x, points.x, widest)
     origin, last = low - layout.margin * layout.step, layout.span + 2 * layout.margin - 1
     nodes = origin, layout.step, layout.per_unit, layout.per_bandwidth, last
-    reach = _reach(kernel) / layout.per_bandwidth + 2
+    reach = kernel_reach(kernel) / layout.per_bandwidth + 2
     plan = Lattice(order, plan_convolution(layout.nodes, reach, data.backend))
     return points, Nodes(*(column(each, data.x) for each in nodes)), plan, at

@@ -65,6 +65,10 @@ def plan_rows(
     layout = lay_out(data, bandwidth, model.kernel, fineness)
     # Judged for a usual grid, so that a value never depends on which others are asked for.
     pays = layout.nodes < min(100 * data.size, 2 * MOST_NODES)
+    if data.size >= LARGE:  # But a huge lattice costs more than a sort and a few narrow windows.
+        spread = sketch_gaps(data)
+        terms = targets * data.size * window / (spread.median * spread.number)
+        pays &= ~narrow | (layout.nodes < data.size / 4 + terms / 8)
     widths = np.where(pays, np.maximum(layout.nodes, max(targets, data.size)), widths)
     return Plan(np.where(pays, order, route), widths, gaps, layout)
 
