@@ -1,16 +1,16 @@
 """A bandwidth for each predictor, of least leave-one-out squared error."""
 
-from functools import reduce
+from functools import partial
 
 import numpy as np
 
 from xsmooth.execution.arrays import compiled, constant, indices, to_host
-from xsmooth.execution.blocks import add_trees, in_row_blocks, padded, spans, take_rows
-from xsmooth.models.kernel.planes import design_of, held_out_error
+from xsmooth.execution.blocks import in_row_blocks, padded, take_rows
+from xsmooth.models.kernel.planes import Targets, errors_from_rows, errors_from_sums, rows_of
+from xsmooth.models.kernel.summing import MOST_EXACT, Task, run
 from xsmooth.numerics.descent import descend
 from xsmooth.numerics.rows import take_in_rows, total
 from xsmooth_backends import Array, backend_of, namespace
-from xsmooth_backends.trees import map_leaves
 
 #: The error is scored at this many rows at most, so that the time grows as n.
 MOST_SCORED = 2_000
@@ -22,27 +22,24 @@ _STARTS = np.array([0.25, 0.7, 2.0])
 _TOLERANCE = 1e-4
 
 
-def choose(x: Array, y: Array, unit: np.ndarray | None, degree: int) -> np.ndarray:
+def choose(x: Array, y: Array, unit: np.ndarray | None, degree: int, exact: bool) -> np.ndarray:
     """``(sets, p)`` for standardised ``x (sets, n, p)`` and ``y (sets, n, 1)``.
 
     Rows of one ``unit (1 or sets, n)`` are left out together.
     """
     backend, (sets, n, p) = backend_of(x), x.shape
     units = constant(np.broadcast_to(np.arange(n) if unit is None else unit, (sets, n)), x)
-    data = x, y, units[..., None]
+    data = Targets(x, y, units[..., None])
     scored = data if n <= MOST_SCORED else _subsample(data, count=MOST_SCORED)
-    m = scored[0].shape[1]
+    m, tiled = scored.x.shape[1], not exact and n > MOST_EXACT
+    # A lattice can leave out a row, but not a unit of several.
+    alone = unit is None or np.diff(np.sort(unit)).all()
+    task = Task(errors_from_rows, partial(errors_from_sums, degree=degree) if alone else None, True)
 
-    def of_block(rows: np.ndarray, precision: np.ndarray) -> Array:
-        (own_x, own_y, own_units), targets = take_rows((data, scored), rows)
-        design, on_device = design_of(own_x, degree=degree), constant(precision[:, None, :], x)
-
-        def of_targets(span: slice) -> Array:
-            some = map_leaves(lambda each: each[:, span, :], targets)
-            return held_out_error(design, own_y, own_units, some, on_device)
-
-        step = max(backend.block_size // (len(rows) * n), 8)
-        return reduce(add_trees, backend.map(of_targets, spans(m, step)))
+    def of_block(sets: np.ndarray, precision: np.ndarray) -> Array:
+        (own, targets), on_device = take_rows((data, scored), sets), constant(precision[:, None], x)
+        rows = rows_of(own.x, own.y, on_device, own.unit, degree=degree, summed=True)
+        return backend.xp.sum(run(task, rows, targets, on_device, tiled), axis=1)
 
     def objective(rows: np.ndarray, logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         every = padded(np.arange(len(rows)), backend)
@@ -59,12 +56,13 @@ def choose(x: Array, y: Array, unit: np.ndarray | None, degree: int) -> np.ndarr
 
 
 @compiled
-def _subsample(data: tuple[Array, Array, Array], *, count: int) -> tuple[Array, ...]:
+def _subsample(data: Targets, *, count: int) -> Targets:
     """Rows that are spread over the data, whatever their order."""
     xp, (x, y, _) = namespace(data[0]), data
     order = xp.argsort(total(x)[..., 0] + 1e-6 * y[..., 0], axis=1)
     rows = take_in_rows(order, (2 * indices(count, x)[None, :] + 1) * x.shape[1] // (2 * count))
-    return tuple(
-        xp.stack([take_in_rows(column, rows) for column in xp.unstack(each, axis=2)], axis=2)
-        for each in data
-    )
+
+    def picked(table: Array) -> Array:
+        return xp.stack([take_in_rows(each, rows) for each in xp.unstack(table, axis=2)], axis=2)
+
+    return Targets(*map(picked, data))

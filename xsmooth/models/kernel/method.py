@@ -1,20 +1,28 @@
 """Kernel regression in several predictors, as a method."""
 
 from dataclasses import dataclass
+from functools import partial
 from math import inf
 from typing import Any
 
 import numpy as np
 
-from xsmooth.errors import InputError, check_between, check_integer
+from xsmooth.errors import InputError, check_between, check_choice, check_integer
 from xsmooth.execution.arrays import compiled, constant, floats, indices, to_host
-from xsmooth.execution.blocks import in_row_blocks, join_columns, spans, take_rows
+from xsmooth.execution.blocks import in_row_blocks, take_rows
 from xsmooth.inputs.sample import Sample
 from xsmooth.inputs.shapes import repeat_rows
 from xsmooth.method import Method
 from xsmooth.models.dependence.tuning import dependent_sets
 from xsmooth.models.kernel import bandwidths
-from xsmooth.models.kernel.planes import FURTHEST, design_of, values_at
+from xsmooth.models.kernel.planes import (
+    FURTHEST,
+    Targets,
+    rows_of,
+    values_from_rows,
+    values_from_sums,
+)
+from xsmooth.models.kernel.summing import MOST_EXACT, Task, run
 from xsmooth.models.methods import FittedTable, most_searches
 from xsmooth.models.scaling import center_and_scale
 from xsmooth.numerics.rows import quantile_in_rows
@@ -23,6 +31,8 @@ from xsmooth_backends import Array, backend_of, namespace
 
 #: A plane's sums grow with the square of this, and no window is local in more dimensions.
 MOST_PREDICTORS = 30
+#: More responses than this on one X gain more from sharing each pair's weight than from a lattice.
+_MOST_SUMMED = 16
 
 
 @dataclass(frozen=True)
@@ -37,6 +47,8 @@ class Kernel(Method, built_in=True):
         The kernel's standard deviation in X's units, for all predictors or for each. `"cv"`
         chooses one for each, by leave-one-out or by holding out the sample's groups. Without
         groups, copies of a row count once, and clusters of rows are held out whole.
+    method : "auto" or "exact"
+        Above 2,500 rows, "auto" skips distant rows and takes dense parts from a lattice.
 
     References
     ----------
@@ -55,10 +67,12 @@ class Kernel(Method, built_in=True):
 
     degree: int = 1
     bandwidth: Any = "cv"
+    method: str = "auto"
     several_predictors = True
 
     def __post_init__(self) -> None:
         check_integer("degree", self.degree, 0, 1)
+        check_choice("method", self.method, ("auto", "exact"))
         if isinstance(self.bandwidth, str):
             if self.bandwidth != "cv":
                 raise InputError(f"bandwidth must be 'cv' or numbers; got {self.bandwidth!r}.")
@@ -103,7 +117,8 @@ class FittedKernel(FittedTable):
         scale, searching = to_host(self._scaling[1])[:, 0, :], method.bandwidth == "cv"
         if searching and chosen is None:
             units = sample.groups if sample.groups is not None and np.ptp(sample.groups) else None
-            chosen = bandwidths.choose(self._x, self._y, units, int(method.degree)) / scale
+            degree, exact = int(method.degree), method.method == "exact"
+            chosen = bandwidths.choose(self._x, self._y, units, degree, exact) / scale
             for (row, _), part in dependent_sets(sample, self.predictors, self.responses):
                 chosen[row] = FittedKernel(method, part).bandwidths[0]
         #: ``(sets, p)``, on the host, in the predictors' units.
@@ -130,16 +145,17 @@ class FittedKernel(FittedTable):
         backend, (sets, n, _), m = backend_of(at), self.predictors.shape, at.shape[1]
         centre, scale = self._scaling
         whole = self._x, self._y, (at - centre) * scale, self._precision
+        degree, tiled = int(self.method.degree), self.method.method == "auto" and n > MOST_EXACT
+        summed = tiled and self._y.shape[2] <= _MOST_SUMMED
+        from_sums = partial(values_from_sums, degree=degree, furthest=self._furthest)
+        task = Task(
+            partial(values_from_rows, furthest=self._furthest), from_sums if summed else None
+        )
 
-        def of_block(rows: np.ndarray) -> Array:
-            x, y, points, precision = take_rows(whole, rows)
-            design = design_of(x, degree=int(self.method.degree))
-
-            def of_targets(span: slice) -> Array:
-                return values_at(design, y, points[:, span, :], precision, furthest=self._furthest)
-
-            step = max(backend.block_size // (len(rows) * n), 8)
-            return join_columns(backend.map(of_targets, spans(m, step)))
+        def of_block(some: np.ndarray) -> Array:
+            x, y, points, precision = take_rows(whole, some)
+            rows = rows_of(x, y, precision, degree=degree, summed=summed)
+            return run(task, rows, Targets(points), precision, tiled)
 
         return _in_units(in_row_blocks(backend, np.full(sets, m * n), of_block), self._y_scaling)
 

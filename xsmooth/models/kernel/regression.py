@@ -55,7 +55,7 @@ class KernelFit(Model):
 
     @property
     def fitted(self) -> Array:
-        """``(..., n)``: the fit at each row; a Series if y was one. It takes time n²."""
+        """``(..., n)``: the fit at each row; a Series if y was one."""
         return self._at_data("fitted", residual=False)
 
     @property
@@ -102,7 +102,9 @@ class KernelFit(Model):
         return f"Local {kind} kernel regression on {data.n:,} rows\n  {found}"
 
 
-def kernel_regression(X: Any, y: Any, *, degree: int = 1, bandwidth: Any = "cv") -> KernelFit:
+def kernel_regression(
+    X: Any, y: Any, *, degree: int = 1, bandwidth: Any = "cv", method: str = "auto"
+) -> KernelFit:
     """Predict y by a plane fitted to the rows near each point, weighed by a Gaussian kernel.
 
     It takes up to 30 predictors. Memory grows as n, never as n².
@@ -119,6 +121,9 @@ def kernel_regression(X: Any, y: Any, *, degree: int = 1, bandwidth: Any = "cv")
         The kernel's standard deviation in X's units, for all predictors or for each. `"cv"`
         chooses one for each, by leave-one-out. Copies of a row then count once, and clusters of
         rows are left out whole.
+    method : "auto" or "exact"
+        "exact" sums over all pairs of rows. Above 2,500 rows, "auto" skips distant ones, and with
+        up to three predictors takes dense parts from a lattice, so that the time grows as n.
 
     Returns
     -------
@@ -138,8 +143,8 @@ def kernel_regression(X: Any, y: Any, *, degree: int = 1, bandwidth: Any = "cv")
     >>> xs.kernel_regression(X, 1 + X @ [2, 3], bandwidth=0.2).predict([[0.5, 0.5]]).round(6)
     array([3.5])
     """
-    method = Kernel(degree, bandwidth)
+    kernel = Kernel(degree, bandwidth, method)
     with placed(X, y) as place:
-        fit = KernelFit(dataset(place, X, read_answers("y", y)), method)
+        fit = KernelFit(dataset(place, X, read_answers("y", y)), kernel)
     fit._naming = Naming.of(None, y)
     return fit
