@@ -22,6 +22,8 @@ from xsmooth_backends.trees import map_leaves
 METHODS = ("auto", "exact", "binned")
 #: Above this many points, planning each target's window on the host pays.
 _MOST_UNPLANNED = 1024
+#: A lattice is large above this many nodes, each of which costs about so many terms of a sum.
+_MANY_NODES, _TERMS_PER_NODE = 2**14, 16
 
 
 class Route(IntEnum):
@@ -63,12 +65,12 @@ def plan_rows(
         return Plan(route, widths, gaps)
     fineness, order = _fineness(data, bandwidth, model)
     layout = lay_out(data, bandwidth, model.kernel, fineness)
-    # Judged for a usual grid, so that a value never depends on which others are asked for.
+    # Judged for a usual grid, so that a value seldom depends on which others are asked for.
     pays = layout.nodes < min(100 * data.size, 2 * MOST_NODES)
-    if data.size >= LARGE:  # But a huge lattice costs more than a sort and a few narrow windows.
+    if (large := layout.nodes > _MANY_NODES).any():  # A sort and a few windows may then cost less.
         spread = sketch_gaps(data)
-        terms = targets * data.size * window / (spread.median * spread.number)
-        pays &= ~narrow | (layout.nodes < data.size / 4 + terms / 8)
+        share = np.where(narrow, np.minimum(window / (spread.median * spread.number), 1), 1)
+        pays &= ~large | (layout.nodes < data.size * (1 / 4 + share * targets / _TERMS_PER_NODE))
     widths = np.where(pays, np.maximum(layout.nodes, max(targets, data.size)), widths)
     return Plan(np.where(pays, order, route), widths, gaps, layout)
 
