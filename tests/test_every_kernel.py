@@ -47,6 +47,8 @@ def smoothing(rng, to_device):
     for correlation in 0.5, "auto":
         fit = xs.smooth(x[:5000], y[:5000], correlation=correlation)
         yield from (fit.values, len(fit.notes))
+    steps = np.arange(2.0**14)
+    yield xs.smooth(steps, y[: 2**14], bandwidth=9, at=steps).values
     yield xs.smooth(x[:50], y[:50], weights=y[:50] ** 2, bandwidth=1, at=[0]).std_errors
 
 
@@ -81,12 +83,14 @@ def options(rng, to_device):
     fit = xs.smooth(x, np.where(x > 8, np.nan, y), span=0.05, nan_policy="omit", at=[2, 4])
     yield from (fit.values, *fit.interval(), fit.degrees_of_freedom)
     x = rng.uniform(size=2501)
-    yield xs.smooth(x, x * x, span=1, degree=0, robust=1, at=x[:3]).values
+    yield xs.smooth(x, x * x, span=1, degree=0, kernel="uniform", robust=1, at=x[:3]).values
     yield xs.smooth(x + 50 * (x > 0.5), x * x, span=0.3, at=np.linspace(0, 2, 1100)).values[::99]
+    yield xs.smooth(x[:40], x[:40] ** 2, span=0.5, derivative=1, at=[0.5]).values
     months = np.round(np.arange(36) / 12 + rng.uniform(0, 0.004, 36), 3)
     yield xs.smooth(months, 9 * months + y[:36], period=1, span=0.5, at=[0.3]).values
     yield xs.smooth(months, np.exp(9 * months), span=0.3, robust=1, at=[2.5]).values
-    yield xs.kernel_regression(to_device(x[:2001]), x[:2001] * 0, degree=0).bandwidth
+    yield xs.kernel_regression(to_device(x), x * 0, degree=0).bandwidth
+    yield xs.kernel_regression(to_device(x), x * x, bandwidth=0.1).fitted
     yield xs.kernel_regression(to_device(x[:96].reshape(48, 2)), y).residuals
 
 

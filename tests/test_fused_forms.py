@@ -75,6 +75,13 @@ def test_scanning_rows(backend, rng, shape):
         assert np.isnan(backend.to_host(rows.ends_and_total(backend.to_device(values))[2])[0, 0])
 
 
+@pytest.mark.parametrize("count", [1, 4, 5])
+def test_running_powers(backend, rng, count):
+    values, z = rng.normal(size=(2, 3, 17))
+    found = on(backend, rows.running_powers, values, z, count=count)
+    assert_allclose(found, [(values * z**k) @ np.tri(17).T for k in range(count)], atol=1e-11)
+
+
 @elementwise
 def every_operation(a, b, whole, divisor, table):
     xp = namespace(a)

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import xsmooth as xs
-from xsmooth.models.kernel.planes import design_of, held_out_error
+from xsmooth.models.kernel.planes import Targets, errors_from_rows, rows_of
 from xsmooth.models.kernel.plots import _surface
 from xsmooth.numerics.descent import descend
 
@@ -59,9 +59,9 @@ def test_the_gradient_is_that_of_the_error(rng, degree):
     )
 
     def error(logs):
-        return held_out_error(
-            design_of(x, degree=degree), y, unit, (x, y, unit), np.exp(-2 * logs)[None, None]
-        )[0]
+        precision = np.exp(-2 * logs)[None, None]
+        rows = rows_of(x, y, precision, unit, degree=degree, summed=True)
+        return errors_from_rows(rows, Targets(x, y, unit), precision).results[0].sum(axis=0)
 
     logs = np.log([0.3, 0.5])
     steps = [(error(logs + step)[0] - error(logs - step)[0]) / 2e-6 for step in 1e-6 * np.eye(2)]
@@ -212,6 +212,7 @@ def test_in_a_study_of_several_predictors():
         (lambda X, y: xs.kernel_regression(X, y, bandwidth=0), "above 0"),
         (lambda X, y: xs.kernel_regression(X, y, bandwidth="auto"), "'cv' or numbers"),
         (lambda X, y: xs.kernel_regression(X, y, degree=2), "from 0 to 1"),
+        (lambda X, y: xs.kernel_regression(X, y, method="binned"), "'auto', 'exact'"),
         (lambda X, y: xs.kernel_regression(np.tile(X, 11), y), "up to 30 predictors"),
         (lambda X, y: xs.compare(X, y > 0, kernel=True, loss="zero-one"), "kernel and classes"),
         (lambda X, y: xs.compare(*np.tile(y, (2, 200)), kernel=True), "up to 20,000 rows"),

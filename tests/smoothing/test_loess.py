@@ -6,6 +6,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import xsmooth as xs
+from xsmooth.smoothing.local.loess import windows
+from xsmooth_backends import NAMES
 
 REFERENCE = Path(__file__).parents[1] / "reference"
 
@@ -106,3 +108,29 @@ def test_a_large_samples_freedom_and_rows_with_a_stray_or_tied_x(rng, x):
     quick, exact = (xs.smooth(x, y, span=0.3, method=each) for each in ("auto", "exact"))
     assert quick.degrees_of_freedom == pytest.approx(exact.degrees_of_freedom, rel=0.01)
     assert_allclose(quick.fitted, exact.fitted, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("backend", "span", "degree", "derivative"),
+    [("numpy", 0.45, 2, 1), ("numpy", 0.8, 3, 0), *((each, 0.2, 1, 0) for each in NAMES)],
+    indirect=["backend"],
+)
+def test_running_sums_keep_their_digits(backend, rng, monkeypatch, span, degree, derivative):
+    """Far from 0, across a gap, with very unequal weights, and with rows of unequal length."""
+    for cost in "_PER_POINT", "_PER_WINDOW", "_PER_CALL":
+        monkeypatch.setattr(windows, cost, 0)
+    x = 1e6 + np.stack([rng.lognormal(size=120), rng.uniform(size=120) + 5 * (np.arange(120) > 50)])
+    y, weights = rng.normal(size=(2, 120)), rng.lognormal(0, 2, 120)
+    y[0, :37] = np.nan
+    options = {"degree": degree, "derivative": derivative, "weights": weights}
+    fit = xs.smooth(x, y, span=span, at=x, nan_policy="omit", **options)
+    for values, own_x, own in zip(fit.values, x, y, strict=True):
+        kept = ~np.isnan(own)
+        rows = plain_weights(own_x[kept], own_x, span, degree, derivative, weights[kept])
+        assert_allclose(values, rows @ own[kept], rtol=1e-6, atol=1e-7)
+
+
+def test_running_sums_leave_windows_of_ties_to_direct_sums(rng):
+    x, y = np.arange(4.0).repeat(500), rng.normal(size=2000)
+    means = y.reshape(4, 500).mean(axis=1).repeat(500)
+    assert_allclose(xs.smooth(x, y, span=0.2, degree=0).fitted, means)

@@ -196,7 +196,7 @@ def _days_since(origin: Any, times: np.ndarray) -> np.ndarray:
     def in_parts(values: Any) -> tuple[Any, Any]:
         """Whole seconds apart from the rest, since a far date in nanoseconds would overflow."""
         unit = np.promote_types(values.dtype, f"{values.dtype.kind}8[s]")
-        per_second = np.timedelta64(1, "s") // np.timedelta64(1, np.datetime_data(unit))
+        per_second = np.timedelta64(1, "s") // np.ones((), unit.str.replace("M8", "m8"))
         ticks = values.astype(unit, copy=False).view(np.int64)  # Integers are the quicker by far.
         seconds = ticks // per_second
         return seconds, (ticks - seconds * per_second) / per_second

@@ -33,8 +33,8 @@ def choose(x: Array, y: Array, unit: np.ndarray | None, degree: int, exact: bool
     scored = data if n <= MOST_SCORED else _subsample(data, count=MOST_SCORED)
     m, tiled = scored.x.shape[1], not exact and n > MOST_EXACT
     # A lattice can leave out a row, but not a unit of several.
-    alone = unit is None or np.diff(np.sort(unit)).all()
-    task = Task(errors_from_rows, partial(errors_from_sums, degree=degree) if alone else None, True)
+    alone = unit is None or bool(np.diff(np.sort(unit)).all())
+    task = Task(errors_from_rows, partial(errors_from_sums, degree=degree), alone, gradient=True)
 
     def of_block(sets: np.ndarray, precision: np.ndarray) -> Array:
         (own, targets), on_device = take_rows((data, scored), sets), constant(precision[:, None], x)

@@ -1,7 +1,7 @@
 """Gaussian sums in up to three predictors, through a lattice. Lengths are in bandwidths.
 
 Each row is spread over three nodes along each axis by the quadratic B-spline, the nodes are blurred
-by a Gaussian, and the same spline reads them. A spline adds step² / 4 to the variance, so the blur has
+by a Gaussian, and the same spline reads them. Each spline has the variance step² / 4, which leaves
 
     σ² = 1 - step² / 2.                                                           (1)
 

@@ -148,9 +148,7 @@ class FittedKernel(FittedTable):
         degree, tiled = int(self.method.degree), self.method.method == "auto" and n > MOST_EXACT
         summed = tiled and self._y.shape[2] <= _MOST_SUMMED
         from_sums = partial(values_from_sums, degree=degree, furthest=self._furthest)
-        task = Task(
-            partial(values_from_rows, furthest=self._furthest), from_sums if summed else None
-        )
+        task = Task(partial(values_from_rows, furthest=self._furthest), from_sums, summed)
 
         def of_block(some: np.ndarray) -> Array:
             x, y, points, precision = take_rows(whole, some)

@@ -109,7 +109,7 @@ def _solved(matrix: Array, sides: Array, floor: Array) -> Array:
 
 
 def _moment_matrix(sums: Array, p: int) -> Array:
-    """``(sets, m, 1 + p, 1 + p)``: from the sums of a plane's terms, those of 1 and x times each."""
+    """``(sets, m, 1 + p, 1 + p)``: the sums of a plane's terms, as the matrix of 1 and x."""
     xp, position = namespace(sums), indices(p + 1, sums)
     low, high = (pick(position[:, None], position[None, :]) for pick in (xp.minimum, xp.maximum))
     place = xp.reshape(low * (2 * p + 1 - low) // 2 + high, (-1,))

@@ -37,7 +37,9 @@ class Task(NamedTuple):
     """One result in two ways: from the rows, and from the weighted sums of their columns."""
 
     from_rows: Callable[[Rows, Targets, Array], Found]
-    from_sums: Callable[[tuple[Array, ...], Targets], Found] | None
+    from_sums: Callable[[tuple[Array, ...], Targets], Found]
+    #: Whether those sums may serve.
+    summed: bool
     #: Whether the sums are followed by their derivatives in the log bandwidths.
     gradient: bool = False
 
@@ -55,7 +57,7 @@ def _over_pairs(task: Task, rows: Rows, targets: Targets, precision: Array) -> F
     backend, (sets, n, _) = backend_of(precision), rows.linear.shape
 
     def of_targets(span: slice) -> Found:
-        return task.from_rows(rows, map_leaves(lambda each: each[:, span, :], targets), precision)
+        return task.from_rows(rows, _some(targets, span), precision)
 
     step = max(backend.block_size // (sets * n), 8)
     return join_columns(backend.map(of_targets, spans(targets.x.shape[1], step)))
@@ -84,7 +86,7 @@ def _over_tiles(task: Task, rows: Rows, targets: Targets, precision: Array) -> A
         return found.results[0, ...], tile.targets[~sound & bool(tile.boxes or len(tile.rows) < n)]
 
     groups, parts, pending = [], [], np.arange(at.shape[1])
-    columns = rows.columns.shape[2] if task.from_sums else 0
+    columns = rows.columns.shape[2] if task.summed else 0
     for load in Load(columns, task.gradient), Load(0, task.gradient), None:
         if not len(pending):
             break
@@ -117,10 +119,14 @@ def _on_lattice(
 
     def read(span: slice) -> Found:
         sums = lattice.read(tables, at[span, :], origins[1], sizes=sizes[1])
-        return task.from_sums(sums, map_leaves(lambda each: each[:, span, :], targets))
+        return task.from_sums(sums, _some(targets, span))
 
     step = power_of_two(backend.batch_size / (2 * shares * table.shape[0]))
     return join_columns(backend.map(read, spans(at.shape[0], step)))
+
+
+def _some(targets: Targets, span: slice) -> Targets:
+    return map_leaves(lambda each: each[:, span, :], targets)
 
 
 @compiled

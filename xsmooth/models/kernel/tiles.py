@@ -25,7 +25,7 @@ class Tile(NamedTuple):
     targets: np.ndarray
     rows: np.ndarray
     #: Around the rows and around the targets, if it takes a lattice.
-    boxes: tuple[Box, Box] | None = None
+    boxes: tuple[Box, ...] = ()
 
 
 class Load(NamedTuple):

@@ -106,7 +106,7 @@ class FittedLoess(FittedLocal):
         self._windows = self._windows_of(self._data)
 
     @cached_property
-    def bandwidth(self) -> np.ndarray:  # type: ignore[override]
+    def bandwidth(self) -> np.ndarray:
         typical = to_host(self._windows.bandwidth(self._windows.quantiles(21)))
         return self._data.per_row(np.exp(np.log(typical).mean(axis=1)))
 

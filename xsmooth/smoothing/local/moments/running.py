@@ -1,6 +1,6 @@
 """Exact moments from running sums, for a kernel that is a polynomial on either side of t.
 
-Measure x from any anchor, as z, so that u = (x - t) / radius = a z + b. Then K(u) uʳ is a polynomial
+Measure x from an anchor, as z, so that u = (x - t) / radius = a z + b. Then K(u) uʳ is a polynomial
 Σ cₖ zᵏ on each half of a window, and that half's share of a moment is
 
     Σₖ cₖ Σᵢ wᵢ zᵢᵏ,                                                              (1)
