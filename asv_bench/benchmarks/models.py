@@ -29,6 +29,15 @@ class KernelRegression(_Tracked):
         return xs.kernel_regression(predictors, y).predict(predictors)
 
 
+class KernelRegressionOnManyRows(_Tracked):
+    """The same, where sums come from a lattice."""
+
+    param_names = ("backend", "n", "p")
+    params = (BACKENDS, [3000, 100_000], [1, 3])
+
+    data, work = KernelRegression.data, KernelRegression.work
+
+
 class CrossValidation(_Tracked):
     """The linear model and k = 1 to 50, on 10 folds of 5 predictors."""
 

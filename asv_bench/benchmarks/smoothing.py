@@ -101,6 +101,47 @@ class OneCurve(_Timed):
         return xs.smooth(x, y, bandwidth=0.01 if bandwidth == "given" else bandwidth).values
 
 
+class Series(_Tracked):
+    """A given bandwidth, counted in steps, at equally spaced data."""
+
+    param_names = ("backend", "n", "steps")
+    params = (BACKENDS, [20_000, 1_000_000], [2, 100])
+
+    def data(self, n, steps):
+        return curves(1, n)
+
+    def work(self, x, y, n, steps):
+        return xs.smooth(x, y, bandwidth=steps / n, at=x).values
+
+
+class CompactKernel(_Tracked):
+    """A narrow Epanechnikov kernel on the default grid, for which a lattice would be huge."""
+
+    param_names = ("backend", "n")
+    params = (BACKENDS, [5000, 100_000])
+
+    def data(self, n):
+        return curves(1, n)
+
+    def work(self, x, y, n):
+        return xs.smooth(x, y, bandwidth=0.003, kernel="epanechnikov").values
+
+
+class Lowess(_Tracked):
+    """Three robust iterations at the data. Each curve has its own x."""
+
+    param_names = ("backend", "shape")
+    params = (BACKENDS, [(1, 200), (1, 10_000), (1000, 200)])
+
+    def data(self, shape):
+        rng = np.random.default_rng(0)
+        x = rng.uniform(size=shape)
+        return x, np.sin(2 * np.pi * x) + rng.normal(0, 0.2, shape)
+
+    def work(self, x, y, shape):
+        return xs.smooth(x, y, span=2 / 3, robust=3, at=x).values
+
+
 class ByGroup(_Timed):
     """An adaptive curve for each label of 50 rows."""
 

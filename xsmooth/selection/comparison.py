@@ -32,7 +32,7 @@ LEAST_UNITS = 5
 RARE = 0.2
 #: Up to this many rows, the luck of the folds matters enough to draw them five times.
 REPEATED_UP_TO = 2_000
-#: Kernel regression sums over all pairs of rows, some twenty times in each fold.
+#: With many predictors, kernel regression sums over all pairs of rows in each fold.
 MOST_FOR_KERNEL = 20_000
 #: In standard errors: rows that crowd by so much are held out in patches as well.
 _CROWDED = 2.5

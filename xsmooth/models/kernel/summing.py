@@ -91,11 +91,20 @@ def _over_tiles(task: Task, rows: Rows, targets: Targets, precision: Array) -> A
         if not len(pending):
             break
         tiles = plan_tiles(x, at, pending, load) if load else [Tile(pending, np.arange(n))]
+        if backend.sizes_ahead:
+            tiles = _with_pairs_merged(tiles, n)
         results, thin = zip(*backend.map(of_tile, tiles), strict=True)
         groups += [padded(tile.targets, backend) for tile in tiles]
         parts += results
         pending = np.concatenate(thin)
     return join_rows(groups, parts)
+
+
+def _with_pairs_merged(tiles: list[Tile], n: int) -> list[Tile]:
+    """Where each tile costs a compilation or many launches, skipping distant rows does not pay."""
+    paired = [tile.targets for tile in tiles if not tile.boxes]
+    merged = [Tile(np.concatenate(paired), np.arange(n))] if paired else []
+    return [tile for tile in tiles if tile.boxes] + merged
 
 
 def _on_lattice(

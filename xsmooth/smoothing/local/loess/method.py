@@ -39,7 +39,7 @@ class Loess(Method, built_in=True):
     degree, kernel, derivative, family, correlation
         As in `smooth`.
     method : "auto" or "exact"
-        Above 2,500 points, "auto" fits narrow cells of them.
+        Above 2,500 points, "auto" may fit narrow cells of them, and interpolate.
 
     References
     ----------
