@@ -13,7 +13,7 @@ and the local mean has just the 1. Predictors are standardised, as ``(sets, poin
 
 from typing import NamedTuple
 
-from xsmooth.execution.arrays import compiled, floats, indices
+from xsmooth.execution.arrays import clamp, compiled, floats, indices
 from xsmooth.numerics.rows import total
 from xsmooth_backends import Array, backend_of, namespace
 
@@ -93,7 +93,7 @@ def _weights(
     most = xp.max(exponent, axis=2, keepdims=True)
     # The floor is far below rounding, and keeps slow subnormal numbers out of products.
     weights = xp.exp(xp.maximum(exponent - most, -300.0))
-    return weights, xp.exp(most - total(at * at * precision) / 2)
+    return weights, xp.exp(clamp(most - total(at * at * precision) / 2, -300.0, 0.0))
 
 
 def _solved(matrix: Array, sides: Array, floor: Array) -> Array:

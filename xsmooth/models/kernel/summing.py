@@ -31,6 +31,8 @@ from xsmooth_backends.trees import Tree, map_leaves
 MOST_EXACT = 2_500
 #: The most leverage that a fit may have on a lattice, and among the rows of a tile.
 _MOST_ON_LATTICE, _MOST_IN_TILE = 0.25, 100.0
+#: In bandwidths. The plan takes further points to be here, and no lattice then reaches them.
+_FAR = 1e12
 
 
 class Task(NamedTuple):
@@ -67,7 +69,7 @@ def _over_tiles(task: Task, rows: Rows, targets: Targets, precision: Array) -> A
     """``(m, ...)`` for one data set."""
     backend, n, per_bandwidth = backend_of(precision), rows.linear.shape[1], precision**0.5
     x, at = (
-        np.ascontiguousarray(to_host(each * per_bandwidth)[0].T)
+        np.ascontiguousarray(to_host(each * per_bandwidth)[0].T).clip(-_FAR, _FAR)
         for each in (rows.linear[..., 1:], targets.x)
     )
 
