@@ -22,6 +22,8 @@ from xsmooth_backends.trees import map_leaves
 METHODS = ("auto", "exact", "binned")
 #: Above this many points, planning each target's window on the host pays.
 _MOST_UNPLANNED = 1024
+#: A lattice is large above this many nodes, each of which costs about so many terms of a sum.
+_MANY_NODES, _TERMS_PER_NODE = 2**14, 16
 
 
 class Route(IntEnum):
@@ -63,8 +65,12 @@ def plan_rows(
         return Plan(route, widths, gaps)
     fineness, order = _fineness(data, bandwidth, model)
     layout = lay_out(data, bandwidth, model.kernel, fineness)
-    # Judged for a usual grid, so that a value never depends on which others are asked for.
+    # Judged for a usual grid, so that a value seldom depends on which others are asked for.
     pays = layout.nodes < min(100 * data.size, 2 * MOST_NODES)
+    if (large := layout.nodes > _MANY_NODES).any():  # A sort and a few windows may then cost less.
+        spread = sketch_gaps(data)
+        share = np.where(narrow, np.minimum(window / (spread.median * spread.number), 1), 1)
+        pays &= ~large | (layout.nodes < data.size * (1 / 4 + share * targets / _TERMS_PER_NODE))
     widths = np.where(pays, np.maximum(layout.nodes, max(targets, data.size)), widths)
     return Plan(np.where(pays, order, route), widths, gaps, layout)
 
@@ -111,6 +117,8 @@ class Targets(NamedTuple):
 
     row: np.ndarray
     at: np.ndarray
+    #: A column in which each pair occurs.
+    column: np.ndarray
     source: np.ndarray
 
 
@@ -119,9 +127,9 @@ def masked_targets(mask: Array, at: Array, shape: Shape) -> Targets | None:
         return None
     rows, columns = np.nonzero(np.broadcast_to(to_host(mask), shape))
     points = np.broadcast_to(to_host(at), shape)[rows, columns]
-    distinct, source = np.unique(rows + 1j * points, return_inverse=True)
-    row, points = distinct.real.astype(np.int64), distinct.imag
-    return Targets(*(padded(each, backend_of(at)) for each in (row, points, source)))
+    _, first, source = np.unique(rows + 1j * points, return_index=True, return_inverse=True)
+    found = rows[first], points[first], columns[first], source
+    return Targets(*(padded(each, backend_of(at)) for each in found))
 
 
 def plan_windows(
