@@ -126,7 +126,7 @@ def test_jax_keeps_the_options_that_xla_knows_and_never_shares_its_pool(backend,
     used, plain = [], jax.stages.Lowered.compile
     monkeypatch.setitem(jax_compiling._QUICK, "xla_cpu_no_such_option", True)
     monkeypatch.setattr(jax.stages.Lowered, "compile", lambda e, o: used.append(o) or plain(e, o))
-    transform = jax_compiling.by_size(lambda rows: jax.numpy.fft.rfft(rows), backend.device)
+    transform = jax_compiling.by_use(lambda rows: jax.numpy.fft.rfft(rows), backend.device)
     for shape, is_small in ((1, 8), True), ((100, 1024), False):
         assert transform(np.ones(shape))[0, 0] == shape[1]
         assert used[-1]["xla_cpu_multi_thread_eigen"] is False

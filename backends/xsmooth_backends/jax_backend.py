@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from xsmooth_backends.base import Array, Backend, Result, Summation, amended
-from xsmooth_backends.jax_compiling import by_size, jitted
+from xsmooth_backends.jax_compiling import by_use, jitted
 from xsmooth_backends.trees import Tree, map_leaves
 
 # JAX would take 75% of a GPU at first use, from CuPy and from a cluster's worker on the same card.
@@ -139,7 +139,7 @@ class JaxBackend(Backend):
         return jax.dtypes.canonicalize_dtype(jnp.float64)
 
     def compile(self, function: Callable[..., Result]) -> Callable[..., Result]:
-        return jitted(function) if self.on_gpu else by_size(function, self.device)
+        return jitted(function) if self.on_gpu else by_use(function, self.device)
 
     def keep_compilations(self) -> None:
         if jax.config.jax_compilation_cache_dir is None:

@@ -1,17 +1,20 @@
-"""``jit``. On a CPU no kernel spreads over XLA's pool, and small ones are hardly optimised."""
+"""``jit``. On a CPU no kernel spreads over XLA's pool, and each is optimised once that pays."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
+from statistics import fmean
 from typing import Any
 
 import jax
 
 #: An FFT that shares XLA's pool waits for it from inside it, so two at once can wait for ever.
 _SAFE = {"xla_cpu_multi_thread_eigen": False}
-#: These compile up to four times as fast. A small kernel's run time is overhead in any case.
+#: These compile three times as fast as the defaults, and run about half as fast.
 _QUICK = {"xla_backend_optimization_level": 0, "xla_cpu_use_fusion_emitters": False}
 _QUICK |= {"xla_cpu_parallel_codegen_split_count": 1, "xla_llvm_disable_expensive_passes": True}
+#: By when its steps have computed this many elements each, optimising a program would have paid.
+_WORTH_OPTIMISING = 2**23
 
 
 @cache
@@ -31,34 +34,40 @@ def _is_known(option: str, value: Any) -> bool:
     return True
 
 
-def _elements(jaxpr: Any) -> int:
-    """Computed by all its steps, with those of a loop counted once."""
-    inner = [each for step in jaxpr.eqns for each in step.params.values() if hasattr(each, "eqns")]
-    return sum(v.aval.size for step in jaxpr.eqns for v in step.outvars) + sum(
-        map(_elements, inner)
-    )
+def _step_sizes(jaxpr: Any) -> Iterator[int]:
+    """The elements that each step computes, with those of a loop counted once."""
+    for step in jaxpr.eqns:
+        yield sum(each.aval.size for each in step.outvars)
+        for each in step.params.values():
+            yield from _step_sizes(each) if hasattr(each, "eqns") else ()
 
 
-def _is_small(jaxpr: Any) -> bool:
-    """Whether it takes microseconds; or milliseconds, but for one small data set and so seldom."""
-    shapes = [each.shape for each in (*jaxpr.in_avals, *jaxpr.out_avals)]
-    lone = all(len(each) < 2 or (each[0] <= 16 and each[-1] <= 8192) for each in shapes)
-    return _elements(jaxpr) <= (2**21 if lone else 2**15)
+class _Program:
+    """A function for arguments of one shape: compiled quickly at first, and well once it is hot."""
+
+    def __init__(self, traced: Any) -> None:
+        self._lowered, self._compiled, self._work = traced.lower(), dict[bool, Any](), 0.0
+        self._each_call = fmean([1, *_step_sizes(traced.jaxpr)])
+
+    def __call__(self, *arguments: Any) -> Any:
+        self._work += self._each_call
+        if (hot := self._work > _WORTH_OPTIMISING) not in self._compiled:
+            wanted = _SAFE if hot else _SAFE | _QUICK
+            options = {name: value for name, value in wanted.items() if _is_known(name, value)}
+            self._compiled[hot] = self._lowered.compile(options)
+        return self._compiled[hot](*arguments)
 
 
 @cache
-def by_size(function: Callable[..., Any], device: Any) -> Callable[..., Any]:
-    plain, programs = jitted(function), dict[Any, Any]()
+def by_use(function: Callable[..., Any], device: Any) -> Callable[..., Any]:
+    plain, programs = jitted(function), dict[Any, _Program]()
 
     def run(*arguments: Any, **static: Any) -> Any:
         leaves, structure = jax.tree.flatten(arguments)
         if jax.config.jax_disable_jit or any(isinstance(each, jax.core.Tracer) for each in leaves):
             return plain(*arguments, **static)
         if (key := (structure, *map(jax.typeof, leaves), *static.items())) not in programs:
-            traced = plain.trace(*arguments, **static)
-            wanted = _SAFE | _QUICK if _is_small(traced.jaxpr) else _SAFE
-            options = {name: value for name, value in wanted.items() if _is_known(name, value)}
-            programs[key] = traced.lower().compile(options)
+            programs[key] = _Program(plain.trace(*arguments, **static))
         return programs[key](*arguments)
 
     return run

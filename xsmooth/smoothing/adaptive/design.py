@@ -30,16 +30,15 @@ class KnotDesign(NamedTuple):
     ladder: Ladder
     basis: Basis
     prior_odds: Array
-    #: Whether the weights differ, and need not be inverse variances.
-    weighted: bool
 
 
-def design_of(knots: Knots, levels: int, weighted: bool) -> KnotDesign:
+@compiled
+def design_of(knots: Knots, *, levels: int, weighted: bool) -> KnotDesign:
     x, ties = unit_range(knots.x), replicates(knots)
     ties = balanced(x, knots, ties) if weighted else ties
     ladder = build_ladder(x, ties.precision, knots.stands_for, levels=levels)
     odds = prior_odds(x) + (knots.unmerged.odds if knots.unmerged else 0.0)
-    return KnotDesign(x, ties, ladder, variance_basis(x, ties, knots.stands_for), odds, weighted)
+    return KnotDesign(x, ties, ladder, variance_basis(x, ties, knots.stands_for), odds)
 
 
 @compiled

@@ -24,6 +24,7 @@ from xsmooth.smoothing.adaptive.pilots import (
     look,
     look_again,
 )
+from xsmooth.smoothing.adaptive.plan import KnotPlan
 from xsmooth.smoothing.adaptive.shrinkage import (
     blend,
     evidence_of,
@@ -76,12 +77,13 @@ class KnotFit(NamedTuple):
     link: Any = None
 
 
-def estimate(knots: Knots, design: KnotDesign, assumed: Assumed, linked: bool) -> KnotFit:
-    (family, scaling, _, borrowed), (y, found) = assumed, look(knots, design, assumed)
-    if linked:
+def estimate(knots: Knots, design: KnotDesign, assumed: Assumed, plan: KnotPlan) -> KnotFit:
+    family, scaling, _, borrowed = assumed
+    y, found = look(knots, design, assumed, weighted=plan.balanced)
+    if plan.linked:
         fit = _by_local_scoring(knots, design, assumed, found)
     else:
-        fit = _curve(y, found.noise.variance, found, knots, design, borrowed, linked)
+        fit = _curve(y, found.noise.variance, found, knots, design, borrowed, linked=False)
         fit = fit._replace(values=_in_range(fit.values, family, scaling))
     if borrowed is not None and borrowed.noise is not None:
         factor, dof = with_borrowed_noise(borrowed, fit.noise, fit.dof, scaling.scale)
@@ -89,6 +91,7 @@ def estimate(knots: Knots, design: KnotDesign, assumed: Assumed, linked: bool) -
     return fit
 
 
+@compiled
 def _curve(
     y: Decomposed,
     noise: Array,
@@ -96,6 +99,7 @@ def _curve(
     knots: Knots,
     design: KnotDesign,
     borrowed: Borrowed | None,
+    *,
     linked: bool,
 ) -> KnotFit:
     ladder, serial, details = design.ladder, found.persistence.curve, y.despiked_details
@@ -125,7 +129,9 @@ def _by_local_scoring(knots: Knots, design: KnotDesign, assumed: Assumed, first:
         working, variance = working_design(design, eta, family)
         responses = working_responses(eta, knots.means, family, scaling)
         z = decompose(*without_line(design.x, responses, working.ladder.precision), working.ladder)
-        curve = _curve(z, variance * found.dispersion.value, found, knots, working, borrowed, True)
+        curve = _curve(
+            z, variance * found.dispersion.value, found, knots, working, borrowed, linked=True
+        )
         curve = curve._replace(link=Link(stepped(eta, curve.values), eta))
         return _on_the_scale_of_y(curve, design.x, family, scaling), found, working
 

@@ -46,6 +46,7 @@ def working_responses(eta: Array, y: Array, family: Family, scaling: Scaling) ->
     return eta + (family.clip(scaling.centre + scaling.scale * y) - mean) / variance
 
 
+@compiled
 def working_design(design: KnotDesign, eta: Array, family: Family) -> tuple[KnotDesign, Array]:
     """And the variance of working responses of average precision, if D is 1."""
     precision, variance = _precisions(design.ties.precision, eta, family)

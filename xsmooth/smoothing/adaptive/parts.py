@@ -44,7 +44,7 @@ class Part(NamedTuple):
 
     def _with_shrinkage(self, rows: np.ndarray, knots: Knots, design: KnotDesign) -> KnotFit:
         if self.fit.shrinkage is None:
-            return estimate(knots, design, take_rows(self.assumed, rows), self.plan.linked)
+            return estimate(knots, design, take_rows(self.assumed, rows), self.plan)
         return take_rows(self.fit, rows)
 
     def derivative(self, order: int) -> Array:
@@ -118,7 +118,7 @@ def fit_part(
     kept = len(plan.rows) * plan.levels * knots.x.shape[1] <= _MOST_KEPT
 
     def of_block(some: np.ndarray, own: Knots, design: KnotDesign) -> tuple[KnotFit, Array]:
-        fit = estimate(own, design, take_rows(assumed, some), plan.linked)
+        fit = estimate(own, design, take_rows(assumed, some), plan)
         derived = _derivative(fit, design, take_rows(assumed, some), derivative)
         return fit if kept else fit._replace(shrinkage=None), derived if derivative else None
 

@@ -92,8 +92,11 @@ class Found(NamedTuple):
     cycles: Cycles
 
 
-def look(knots: Knots, design: KnotDesign, assumed: Assumed) -> tuple[Decomposed, Found]:
-    (x, ties, ladder, basis, odds, weighted), (family, scaling, given, borrowed) = design, assumed
+@compiled
+def look(
+    knots: Knots, design: KnotDesign, assumed: Assumed, *, weighted: bool
+) -> tuple[Decomposed, Found]:
+    (x, ties, ladder, basis, odds), (family, scaling, given, borrowed) = design, assumed
     line, rest = without_line(x, knots.means, ties.precision)
     event = one_event(knots.weights, family, scaling)
 
@@ -129,6 +132,7 @@ def look(knots: Knots, design: KnotDesign, assumed: Assumed) -> tuple[Decomposed
     return y, Found(pilot, noise, dispersion, persistence, tails, cycles)
 
 
+@compiled
 def look_again(
     found: Found,
     values: Array,

@@ -81,14 +81,10 @@ def curve(piece: Piece, *, derivative: int, bounded: bool) -> Curve:
     return found._replace(values=family.clip(centre + values) if bounded else centre + values)
 
 
-def error(piece: Piece, derivative: int, bounded: bool) -> Uncertainty:
+@compiled
+def error(piece: Piece, *, derivative: int, bounded: bool) -> Uncertainty:
     """Only its arrays ``(rows, m)``."""
     centre = curve(piece, derivative=derivative, bounded=bounded)
-    return _error(piece, centre, derivative=derivative, bounded=bounded)
-
-
-@compiled
-def _error(piece: Piece, centre: Curve, *, derivative: int, bounded: bool) -> Uncertainty:
     x, fit, _, family, scaling, place, _ = piece
     unit = family.from_link(_joined(piece, fit.link.curve).values)[1] if fit.link else scaling.scale
     std_error = error_at(x, fit, place, derivative=derivative)
