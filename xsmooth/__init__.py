@@ -40,6 +40,7 @@ from xsmooth.smoothing.modifiers.robust import Robust
 from xsmooth.smoothing.noise.model import Noise
 from xsmooth.smoothing.results.fit import Fit, GroupedFit
 from xsmooth.smoothing.smooth import select_bandwidth, smooth
+from xsmooth.smoothing.spline.method import Spline
 from xsmooth.status import Status
 from xsmooth.studies.oracle import Oracle, VisualOracle
 from xsmooth.studies.paper import paper_study
@@ -73,6 +74,7 @@ __all__ = [
     "Repeated",
     "Robust",
     "Sample",
+    "Spline",
     "Status",
     "Study",
     "StudyResult",

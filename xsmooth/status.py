@@ -32,6 +32,8 @@ class Status(IntFlag):
         y shows no noise, so AICc or cross-validation chose the bandwidth.
     SEARCH_EDGE : 512
         The bandwidth is at the edge of the range searched.
+    NO_MAXIMUM : 1024
+        A spline's likelihood has no maximum, as when y is all 0 or x separates yes from no.
 
     Examples
     --------
@@ -51,6 +53,7 @@ class Status(IntFlag):
     PLUG_IN_REJECTED = 128
     NOISE_FREE = 256
     SEARCH_EDGE = 512
+    NO_MAXIMUM = 1024
 
 
 POINT_MEANINGS = {
@@ -66,6 +69,8 @@ DATA_SET_MEANINGS = {
     Status.PLUG_IN_REJECTED: "the plug-in fitted poorly, so AICc or cross-validation replaced it",
     Status.NOISE_FREE: "y shows no noise, so AICc or cross-validation chose the bandwidth",
     Status.SEARCH_EDGE: "the bandwidth is at the edge of the range searched",
+    Status.NO_MAXIMUM: "the likelihood has no maximum, as when y is all 0 or x separates yes from "
+    "no, so the limits say little",
 }
 
 

@@ -13,6 +13,7 @@ from xsmooth.smoothing.adaptive.method import Adaptive
 from xsmooth.smoothing.local.loess.method import Loess
 from xsmooth.smoothing.local.methods import GasserMuller, LocalPolynomial, PriestleyChao
 from xsmooth.smoothing.options import modified
+from xsmooth.smoothing.spline.method import Spline
 from xsmooth.studies.arguments import listed
 from xsmooth.studies.oracle import Oracle, VisualOracle
 from xsmooth.studies.study import Study
@@ -31,6 +32,7 @@ TYPES: dict[str, Any] = {
     "kernel": Kernel,
     "linear": Linear,
     "neighbors": Neighbors,
+    "spline": Spline,
     "oracle": Oracle,
     "visual-oracle": VisualOracle,
 }

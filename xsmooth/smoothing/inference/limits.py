@@ -3,7 +3,7 @@
     centre ± t × standard error,                                                  (1)
 
 with t Student's quantile at the tail probability of a point or of a band. Proportions and counts
-get Wilson's limits of that width instead.
+get Wilson's limits of that width instead, unless the method asks for (1) on the logit or log scale.
 """
 
 from typing import Any, NamedTuple
@@ -36,6 +36,9 @@ class Uncertainty(NamedTuple):
         That of one row, for Wilson's limits. Without it, they are only cut to the range.
     curve : (rows, m), optional
         Values that the limits always reach.
+    on_link : (rows, m) twice, optional
+        The centre and its standard error on the family's logit or log scale. Wherever they are not
+        NaN, the limits are made there.
 
     References
     ----------
@@ -56,6 +59,7 @@ class Uncertainty(NamedTuple):
     family: Family | None = None
     variance: Array = None
     curve: Array = None
+    on_link: tuple[Array, Array] | None = None
 
     def limits(self, level: float, simultaneous: bool = False) -> tuple[Array, Array]:
         """Confidence limits.
@@ -77,7 +81,7 @@ class Uncertainty(NamedTuple):
 
 @compiled
 def _limits(error: Uncertainty, z: Array) -> tuple[Array, Array]:
-    xp, (centre, std_error, dof, _, family, variance, curve) = namespace(z), error
+    xp, (centre, std_error, dof, _, family, variance, curve, on_link) = namespace(z), error
 
     def clip(values: Array) -> Array:
         return values if family is None else family.clip(values)
@@ -88,6 +92,10 @@ def _limits(error: Uncertainty, z: Array) -> tuple[Array, Array]:
         lower, upper = family.limits(centre, half_width, variance)
     else:
         lower, upper = clip(centre - half_width), clip(centre + half_width)  # Equation (1).
+    if family is not None and on_link is not None:
+        eta, spread = on_link
+        lower = xp.where(xp.isnan(eta), lower, family.from_link(eta - t * spread)[0])
+        upper = xp.where(xp.isnan(eta), upper, family.from_link(eta + t * spread)[0])
     if curve is None:
         return lower, upper
     return xp.minimum(lower, clip(curve)), xp.maximum(upper, clip(curve))

@@ -1,0 +1,1 @@
+"""The cubic regression spline, with its penalty chosen by restricted likelihood."""
