@@ -33,7 +33,7 @@ class Status(IntFlag):
     SEARCH_EDGE : 512
         The bandwidth is at the edge of the range searched.
     NO_MAXIMUM : 1024
-        A spline's likelihood has no maximum, as when y is all 0 or x separates yes from no.
+        A spline found no maximum of its likelihood, as when y is all 0 or x separates yes from no.
 
     Examples
     --------
@@ -69,8 +69,8 @@ DATA_SET_MEANINGS = {
     Status.PLUG_IN_REJECTED: "the plug-in fitted poorly, so AICc or cross-validation replaced it",
     Status.NOISE_FREE: "y shows no noise, so AICc or cross-validation chose the bandwidth",
     Status.SEARCH_EDGE: "the bandwidth is at the edge of the range searched",
-    Status.NO_MAXIMUM: "the likelihood has no maximum, as when y is all 0 or x separates yes from "
-    "no, so the limits say little",
+    Status.NO_MAXIMUM: "no maximum of the likelihood was found, as when y is all 0 or x separates "
+    "yes from no; the limits say little",
 }
 
 

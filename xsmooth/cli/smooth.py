@@ -1,5 +1,6 @@
 """``xsmooth smooth``."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -25,8 +26,9 @@ from xsmooth.smoothing import smooth as smoothing
 from xsmooth.smoothing.local.bandwidth.rules import RULES
 from xsmooth.smoothing.local.kernels import KERNELS
 from xsmooth.smoothing.local.local_polynomial import LocalModel
-from xsmooth.smoothing.options import ESTIMATORS
+from xsmooth.smoothing.options import ESTIMATORS, spline_of
 from xsmooth.smoothing.results.evaluated import LimitOptions
+from xsmooth.smoothing.spline.method import SPLINE
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -88,7 +90,16 @@ def smooth(
     method: Annotated[
         str | None, typer.Option(help=f"auto, exact, or binned as in R. {_ONE}")
     ] = None,
-    estimator: Annotated[str | None, typer.Option(help=f"{', '.join(ESTIMATORS)}. {_ONE}")] = None,
+    estimator: Annotated[
+        str | None,
+        typer.Option(help=f"{', '.join(ESTIMATORS)}. All but the last give one bandwidth."),
+    ] = None,
+    k: Annotated[
+        int | None,
+        typer.Option(
+            "--k", "--knots", help="A spline, as in mgcv, with this many knots. Default: 10."
+        ),
+    ] = None,
     out: Annotated[Path | None, _output(purpose="Write the curve to this CSV.")] = None,
     rows: Annotated[
         Path | None, _output(purpose="Write each row with its fit and residual to this CSV.")
@@ -122,7 +133,9 @@ def smooth(
     say = partial(console.print, soft_wrap=True)
     check_outputs(file, out, plot, rows)
     check_between("--level", level, 0, 1)
-    has_limits = estimator in (None, "local-polynomial")
+    if k is not None and estimator not in (None, SPLINE):
+        raise InputError(f"--k is for --estimator {SPLINE}. Leave one of them out.")
+    has_limits = estimator in (None, "local-polynomial", SPLINE)
     if (band or prediction) and not has_limits:
         option = "--band" if band else "--prediction"
         raise InputError(f"{option} needs intervals, and --estimator {estimator} has none.")
@@ -131,6 +144,20 @@ def smooth(
     limits = LimitOptions(
         level if has_limits else None, "prediction" if prediction else "confidence", band
     )
+    model: dict[str, Any] = {
+        "bandwidth": _number_or_text(bandwidth),
+        "span": span,
+        "family": "poisson" if exposure and family == "auto" else family,
+        "correlation": _number_or_text(correlation),
+        "degree": degree,
+        "derivative": derivative,
+        "kernel": kernel,
+        "method": method,
+    }
+    if k is None:
+        model["estimator"] = estimator
+    else:
+        model = {"estimator": replace(spline_of(**model), k=k)}
     table = read_table(
         file,
         decimal=decimal,
@@ -153,18 +180,10 @@ def smooth(
             groups=columns.get("--groups"),
             weights=columns.get("--weights"),
             exposure=columns.get("--exposure"),
-            bandwidth=_number_or_text(bandwidth),
-            span=span,
             robust=robust if iterations is None else iterations,
             period=_number_or_text(period),
             log_x=log_x,
-            family=family,
-            correlation=_number_or_text(correlation),
-            degree=degree,
-            derivative=derivative,
-            kernel=kernel,
-            method=method,
-            estimator=estimator,
+            **model,
         )
         # Whatever can be refused is computed before any file is written.
         wanted = out or at or grid or prediction
@@ -172,8 +191,8 @@ def smooth(
         figure = curves.curve_figure(fit, limits) if plot else None
         say(f"Smoothed {columns['--y'].name!r} against {columns['--x'].name!r}.", *notes)
         if (rule := fit.estimator.traits.rule) in RULES:
-            model = LocalModel(1 if degree is None else degree, derivative)
-            why = RULES[rule].explain(model, bool(weights or exposure))
+            local = LocalModel(1 if degree is None else degree, derivative)
+            why = RULES[rule].explain(local, bool(weights or exposure))
             say(f"Rule {rule!r} takes {why}.")
         say(fit.summary())
         if out and curve is not None:

@@ -46,7 +46,9 @@ def spread(points: Stencil, values: Array | None, *, size: int) -> Array:
         nodes = [points.first + offset for offset in range(len(shares))]
         return add_in_rows(xp.concat(nodes, axis=1), xp.concat(shares, axis=1), size)
     total, *others = (add_in_rows(points.first, share, size) for share in shares)
-    return sum((xp.roll(each, offset, axis=1) for offset, each in enumerate(others, 1)), total)
+    # NumPy's roll takes five times as long on a small table.
+    moved = (xp.concat([each[:, -k:], each[:, :-k]], axis=1) for k, each in enumerate(others, 1))
+    return sum(moved, total)
 
 
 @primitive

@@ -16,10 +16,11 @@ from xsmooth.smoothing.local.methods import GasserMuller, LocalPolynomial, Pries
 from xsmooth.smoothing.modifiers.periodic import Periodic
 from xsmooth.smoothing.modifiers.repeated import Repeated
 from xsmooth.smoothing.modifiers.robust import Robust
+from xsmooth.smoothing.spline.method import SPLINE, Spline
 from xsmooth_backends import Array, namespace
 
 _CONVOLUTIONS = {kind.name: kind for kind in (PriestleyChao, GasserMuller)}
-ESTIMATORS = ("local-polynomial", *_CONVOLUTIONS)
+ESTIMATORS = ("local-polynomial", *_CONVOLUTIONS, SPLINE)
 #: Options that exclude each other, and the remedy. The modifiers refuse those of a method's own.
 _CLASHES = {
     ("span", "bandwidth"): "Each sets the window; give one of them",
@@ -53,6 +54,8 @@ def method_of(
     named = {name: value for name, value in own.items() if value is not None}
     if span is not None:
         return Loess(span, **named, **common)
+    if estimator == SPLINE:
+        return spline_of(**common, **own, bandwidth=bandwidth)
     rule = bandwidth if is_rule(bandwidth) else "auto"
     names = list(named) if estimator is None else [*named, "estimator"]
     if rule == ADAPTIVE and names:
@@ -63,6 +66,14 @@ def method_of(
         return Adaptive(**common)
     polynomial = LocalPolynomial(bandwidth="auto" if rule is None else rule, **named, **common)
     return _estimator(estimator, polynomial, given=not is_rule(bandwidth))
+
+
+def spline_of(derivative: int, family: str, correlation: Any, **others: Any) -> Spline:
+    """The ``others`` are options that it does not have, and so must be None."""
+    others["correlation"] = None if correlation in ("auto", 0) else correlation
+    if refused := [name for name, value in others.items() if value is not None]:
+        raise InputError(f"A spline takes no {refused[0]}. Leave it out, or use another estimator.")
+    return Spline(derivative=derivative, family=family)
 
 
 def _estimator(estimator: Any, polynomial: LocalPolynomial, given: bool) -> Any:

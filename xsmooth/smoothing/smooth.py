@@ -55,7 +55,8 @@ def smooth(
     """Estimate the mean of y as a smooth function of x, or a derivative of it.
 
     The default is `Adaptive`, whose bandwidth varies along x. Naming a bandwidth, degree, kernel,
-    method, bins or estimator gives a local polynomial with one bandwidth, and a span gives loess.
+    method, bins or estimator gives a local polynomial with one bandwidth, a span gives loess, and
+    ``estimator="spline"`` gives `Spline`.
 
     Parameters
     ----------
@@ -98,7 +99,7 @@ def smooth(
         rather than n × m. "binned" is R's ``locpoly``, on equally spaced nodes.
     bins : int
         How many nodes; 401 by default.
-    estimator : "local-polynomial", "priestley-chao", "gasser-muller" or a `Method`
+    estimator : "local-polynomial", "priestley-chao", "gasser-muller", "spline" or a `Method`
         A method carries its own options, from degree, derivative and bandwidth to family.
     family : "auto", "gaussian", "binomial" or "poisson"
         The adaptive curve fits "binomial" on the logit scale, with weights as numbers of trials,

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from xsmooth.execution.arrays import compiled
+from xsmooth.execution.arrays import compiled, floats
 from xsmooth.execution.blocks import column
 from xsmooth.method import Fitted
 from xsmooth.smoothing.inference.critical_values import critical_value, student
@@ -87,15 +87,17 @@ def _limits(error: Uncertainty, z: Array) -> tuple[Array, Array]:
         return values if family is None else family.clip(values)
 
     t = z if dof is None else student(z, dof + 0 * z)
-    half_width = t * xp.where(t < xp.inf, std_error, std_error + 1)  # ∞ × 0 would be NaN.
+    # ∞ × 0 would be NaN.
+    half_width = t * (std_error if dof is None else std_error + floats(t == xp.inf))
     if family is not None and variance is not None:
         lower, upper = family.limits(centre, half_width, variance)
     else:
         lower, upper = clip(centre - half_width), clip(centre + half_width)  # Equation (1).
     if family is not None and on_link is not None:
         eta, spread = on_link
-        lower = xp.where(xp.isnan(eta), lower, family.from_link(eta - t * spread)[0])
-        upper = xp.where(xp.isnan(eta), upper, family.from_link(eta + t * spread)[0])
+        # Unlike a fitted rate, a limit may be infinite.
+        ends = (1 / (family.proportion + xp.exp(side * t * spread - eta)) for side in (1, -1))
+        lower, upper = (xp.where(xp.isnan(eta), own, next(ends)) for own in (lower, upper))
     if curve is None:
         return lower, upper
     return xp.minimum(lower, clip(curve)), xp.maximum(upper, clip(curve))

@@ -26,6 +26,7 @@ _DAYS = {
 }
 _FLAGS = {
     "yes_or_no": "the response is yes or no; the limits stay between 0 and 1",
+    "few_knots": "x has fewer distinct values than k, so each is a knot",
     "trend": "y drifts from period to period; the curve leaves that trend out, at its mean level",
     "wanders": "the curve follows swings that persistent noise could also make; the interval takes "
     "them as real",

@@ -40,6 +40,8 @@ def heading(
     title = f"{how.get('title') or repr(batch.method)} fit of {', '.join(details)}"
     scale, unit = ("log x", " in log x") if isinstance(data.axis, LogAxis) else ("x", "")
     kernel = f"{how.get('kernel', '').capitalize()} kernel"
+    if "knots" in how:
+        return [title, f"k = {how['knots']}{unit}, with the penalty chosen by REML"]
     if "span" in how:
         return [title, f"{kernel}, span {how['span']:.4g}{unit}"]
     if batch.choice and "kernel" in how and batch.one_bandwidth:

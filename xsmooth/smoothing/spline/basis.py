@@ -27,6 +27,12 @@ _NARROWEST = 1e-50
 
 
 @compiled
+def count_distinct(x: Array) -> Array:
+    """For each row of sorted x. Values that differ only by rounding are one."""
+    return 1 + namespace(x).count_nonzero(gaps_between(x), axis=1)
+
+
+@compiled
 def place_knots(x: Array, *, count: int, tied: bool) -> Array:
     """Equally spaced quantiles of the distinct values of sorted x."""
     xp, last = namespace(x), x.shape[1] - 1
@@ -53,7 +59,9 @@ def _gaps(knots: Array) -> Array:
 
 def _slopes(h: Array, control: Array) -> Array:
     """Equation (1), laid out as h."""
-    m = (control[:, 1:, :] - control[:, :-1, :]) * (3 / (h[:, :-2, :] + h[:, 1:-1, :] + h[:, 2:, :]))
+    m = (control[:, 1:, :] - control[:, :-1, :]) * (
+        3 / (h[:, :-2, :] + h[:, 1:-1, :] + h[:, 2:, :])
+    )
     return namespace(h).concat([m[:, :1, :], m, m[:, -1:, :]], axis=1)
 
 
@@ -67,7 +75,10 @@ def pieces_of(knots: Array, control: Array, order: int = 0) -> Array:
     xp, h = namespace(knots), _gaps(knots)
     m = _slopes(h, control)
     before, after, inner = h[:, :-1, :], h[:, 1:, :], m[:, 1:-1, :]
-    left, right = (after / (before + after)) * m[:, :-1, :], (before / (before + after)) * m[:, 1:, :]
+    left, right = (
+        (after / (before + after)) * m[:, :-1, :],
+        (before / (before + after)) * m[:, 1:, :],
+    )
     none = xp.zeros_like(m[:, :1, :])
     if order == 0:
         at_knots = control + (before / 3 * right - after / 3 * left)
@@ -80,6 +91,12 @@ def pieces_of(knots: Array, control: Array, order: int = 0) -> Array:
         at_knots, middle = _bends(h, m), []
     factors = [[at_knots[:, :1, :], at_knots], *middle, [none, at_knots[:, 1:, :], none]]
     return xp.stack([xp.concat(each, axis=1) for each in factors], axis=2)
+
+
+@compiled
+def b_splines(knots: Array) -> Array:
+    """Their pieces."""
+    return pieces_of(knots, identity(knots.shape[1], knots))
 
 
 def roughness_root(knots: Array) -> Array:

@@ -15,7 +15,13 @@ from xsmooth.numerics.rows import add_in_rows, contract, search_in_rows, take_in
 from xsmooth.smoothing.diagnostics import Diagnostics
 from xsmooth.smoothing.inference.limits import Uncertainty
 from xsmooth.smoothing.noise.correlation import Serial
-from xsmooth.smoothing.noise.families import NAMED, Family, family_of, in_range, range_factor, yes_or_no
+from xsmooth.smoothing.noise.families import (
+    Family,
+    family_of,
+    in_range,
+    range_factor,
+    yes_or_no,
+)
 from xsmooth.smoothing.noise.model import Noise, NoiseLevel, NoiseTable
 from xsmooth.smoothing.spline import reading
 from xsmooth.smoothing.spline.least_squares import products_with
@@ -34,21 +40,22 @@ class FittedSpline(FittedWithStatus):
     def __init__(self, sample: Sample, size: int, family: str, derivative: int) -> None:
         self._data = data = sample.point_set
         self._family, self.derivative = family_of(sample, family), derivative
-        flags = self._family.bounded, self._family.follows_mean, data.scaling.energy
-        bounded, follows, energy = to_host_together(flags, data.backend)
-        self._bounds = self._family if bounded.any() else None
-        # A constant that merely looks like yes or no stays a constant.
-        linked = (follows[:, 0] > 0) & ((energy[:, 0] > 0) | (family in NAMED))
+        bounded, linked = to_host_together(
+            (self._family.bounded, self._family.follows_mean), data.backend
+        )
+        self._bounds, linked = self._family if bounded.any() else None, linked[:, 0] > 0
         # Data that are laid out several times get their knots in each period.
-        self._periods = 1 if sample.circle is None else int(to_host(sample.circle.periods)[0, 0])
-        self._size = (size - 1) * self._periods + 1
+        periods = 1 if sample.circle is None else int(to_host(sample.circle.periods)[0, 0])
+        self._asked, self._size = size, (size - 1) * periods + 1
         self._parts = list(fit_parts(data, self._size, self._family, linked, sample.heaviest))
         self._any_link = bool(linked.any())
         if self._any_link:
             self.bandwidth_status = np.zeros(data.rows, np.int64)
             for part in self._parts:
                 if part.family:
-                    self.bandwidth_status[part.rows] = ~to_host(part.settled)[:, 0] * Status.NO_MAXIMUM
+                    self.bandwidth_status[part.rows] = (
+                        ~to_host(part.settled)[:, 0] * Status.NO_MAXIMUM
+                    )
 
     def _each(self, compute: Callable[[Part], Any]) -> Any:
         found = list(map(compute, self._parts))
@@ -110,7 +117,7 @@ class FittedSpline(FittedWithStatus):
         for part in self._parts:
             x, _, weights, _ = data.take(part.rows).ordered
             mean = _read(part, x, 0)[0] if part.family else None
-            level = _noise_level(x, weights, part._replace(rows=None), mean)
+            level = _noise_level(x, weights, mean, *part[1:5])
             tables.append(NoiseTable(part.rows, x, level))
         independent = Serial(data.per_row(0.0), data.per_row(0.0))
         gap = data.per_row(data.gaps.median)
@@ -118,14 +125,10 @@ class FittedSpline(FittedWithStatus):
 
     @property
     def diagnostics(self) -> Mapping[str, Any]:  # type: ignore[override]
-        sizes = self._data.per_row(0)
+        few = self._data.per_row(False)
         for part in self._parts:
-            sizes[part.rows] = part.splines.knots.shape[1]
-        known = {
-            "title": "Spline",
-            "knots": -(-(sizes - 1) // self._periods) + 1,
-            "few_knots": sizes < self._size,
-        }
+            few[part.rows] = part.splines.knots.shape[1] < self._size
+        known = {"title": "Spline", "knots": self._asked, "few_knots": few}
         return Diagnostics(known, yes_or_no=partial(yes_or_no, self._family))
 
 
@@ -173,15 +176,23 @@ def _trace(kept: Array) -> Array:
 
 
 @compiled
-def _noise_level(x: Array, weights: Array | None, part: Part, mean: Array | None) -> NoiseLevel:
+def _noise_level(
+    x: Array,
+    weights: Array | None,
+    mean: Array | None,
+    splines: Splines,
+    scaling: Scaling,
+    family: Family | None,
+    trials: Array | None,
+) -> NoiseLevel:
     """At sorted x. Weights are precisions here, so the heavier rows are the less noisy."""
-    xp, splines, squared = namespace(x), part.splines, part.scaling.scale**2
+    xp, squared = namespace(x), scaling.scale**2
     weights = xp.ones_like(x) if weights is None else weights
     first = search_in_rows(x, x)
     mass, squares = (add_in_rows(first, weights**power, x.shape[1]) for power in (1, 2))
     share = take_in_rows(mass, first) / take_in_rows(squares, first)
     dof = total(floats(weights > 0)) - total(splines.kept)
-    if part.family is None:
+    if family is None:
         return NoiseLevel(splines.variance * share, splines.variance * share * squared, dof)
-    of_one = part.family.variance(mean)
-    return NoiseLevel(of_one * share / (part.trials * squared), of_one, dof)
+    of_one = family.variance(mean)
+    return NoiseLevel(of_one * share / (trials * squared), of_one, dof)

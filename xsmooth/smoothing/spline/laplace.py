@@ -13,19 +13,19 @@ with β. The determinant's gradient in β is
 and adding g'β turns each zⱼ² into zⱼ² - gⱼ zⱼ. The rounds then stop where (1) has no slope.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from xsmooth.execution.arrays import clamp, compiled, elementwise, floats, to_host
-from xsmooth.execution.blocks import join_rows, spans, sum_over_columns, take_columns, take_rows
-from xsmooth.numerics.rows import contract, total
+from xsmooth.execution.blocks import join_rows, padded, sum_over_columns, take_columns, take_rows
+from xsmooth.numerics.rows import average, contract, total
 from xsmooth.smoothing.noise.families import Family
 from xsmooth.smoothing.spline import reml
-from xsmooth.smoothing.spline.basis import identity, pieces_of
-from xsmooth.smoothing.spline.least_squares import columns_at_once
+from xsmooth.smoothing.spline.basis import b_splines
 from xsmooth.smoothing.spline.points import (
     Position,
+    columns_at_once,
     gram,
     moments,
     position_of,
@@ -35,13 +35,19 @@ from xsmooth.smoothing.spline.points import (
 )
 from xsmooth.smoothing.spline.reml import Likelihood, Splines
 from xsmooth_backends import Array, backend_of, namespace
-from xsmooth_backends.trees import map_leaves
+from xsmooth_backends.trees import Tree, map_leaves
 
 _MOST_ROUNDS = 100
 #: The first rounds scan all λ. Later ones stay with the minimum found, or they could alternate.
 _SCANS = 4
 #: A step of less than this many standard errors is the last.
 _SETTLED = 1e-5
+#: λ waits while β is further than this many standard errors from its best.
+_NEAR = 0.3
+#: With this standard error of η at half of the knots, a fit is on its way to infinity.
+_RUNAWAY = 100.0
+#: A fit with fewer degrees of freedom than this is about straight.
+_STRAIGHT = 2.1
 #: Keeps a stretch where the mean is at its bound from leaving the equations singular.
 _LEAST_VARIANCE = 1e-16
 
@@ -63,51 +69,102 @@ class _Sums(NamedTuple):
     deviance: Array
 
 
+class _Problem(NamedTuple):
+    """What all rounds share."""
+
+    #: The B-splines' pieces, and their `roughness_root`.
+    basis: Array
+    root: Array | None
+    position: Position
+    events: Events
+    family: Family
+    #: A column: half an event, for a row of the usual weight.
+    event: Array
+
+
+class _Search(NamedTuple):
+    """Columns: log λ, the step that `reml` last asked for, and the share of its steps to take."""
+
+    log_penalty: Array
+    step: Array
+    pace: Array
+
+
 class _Round(NamedTuple):
     """A fit, and the control points to try next: its own, or part of the way to them."""
 
-    splines: Splines
-    log_penalty: Array
+    #: As in `Splines`.
+    modes: Array
+    coefficients: Array
+    kept: Array
+    search: _Search
     control: Array
-    #: The pieces of η and of its variance.
-    curve: Array
-    variance: Array
-    #: Where the fit started from, and D there.
+    #: The control points that the fit started from, and D there.
     start: Array
     deviance: Array
     settled: Array
 
 
 def fit_on_link(knots: Array, events: Events, family: Family) -> tuple[Splines, Array]:
-    """The fits, and a column that says whose rounds came to an end."""
-    backend, rows = backend_of(knots), np.arange(events.y.shape[0])
-    design, position, event = _prepared(knots, events)
-    data, found, groups, done = (position, events), None, [], []
+    """The fits, and a column that says whose likelihood has a maximum."""
+    problem = _problem(knots, events, family)
+    found = _searched(problem, scans=_SCANS)
+    # Working responses around a straight line can hide a deeper minimum from the scan.
+    again = np.flatnonzero(to_host(_is_straight(found.kept)))
+    if len(again) and problem.root is not None:
+        again = padded(again, backend_of(knots), of=8 * events.y.shape[0])
+        own, first = take_rows((problem, found), again)
+        better = _more_likely(own.root, first, _searched(own, scans=0))
+        found = join_rows([np.arange(events.y.shape[0]), again], [found, better])
+    return _result(knots, problem.basis, found)
+
+
+def _searched(problem: _Problem, scans: int) -> _Round:
+    """Without ``scans``, λ goes downhill from where half of the modes are kept, as in mgcv."""
+    backend, rows = backend_of(problem.basis), np.arange(problem.events.y.shape[0])
+    found: Any = None
+    groups, done = [], []
     for number in range(_MOST_ROUNDS):
-
-        def of_block(span: slice) -> _Sums:
-            pieces = found and (found.curve, found.variance)
-            return _working(*take_columns(data, span), family, event, pieces, size=knots.shape[1])
-
-        sums = sum_over_columns(data[1].y, columns_at_once(knots), of_block)
-        found = _next(design, sums, found, scans=number < _SCANS)
+        sums = _summed(problem, found)
+        found = _next(
+            problem.basis, problem.root, sums, found, scans=number < scans, until_straight=not scans
+        )
         going = np.flatnonzero(~to_host(found.settled)[:, 0])
         if not len(going):
             break
         if len(going) < 0.75 * len(rows) and not backend.compiles:
             groups.append(rows)
-            done.append((found.splines[1:], found.settled))
-            rows, design, data, family, event, found = take_rows((rows, design, data, family, event, found), going)
-    parts, settled = join_rows([*groups, rows], [*done, (found.splines[1:], found.settled)])
-    global ROUNDS; ROUNDS = number
-    return Splines(knots, *parts), settled
+            done.append(found)
+            rows, (problem, found) = rows[going], take_rows((problem, found), going)
+    return join_rows([*groups, rows], [*done, found])
 
 
 @compiled
-def _prepared(knots: Array, events: Events) -> tuple[tuple[Array, ...], Position, Array]:
-    basis = pieces_of(knots, identity(knots.shape[1], knots))
+def _problem(knots: Array, events: Events, family: Family) -> _Problem:
+    basis, position = b_splines(knots), position_of(knots, events.x)
     event = total(floats(events.weights > 0)) / total(events.weights) / 2
-    return (knots, basis, reml.root_of(knots)), position_of(knots, events.x), event
+    return _Problem(basis, reml.root_of(knots), position, events, family, event)
+
+
+def _summed(problem: _Problem, found: _Round | None) -> _Sums:
+    pieces = found and _pieces(problem.basis, found)
+
+    def of_block(span: slice) -> _Sums:
+        position, events = take_columns((problem.position, problem.events), span)
+        return _working(position, events, *problem[-2:], pieces, size=problem.basis.shape[-1])
+
+    return sum_over_columns(problem.events.y, columns_at_once(problem.basis), of_block)
+
+
+@compiled
+def _pieces(basis: Array, found: _Round) -> tuple[Array, Array]:
+    """Of η, and of its variance."""
+    xp, (rows, count, _, size) = namespace(basis), basis.shape
+    flat = xp.reshape(basis, (rows, -1, size))
+    modes = xp.reshape(flat @ found.modes, (-1, count, 4, size))
+    return xp.reshape(contract(flat, found.control), (-1, count, 4)), sum_of_squares(
+        modes, found.kept
+    )
 
 
 @compiled
@@ -145,42 +202,101 @@ def _at_points(eta: Array, variance: Array, y: Array, w: Array, family: Family) 
 
 
 @compiled
-def _next(design: tuple[Array, ...], sums: _Sums, last: _Round | None, *, scans: bool) -> _Round:
-    xp, (knots, basis, root) = namespace(sums.weights), design
-    modes, roughness = reml.modes_of(gram(basis, sums.weights), root)
-    z, g = (contract(modes.mT, products(basis, each)) for each in sums[1:3])
-    ones = xp.ones_like(z[:, :1])
-    if roughness is None:
-        log_penalty, kept = ones, xp.ones_like(z)
-    else:
+def _next(
+    basis: Array,
+    root: Array | None,
+    sums: _Sums,
+    last: _Round | None,
+    *,
+    scans: bool,
+    until_straight: bool,
+) -> _Round:
+    xp, information = namespace(basis), gram(basis, sums.weights)
+    modes, roughness = reml.modes_of(information, root)
+    z, g = (contract(modes.mT, products(basis, each)) for each in (sums.responses, sums.gradient))
+    zero = xp.zeros_like(z[:, :1])
+    search, kept = _Search(zero, zero, zero + 1), xp.ones_like(z)
+    if roughness is not None:
         likelihood = Likelihood(roughness, (z * (z - g))[:, :-2])
-        log_penalty = reml.scan(likelihood) if last is None or scans else last.log_penalty
-        log_penalty = clamp(reml.improved(likelihood, log_penalty), *reml.search_range(roughness))
-        kept = reml.kept_shares(roughness, log_penalty)
-    control = contract(modes, kept * z)
-    variance = sum_of_squares(basis @ modes[:, None, ...], kept)
-    splines = Splines(None, modes, kept * z, kept, ones)
+        if scans:
+            search = _stepped(likelihood, search._replace(log_penalty=reml.scan(likelihood)))
+        elif last is None:
+            search = search._replace(
+                log_penalty=-xp.log(roughness[:, roughness.shape[1] // 2, None])
+            )
+        else:
+            held = contract(modes, reml.kept_shares(roughness, last.search.log_penalty) * z)
+            waits = _length(held - last.control, information) > _NEAR
+            search = _either(waits, last.search, _stepped(likelihood, last.search))
+        kept = reml.kept_shares(roughness, search.log_penalty)
+    fit, control = (modes, kept * z, kept, search), contract(modes, kept * z)
     if last is None:
-        found = _Round(splines, log_penalty, control, None, variance, control, ones * xp.inf, ones < 0)
-    else:
-        step = contract(gram(basis, sums.weights), control - last.control)
-        moved = xp.vecdot(step, control - last.control)[:, None]
-        settled = moved < _SETTLED**2
-        found = _Round(splines, log_penalty, control, None, variance, last.control, sums.deviance, settled)
-        last = last._replace(curve=None)
-
-        def penalised(deviance: Array, control: Array) -> Array:
-            if root is None:
-                return deviance
-            return deviance + xp.exp(last.log_penalty) * total(contract(root, control) ** 2)
-
-        before = penalised(last.deviance, last.start)
-        overshot = penalised(sums.deviance, last.control) > before + 1e-9 * (1 + xp.abs(before))
-        found = _either(overshot, last._replace(control=(last.start + last.control) / 2), found)
-        found = _either(last.settled, last, found)
-    return found._replace(curve=(basis @ found.control[:, None, :, None])[..., 0])
+        return _Round(*fit, control, control, zero + xp.inf, zero > 0)
+    settled = _length(control - last.control, information) < _SETTLED
+    settled = settled | _is_straight(kept) if until_straight else settled
+    return _safeguarded(root, last, _Round(*fit, control, last.control, sums.deviance, settled))
 
 
-def _either(which: Array, first: _Round, second: _Round) -> _Round:
+def _safeguarded(root: Array | None, last: _Round, found: _Round) -> _Round:
+    """If the last step led uphill, half of it is tried instead."""
+    before, after = (_penalised(root, last.search, each) for each in (last, found))
+    uphill = after > before + 1e-9 * (1 + namespace(before).abs(before))
+    halved = last._replace(control=(last.start + last.control) / 2)
+    # A settled row stays as it is, so that no row depends on how long the others take.
+    return _either(last.settled, last, _either(uphill, halved, found))
+
+
+def _stepped(likelihood: Likelihood, search: _Search) -> _Search:
+    """Since g lags a round behind, plain steps crawl or swing where (1) is flat."""
+    xp = namespace(search.step)
+    step = reml.newton_step(likelihood, search.log_penalty)
+    swings = step * search.step < -(search.step**2) / 4
+    pace = xp.where(swings, search.pace / 2, xp.minimum(1.2 * search.pace, 2.0))
+    log_penalty = clamp(search.log_penalty + pace * step, *reml.search_range(likelihood.roughness))
+    return _Search(log_penalty, step, pace)
+
+
+def _length(step: Array, information: Array) -> Array:
+    """In standard errors of an unpenalised fit."""
+    xp = namespace(step)
+    return xp.sqrt(xp.abs(xp.vecdot(contract(information, step), step)))[:, None]
+
+
+def _penalised(root: Array | None, search: _Search, found: _Round) -> Array:
+    """The first two terms of (1), where that round started."""
+    if root is None:
+        return found.deviance
+    roughness = total(contract(root, found.start) ** 2)
+    return found.deviance + namespace(root).exp(search.log_penalty) * roughness
+
+
+@compiled
+def _is_straight(kept: Array) -> Array:
+    return total(kept) < _STRAIGHT
+
+
+@compiled
+def _more_likely(root: Array, first: _Round, second: _Round) -> _Round:
+    xp = namespace(root)
+
+    def cost(found: _Round) -> Array:
+        """Equation (1). The modes turn X'WX + λS into the diagonal matrix of 1 / κ."""
+        determinant = -2 * xp.linalg.slogdet(found.modes)[1][:, None] - total(xp.log(found.kept))
+        misfit = _penalised(root, found.search, found)
+        return misfit + determinant - root.shape[1] * found.search.log_penalty
+
+    return _either((cost(second) < cost(first)) & ~_is_straight(second.kept), second, first)
+
+
+@compiled
+def _result(knots: Array, basis: Array, found: _Round) -> tuple[Splines, Array]:
+    at_knots = _pieces(basis, found)[1][:, 1:, 0]
+    splines = Splines(knots, *found[:3], namespace(knots).ones_like(found.deviance))
+    return splines, found.settled & (average(floats(at_knots > _RUNAWAY**2)) < 0.5)
+
+
+def _either(which: Array, first: Tree, second: Tree) -> Tree:
     where = namespace(which).where
-    return map_leaves(lambda a, b: where(which if a.ndim == 2 else which[:, :, None], a, b), first, second)
+    return map_leaves(
+        lambda a, b: where(which if a.ndim == 2 else which[:, :, None], a, b), first, second
+    )

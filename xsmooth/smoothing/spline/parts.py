@@ -5,14 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from xsmooth.execution.arrays import compiled, floats, to_host
+from xsmooth.execution.arrays import compiled, floats
 from xsmooth.execution.blocks import in_row_blocks, join_columns, spans, take_columns, take_rows
 from xsmooth.inputs.point_set import Points, PointSet, Scaling, mean_response
 from xsmooth.numerics.rows import total
 from xsmooth.smoothing.noise.families import Family
-from xsmooth.smoothing.spline.basis import place_knots
+from xsmooth.smoothing.spline.basis import count_distinct, place_knots
 from xsmooth.smoothing.spline.laplace import Events, fit_on_link
-from xsmooth.smoothing.spline.least_squares import columns_at_once, fit_least_squares
+from xsmooth.smoothing.spline.least_squares import fit_least_squares
+from xsmooth.smoothing.spline.points import columns_at_once
 from xsmooth.smoothing.spline.reading import is_shared
 from xsmooth.smoothing.spline.reml import Splines
 from xsmooth_backends import Array, backend_of, namespace
@@ -35,8 +36,8 @@ class Part(NamedTuple):
 def fit_parts(
     data: PointSet, size: int, family: Family, linked: np.ndarray, heaviest: Array | None
 ) -> Iterator[Part]:
-    distinct = data.gaps.number + 1
-    kinds = 2 * np.minimum(np.maximum(distinct, 2), size) + linked
+    distinct = data.read(_distinct)
+    kinds = 2 * np.minimum(np.maximum(distinct, 2), size) + data.per_row(linked)
     for kind in sorted(set(kinds.tolist())):
         rows = np.flatnonzero(kinds == kind)
         own = data.take(rows)
@@ -47,15 +48,26 @@ def fit_parts(
             yield Part(rows, _by_least_squares(knots, own), own.scaling)
 
 
+def _distinct(data: PointSet) -> Array:
+    return count_distinct(data.ordered_x)
+
+
 def _by_least_squares(knots: Array, data: PointSet) -> Splines:
     x, _, weights, _ = data.points
     arguments = knots, data.points._replace(squares=None), data.scaling.energy
     if x.shape[0] == 1 and (weights is None or weights.shape[0] == 1):
         return fit_least_squares(*arguments)
-    return Splines(knots, *_in_blocks(lambda *own: fit_least_squares(*own)[1:], arguments, knots, data.rows, data.size))
+    return Splines(
+        knots,
+        *_in_blocks(
+            lambda *own: fit_least_squares(*own)[1:], arguments, knots, data.rows, data.size
+        ),
+    )
 
 
-def _on_link(rows: np.ndarray, knots: Array, data: PointSet, family: Family, heaviest: Array | None) -> Part:
+def _on_link(
+    rows: np.ndarray, knots: Array, data: PointSet, family: Family, heaviest: Array | None
+) -> Part:
     def fit(knots: Array, points: Points, scaling: Scaling, family: Family, trials: Array) -> Any:
         splines, settled = fit_on_link(knots, _events(points, scaling, family, trials), family)
         return splines[1:], settled
@@ -83,20 +95,28 @@ def _events(points: Points, scaling: Scaling, family: Family, trials: Array) -> 
     return Events(points.x, y, trials * weights)
 
 
-def _in_blocks(compute: Callable[..., Tree], arguments: Any, knots: Array, rows: int, points: int) -> Tree:
+def _in_blocks(
+    compute: Callable[..., Tree], arguments: Any, knots: Array, rows: int, points: int
+) -> Tree:
     size = knots.shape[1]
     widths = np.full(rows, 4 * max(points, size * size))
-    return in_row_blocks(backend_of(knots), widths, lambda block: compute(*take_rows(arguments, block)))
+    return in_row_blocks(
+        backend_of(knots), widths, lambda block: compute(*take_rows(arguments, block))
+    )
 
 
 def read_in_blocks(read: Callable[..., Tree], splines: Splines, at: Array, *others: Any) -> Tree:
     """``read(splines, at, *others)``, for any number of rows and points."""
 
     def of_rows(splines: Splines, at: Array, *others: Any) -> Tree:
-        blocks = spans(at.shape[1], columns_at_once(splines.knots))
-        found = backend_of(at).map(lambda span: read(splines, take_columns(at, span), *others), blocks)
+        blocks = spans(at.shape[1], columns_at_once(at, splines.kept.shape[1]))
+        found = backend_of(at).map(
+            lambda span: read(splines, take_columns(at, span), *others), blocks
+        )
         return join_columns(found)
 
     if is_shared(splines, at):
         return of_rows(splines, at, *others)
-    return _in_blocks(of_rows, (splines, at, *others), splines.knots, splines.kept.shape[0], at.shape[1])
+    return _in_blocks(
+        of_rows, (splines, at, *others), splines.knots, splines.kept.shape[0], at.shape[1]
+    )

@@ -23,10 +23,18 @@ class Position(NamedTuple):
     b: Array
 
 
+def columns_at_once(like: Array, splines: int = 1) -> int:
+    """How many points make a block, if so many ``splines`` are read at each."""
+    backend = backend_of(like)
+    return min(backend.block_size // 8, backend.batch_size // splines)
+
+
 def position_of(knots: Array, x: Array) -> Position:
     xp, size = namespace(x), knots.shape[1]
     if size <= _COMPARED:
-        piece = xp.astype(xp.count_nonzero(x[:, None, :] > knots[:, :, None], axis=1), xp.int64, copy=False)
+        piece = xp.astype(
+            xp.count_nonzero(x[:, None, :] > knots[:, :, None], axis=1), xp.int64, copy=False
+        )
     else:
         piece = search_in_rows(knots, x)
     width = knots[:, -1:] - knots[:, :1]
@@ -81,7 +89,9 @@ def moments(position: Position, values: Array | None, knots: int, degree: int) -
 def products(pieces: Array, sums: Array) -> Array:
     """``(rows, splines)``: each spline times the values whose cubic `moments` are ``sums``."""
     xp, (rows, *_, splines) = namespace(pieces), pieces.shape
-    return contract(xp.reshape(pieces, (rows, -1, splines)).mT, xp.reshape(sums, (sums.shape[0], -1)))
+    return contract(
+        xp.reshape(pieces, (rows, -1, splines)).mT, xp.reshape(sums, (sums.shape[0], -1))
+    )
 
 
 def _powers_of_products(size: int, like: Array) -> Array:

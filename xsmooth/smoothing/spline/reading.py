@@ -40,18 +40,24 @@ def _per_length(splines: Splines, order: int) -> Array:
 
 
 def _with_variance(
-    splines: Splines, at: Array, order: int, with_error: bool
+    splines: Splines, at: Array, order: int, with_error: bool, level: Array | None = None
 ) -> tuple[Array, Array | None]:
-    position, variances = position_of(splines.knots, at), splines.variance * splines.kept
+    """The values, on top of a column of ``level``s, and their variances."""
+    xp, position = namespace(at), position_of(splines.knots, at)
+    coefficients, variances = splines.coefficients, splines.variance * splines.kept
     if is_shared(splines, at):
         modes = _modes(splines, position, order)
         variance = contract(modes * modes, variances) if with_error else None
-        return contract(modes, splines.coefficients), variance
+        if level is not None:  # As one more mode, it costs no pass over the result.
+            modes = xp.concat([modes, xp.ones_like(modes[:, :, :1])], axis=2)
+            coefficients = xp.concat([coefficients, level], axis=1)
+        return contract(modes, coefficients), variance
     values = _values(splines, position, order)
+    values = values if level is None else values + level
     if not with_error:
         return values, None
     squares = sum_of_squares(pieces_of(splines.knots, splines.modes, order), variances)
-    return values, namespace(at).abs(read(squares, position))
+    return values, xp.abs(read(squares, position))
 
 
 @compiled
@@ -61,9 +67,10 @@ def on_own_scale(
     """The values, and their standard errors."""
     unit = scaling.scale * _per_length(splines, order)
     splines = splines._replace(coefficients=unit * splines.coefficients)
-    values, variance = _with_variance(splines, at, order, with_error)
-    error = None if variance is None else unit * namespace(at).sqrt(variance)
-    return values if order else values + scaling.centre, error
+    values, variance = _with_variance(
+        splines, at, order, with_error, None if order else scaling.centre
+    )
+    return values, None if variance is None else unit * namespace(at).sqrt(variance)
 
 
 @compiled

@@ -15,7 +15,7 @@ over the modes that bend, and σ² is the first logarithm's argument over n - 2.
 
 from typing import NamedTuple
 
-from xsmooth.execution.arrays import clamp, compiled, floats, indices
+from xsmooth.execution.arrays import clamp, floats, indices
 from xsmooth.numerics.rows import contract, take_in_rows, total
 from xsmooth.numerics.soft import TINY
 from xsmooth.smoothing.spline.basis import identity, roughness_root
@@ -25,7 +25,7 @@ from xsmooth_backends import Array, namespace
 _ROUNDING = 1e-13
 #: The scan runs from where every mode loses under e⁻³⁰ of itself to where each keeps under e⁻¹².
 _ROUGHEST, _SMOOTHEST, _TRIALS = 30.0, 12.0, 64
-_NEWTON_STEPS = 2
+_NEWTON_STEPS = 3
 #: Of equally likely fits, as all are to three points, this tilt of (2) picks the smoothest.
 _TILT = 1e-9
 
@@ -53,7 +53,7 @@ class Likelihood(NamedTuple):
 
 
 def modes_of(products: Array, root: Array | None) -> tuple[Array, Array | None]:
-    """From the B-splines' `gram` and `roughness_root`: the modes, and the first k - 2's falling s."""
+    """From the B-splines' `gram` and `roughness_root`: the modes, and s for all but the last 2."""
     xp, unit = namespace(products), identity(products.shape[1], products)
     factor = xp.linalg.cholesky(products + unit * (_ROUNDING * products + TINY**0.25))
     whitening = xp.linalg.inv(factor).mT
@@ -101,8 +101,8 @@ def scan(likelihood: Likelihood) -> Array:
     return low + step * (1 + floats(best) + take_in_rows(shift, best) / 2)
 
 
-def improved(likelihood: Likelihood, log_penalty: Array) -> Array:
-    """One step of Newton's method on (2), downhill and by at most 1."""
+def newton_step(likelihood: Likelihood, log_penalty: Array) -> Array:
+    """For log λ on (2): downhill, and at most 1."""
     xp, (roughness, squares, unexplained, dof) = namespace(log_penalty), likelihood
     odds = xp.exp(log_penalty) * roughness
     kept = 1 / (1 + odds)
@@ -114,10 +114,9 @@ def improved(likelihood: Likelihood, log_penalty: Array) -> Array:
         misfit = unexplained + xp.vecdot(squares, lost)[:, None]
         slope, bend = dof * slope / misfit, dof * (bend / misfit - (slope / misfit) ** 2)
     slope, bend = slope - total(kept) - _TILT, bend + total(rate)
-    return log_penalty - slope / xp.maximum(bend, xp.abs(slope) + TINY)
+    return -slope / xp.maximum(bend, xp.abs(slope) + TINY)
 
 
-@compiled
 def by_reml(knots: Array, products: Array, sums: Array, energy: Array, count: Array) -> Splines:
     """From the B-splines' products with each other and with y, y's own, and n."""
     xp = namespace(knots)
@@ -131,7 +130,7 @@ def by_reml(knots: Array, products: Array, sums: Array, energy: Array, count: Ar
         likelihood = Likelihood(roughness, squares[:, :-2], unexplained, count - 2)
         log_penalty = scan(likelihood)
         for _ in range(_NEWTON_STEPS):
-            log_penalty = improved(likelihood, log_penalty)
+            log_penalty = log_penalty + newton_step(likelihood, log_penalty)
         kept = kept_shares(roughness, log_penalty)
     variance = (unexplained + xp.vecdot(squares, 1 - kept)[:, None]) / (count - 2)
     return Splines(knots, modes, kept * z, kept, variance)  # Equation (1).
