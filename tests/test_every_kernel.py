@@ -90,6 +90,19 @@ def options(rng, to_device):
     yield xs.kernel_regression(to_device(x[:96].reshape(48, 2)), y).residuals
 
 
+def splines(rng, to_device):
+    x = rng.uniform(size=(4, 40)).round(2)
+    y = np.sin(6 * x) + rng.normal(0, 0.3, x.shape)
+    yield xs.smooth(to_device(x[0]), to_device(y), estimator=xs.Spline(5)).interval()[0]
+    y[2:] = rng.uniform(size=(2, 40)) < x[2:]
+    fit = xs.smooth(x, y, estimator=xs.Spline(30, derivative=1), weights=1 + x, at=[0.5])
+    yield from (fit.interval(simultaneous=True)[1], fit.degrees_of_freedom)
+    x, y = to_device(x), to_device(y)
+    with backend_of(x).scope():
+        fitted = xs.Spline().fit(xs.Sample(x, y))
+        yield fitted.apply(fitted.noise.draw(0, 2), x, debiased=True)
+
+
 class OwnLimits(xs.Method, xs.Fitted):
     def __init__(self):
         pass
@@ -168,7 +181,7 @@ def studies(rng, to_device):
 
 def tour(backend):
     rng = np.random.default_rng(0)
-    for part in smoothing, adaptive, options, operators, criteria, models, studies:
+    for part in smoothing, adaptive, options, splines, operators, criteria, models, studies:
         for result in part(rng, backend.to_device):
             yield backend.to_host(result) if backend.owns(result) else result
 

@@ -29,6 +29,8 @@ OTHERS = {
     "binned": xs.LocalPolynomial(bandwidth="rsw", method="binned"),
     "gasser-muller": xs.GasserMuller(),
     "priestley-chao": xs.PriestleyChao(0.05),
+    "spline": xs.Spline(),
+    "periodic spline": xs.Periodic(xs.Spline(), 1),
     "line": xs.Linear(2),
     "neighbours": xs.Neighbors("auto"),
     "kernel": xs.Kernel(),

@@ -50,6 +50,20 @@ def test_the_curve_is_the_librarys(smooth, frame):
     assert Path("c.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.parametrize(("option", "k"), [("--estimator=spline", 10), ("--k=5", 5)])
+def test_a_spline_takes_its_knots_and_an_exposure(smooth, frame, rng, option, k):
+    frame["years"] = rng.uniform(1, 9, 120)
+    frame["cases"] = rng.poisson(frame.years * np.exp(frame.effect))
+    columns = "--x=Dose", "--y=cases", "--exposure=years"
+    assert f"k = {k}," in smooth(frame, *columns, option, "--band", "--out=c.csv")
+    method = xs.Spline(k, family="poisson")
+    fit = xs.smooth("Dose", "cases", data=frame, exposure="years", estimator=method)
+    expected = [fit.values, *fit.interval(simultaneous=True)]
+    np.testing.assert_allclose(pd.read_csv("c.csv")[["fit", "lower", "upper"]].T, expected, 1e-5)
+    assert "takes no degree" in smooth(frame, *columns, option, "--degree=2")
+    assert "--k is for" in smooth(frame, *columns, "--k=5", "--estimator=gasser-muller")
+
+
 def test_groups_of_any_size_and_name(smooth, frame):
     printed = smooth(
         frame, "--x=day", "--y=effect", "--by=site", "--no-pool", "--out=c.csv", "--plot=c.svg"

@@ -46,8 +46,8 @@ _SETTLED = 1e-5
 _NEAR = 0.3
 #: With this standard error of η at half of the knots, a fit is on its way to infinity.
 _RUNAWAY = 100.0
-#: A fit with fewer degrees of freedom than this is about straight.
-_STRAIGHT = 2.1
+#: A fit with fewer degrees of freedom than this is nearly straight.
+_STRAIGHT = 3.0
 #: Keeps a stretch where the mean is at its bound from leaving the equations singular.
 _LEAST_VARIANCE = 1e-16
 

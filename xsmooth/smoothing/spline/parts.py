@@ -17,7 +17,7 @@ from xsmooth.smoothing.spline.points import columns_at_once
 from xsmooth.smoothing.spline.reading import is_shared
 from xsmooth.smoothing.spline.reml import Splines
 from xsmooth_backends import Array, backend_of, namespace
-from xsmooth_backends.trees import Tree
+from xsmooth_backends.trees import Tree, leaves_of
 
 
 class Part(NamedTuple):
@@ -57,12 +57,8 @@ def _by_least_squares(knots: Array, data: PointSet) -> Splines:
     arguments = knots, data.points._replace(squares=None), data.scaling.energy
     if x.shape[0] == 1 and (weights is None or weights.shape[0] == 1):
         return fit_least_squares(*arguments)
-    return Splines(
-        knots,
-        *_in_blocks(
-            lambda *own: fit_least_squares(*own)[1:], arguments, knots, data.rows, data.size
-        ),
-    )
+    found = _in_blocks(lambda *own: fit_least_squares(*own)[1:], arguments, knots, data.size)
+    return Splines(knots, *found)
 
 
 def _on_link(
@@ -74,7 +70,7 @@ def _on_link(
 
     trials = _trials(data.points, data.scaling, family, heaviest)
     arguments = knots, data.points, data.scaling, family, trials
-    found, settled = _in_blocks(fit, arguments, knots, data.rows, data.size)
+    found, settled = _in_blocks(fit, arguments, knots, data.size)
     return Part(rows, Splines(knots, *found), data.scaling, family, trials, settled)
 
 
@@ -95,28 +91,24 @@ def _events(points: Points, scaling: Scaling, family: Family, trials: Array) -> 
     return Events(points.x, y, trials * weights)
 
 
-def _in_blocks(
-    compute: Callable[..., Tree], arguments: Any, knots: Array, rows: int, points: int
-) -> Tree:
-    size = knots.shape[1]
-    widths = np.full(rows, 4 * max(points, size * size))
-    return in_row_blocks(
-        backend_of(knots), widths, lambda block: compute(*take_rows(arguments, block))
-    )
+def _in_blocks(compute: Callable[..., Tree], arguments: Any, knots: Array, points: int) -> Tree:
+    """``compute(*arguments)``, on blocks of rows that have so many ``points``."""
+    if (rows := max(each.shape[0] for each in leaves_of(arguments))) == 1:
+        return compute(*arguments)
+    widths = np.full(rows, 4 * max(points, knots.shape[1] ** 2))
+    return in_row_blocks(backend_of(knots), widths, lambda own: compute(*take_rows(arguments, own)))
 
 
 def read_in_blocks(read: Callable[..., Tree], splines: Splines, at: Array, *others: Any) -> Tree:
     """``read(splines, at, *others)``, for any number of rows and points."""
+    blocks = spans(at.shape[1], columns_at_once(at, splines.knots.shape[1]))
 
     def of_rows(splines: Splines, at: Array, *others: Any) -> Tree:
-        blocks = spans(at.shape[1], columns_at_once(at, splines.kept.shape[1]))
-        found = backend_of(at).map(
-            lambda span: read(splines, take_columns(at, span), *others), blocks
-        )
-        return join_columns(found)
+        def of_columns(span: slice) -> Tree:
+            return read(splines, take_columns(at, span), *others)
+
+        return join_columns(backend_of(at).map(of_columns, blocks))
 
     if is_shared(splines, at):
         return of_rows(splines, at, *others)
-    return _in_blocks(
-        of_rows, (splines, at, *others), splines.knots, splines.kept.shape[0], at.shape[1]
-    )
+    return _in_blocks(of_rows, (splines, at, *others), splines.knots, at.shape[1])

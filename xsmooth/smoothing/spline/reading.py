@@ -23,7 +23,7 @@ _STEPS = 4
 
 def is_shared(splines: Splines, at: Array) -> bool:
     """Whether one matrix of the modes at those points serves several rows."""
-    return splines.modes.shape[0] == at.shape[0] == 1 < splines.kept.shape[0]
+    return splines.modes.shape[0] == at.shape[0] == 1 < splines.coefficients.shape[0]
 
 
 def _values(splines: Splines, position: Position, order: int) -> Array:
