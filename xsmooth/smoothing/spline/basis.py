@@ -35,11 +35,11 @@ def count_distinct(x: Array) -> Array:
 @compiled
 def place_knots(x: Array, *, count: int, tied: bool) -> Array:
     """Equally spaced quantiles of the distinct values of sorted x."""
-    xp, last = namespace(x), x.shape[1] - 1
+    xp, last = namespace(x), x.shape[1] - 1.0
     if tied:
         rank = xp.cumulative_sum(floats(gaps_between(x) > 0), axis=1, include_initial=True)
         last = rank[:, -1:]
-    wanted = floats(indices(count, x))[None, :] * last / (count - 1)
+    wanted = xp.minimum(floats(indices(count, x))[None, :] * last / (count - 1), last)
     below = xp.floor(wanted)
     ranks = xp.concat([below, xp.ceil(wanted)], axis=1)
     found = take_in_rows(x, search_in_rows(rank, ranks) if tied else xp.astype(ranks, xp.int64))

@@ -13,16 +13,17 @@ with β. The determinant's gradient in β is
 and adding g'β turns each zⱼ² into zⱼ² - gⱼ zⱼ. The rounds then stop where (1) has no slope.
 """
 
-from typing import Any, NamedTuple
+from math import inf
+from typing import NamedTuple
 
 import numpy as np
 
 from xsmooth.execution.arrays import clamp, compiled, elementwise, floats, to_host
-from xsmooth.execution.blocks import join_rows, padded, sum_over_columns, take_columns, take_rows
+from xsmooth.execution.blocks import join_rows, sum_over_columns, take_columns, take_rows
 from xsmooth.numerics.rows import average, contract, total
 from xsmooth.smoothing.noise.families import Family
 from xsmooth.smoothing.spline import reml
-from xsmooth.smoothing.spline.basis import b_splines
+from xsmooth.smoothing.spline.basis import b_splines, identity
 from xsmooth.smoothing.spline.points import (
     Position,
     columns_at_once,
@@ -88,6 +89,8 @@ class _Search(NamedTuple):
     log_penalty: Array
     step: Array
     pace: Array
+    #: The search ends below these degrees of freedom.
+    least_dof: Array
 
 
 class _Round(NamedTuple):
@@ -108,35 +111,41 @@ class _Round(NamedTuple):
 def fit_on_link(knots: Array, events: Events, family: Family) -> tuple[Splines, Array]:
     """The fits, and a column that says whose likelihood has a maximum."""
     problem = _problem(knots, events, family)
-    found = _searched(problem, scans=_SCANS)
+    found = _searched(problem, _start(problem, None), _SCANS)
     # Working responses around a straight line can hide a deeper minimum from the scan.
-    again = np.flatnonzero(to_host(_is_straight(found.kept)))
-    if len(again) and problem.root is not None:
-        again = padded(again, backend_of(knots), of=8 * events.y.shape[0])
-        own, first = take_rows((problem, found), again)
-        better = _more_likely(own.root, first, _searched(own, scans=0))
-        found = join_rows([np.arange(events.y.shape[0]), again], [found, better])
+    if problem.root is not None and not to_host((again := _start(problem, found)).settled).all():
+        found = _more_likely(problem.root, found, _searched(problem, again, scans=0))
     return _result(knots, problem.basis, found)
 
 
-def _searched(problem: _Problem, scans: int) -> _Round:
-    """Without ``scans``, λ goes downhill from where half of the modes are kept, as in mgcv."""
-    backend, rows = backend_of(problem.basis), np.arange(problem.events.y.shape[0])
-    found: Any = None
-    groups, done = [], []
+def _searched(problem: _Problem, found: _Round, scans: int) -> _Round:
+    """Without ``scans``, λ goes downhill from where half of the modes are kept."""
+    rows, groups, done = np.arange(found.kept.shape[0]), [], []
     for number in range(_MOST_ROUNDS):
-        sums = _summed(problem, found)
-        found = _next(
-            problem.basis, problem.root, sums, found, scans=number < scans, until_straight=not scans
-        )
         going = np.flatnonzero(~to_host(found.settled)[:, 0])
         if not len(going):
             break
-        if len(going) < 0.75 * len(rows) and not backend.compiles:
+        if len(going) < 0.75 * len(rows) and not backend_of(found.kept).compiles:
             groups.append(rows)
             done.append(found)
             rows, (problem, found) = rows[going], take_rows((problem, found), going)
+        sums = _summed(problem, _pieces(problem.basis, found) if number else None)
+        found = _next(problem.basis, problem.root, sums, found, scans=number < scans)
     return join_rows([*groups, rows], [*done, found])
+
+
+@compiled
+def _start(problem: _Problem, first: _Round | None) -> _Round:
+    """No fit yet. A second search is for straight ``first`` fits, and ends if it finds the same."""
+    xp, y, size = namespace(problem.basis), problem.events.y, problem.basis.shape[-1]
+    zero = xp.zeros_like(y[:, :1])
+    modes = zero[:, :, None] + identity(size, y)
+    zeros, search = zero * modes[:, 0, :], _Search(zero, zero, zero + 1, zero)
+    found = _Round(modes, zeros, zeros + 1, search, zeros, zeros, zero + xp.inf, zero > 0)
+    if first is None:
+        return found
+    search = search._replace(least_dof=zero + _STRAIGHT)
+    return found._replace(search=search, settled=total(first.kept) >= _STRAIGHT)
 
 
 @compiled
@@ -146,9 +155,7 @@ def _problem(knots: Array, events: Events, family: Family) -> _Problem:
     return _Problem(basis, reml.root_of(knots), position, events, family, event)
 
 
-def _summed(problem: _Problem, found: _Round | None) -> _Sums:
-    pieces = found and _pieces(problem.basis, found)
-
+def _summed(problem: _Problem, pieces: tuple[Array, Array] | None) -> _Sums:
     def of_block(span: slice) -> _Sums:
         position, events = take_columns((problem.position, problem.events), span)
         return _working(position, events, *problem[-2:], pieces, size=problem.basis.shape[-1])
@@ -177,7 +184,8 @@ def _working(
     *,
     size: int,
 ) -> _Sums:
-    """The first round starts from y itself, with half an event added either way."""
+    """The first round starts from y itself, with half an event added either way. That is no
+    spline, so its D must not count."""
     if pieces is None:
         eta, variance = family.to_link(events.y, event), 0 * events.y
     else:
@@ -187,7 +195,7 @@ def _working(
         moments(position, weights, size, 6),
         moments(position, responses, size, 3),
         moments(position, gradient, size, 3),
-        total(deviance),
+        total(deviance) + (inf if pieces is None else 0.0),
     )
 
 
@@ -202,39 +210,31 @@ def _at_points(eta: Array, variance: Array, y: Array, w: Array, family: Family) 
 
 
 @compiled
-def _next(
-    basis: Array,
-    root: Array | None,
-    sums: _Sums,
-    last: _Round | None,
-    *,
-    scans: bool,
-    until_straight: bool,
-) -> _Round:
+def _next(basis: Array, root: Array | None, sums: _Sums, last: _Round, *, scans: bool) -> _Round:
     xp, information = namespace(basis), gram(basis, sums.weights)
     modes, roughness = reml.modes_of(information, root)
     z, g = (contract(modes.mT, products(basis, each)) for each in (sums.responses, sums.gradient))
-    zero = xp.zeros_like(z[:, :1])
-    search, kept = _Search(zero, zero, zero + 1), xp.ones_like(z)
+    search, kept, is_first = last.search, last.kept, sums.deviance == inf
     if roughness is not None:
         likelihood = Likelihood(roughness, (z * (z - g))[:, :-2])
         if scans:
-            search = _stepped(likelihood, search._replace(log_penalty=reml.scan(likelihood)))
-        elif last is None:
-            search = search._replace(
-                log_penalty=-xp.log(roughness[:, roughness.shape[1] // 2, None])
-            )
+            fresh = search._replace(log_penalty=reml.scan(likelihood), step=0 * search.step)
+            search = _stepped(likelihood, fresh)._replace(pace=search.pace)
         else:
-            held = contract(modes, reml.kept_shares(roughness, last.search.log_penalty) * z)
-            waits = _length(held - last.control, information) > _NEAR
-            search = _either(waits, last.search, _stepped(likelihood, last.search))
+            middle = -xp.log(roughness[:, roughness.shape[1] // 2, None])
+            held = search._replace(log_penalty=xp.where(is_first, middle, search.log_penalty))
+            control = contract(modes, reml.kept_shares(roughness, held.log_penalty) * z)
+            waits = is_first | (_length(control - last.control, information) > _NEAR)
+            search = _either(waits, held, _stepped(likelihood, search))
         kept = reml.kept_shares(roughness, search.log_penalty)
-    fit, control = (modes, kept * z, kept, search), contract(modes, kept * z)
-    if last is None:
-        return _Round(*fit, control, control, zero + xp.inf, zero > 0)
-    settled = _length(control - last.control, information) < _SETTLED
-    settled = settled | _is_straight(kept) if until_straight else settled
-    return _safeguarded(root, last, _Round(*fit, control, last.control, sums.deviance, settled))
+    control = contract(modes, kept * z)
+    ends = (_length(control - last.control, information) < _SETTLED) | (
+        total(kept) < search.least_dof
+    )
+    found = _Round(
+        modes, kept * z, kept, search, control, last.control, sums.deviance, ends & ~is_first
+    )
+    return _safeguarded(root, last, found)
 
 
 def _safeguarded(root: Array | None, last: _Round, found: _Round) -> _Round:
@@ -253,7 +253,7 @@ def _stepped(likelihood: Likelihood, search: _Search) -> _Search:
     swings = step * search.step < -(search.step**2) / 4
     pace = xp.where(swings, search.pace / 2, xp.minimum(1.2 * search.pace, 2.0))
     log_penalty = clamp(search.log_penalty + pace * step, *reml.search_range(likelihood.roughness))
-    return _Search(log_penalty, step, pace)
+    return _Search(log_penalty, step, pace, search.least_dof)
 
 
 def _length(step: Array, information: Array) -> Array:
@@ -271,11 +271,6 @@ def _penalised(root: Array | None, search: _Search, found: _Round) -> Array:
 
 
 @compiled
-def _is_straight(kept: Array) -> Array:
-    return total(kept) < _STRAIGHT
-
-
-@compiled
 def _more_likely(root: Array, first: _Round, second: _Round) -> _Round:
     xp = namespace(root)
 
@@ -285,7 +280,8 @@ def _more_likely(root: Array, first: _Round, second: _Round) -> _Round:
         misfit = _penalised(root, found.search, found)
         return misfit + determinant - root.shape[1] * found.search.log_penalty
 
-    return _either((cost(second) < cost(first)) & ~_is_straight(second.kept), second, first)
+    bends = total(second.kept) >= _STRAIGHT
+    return _either(bends & (cost(second) < cost(first)), second, first)
 
 
 @compiled
