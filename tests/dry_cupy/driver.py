@@ -72,7 +72,9 @@ def _module(name, **attributes):
 def _idle_attribute(name):
     if name.startswith("__"):
         raise AttributeError(name)
-    computes = any(word in name for word in ("gemm", "gemv", "dot", "getr", "geqrf", "orgqr"))
+    computes = any(
+        word in name for word in ("gemm", "gemv", "dot", "getr", "geqrf", "orgqr", "potrf")
+    )
     if computes and "bufferSize" not in name:
         return _launch
     return 0 if name.isupper() else lambda *_, **__: 13_00_00 if "ersion" in name else 1
@@ -105,6 +107,13 @@ def _qr(matrices, mode):
     return cupy.empty((count, rows, rank)), cupy.empty((count, rank, columns))
 
 
+def _svd(matrices, *_, in_one=False):
+    count, rows, columns = matrices.shape
+    launches.value += 1 if in_one else count
+    shapes = (rows, rows), (min(rows, columns),), (columns, columns)
+    return tuple(cupy.empty((count, *shape)) for shape in shapes)
+
+
 def _sort(dtype, *arguments):
     _launch()
     cupy.cuda.alloc(24 * prod(next(each for each in arguments if isinstance(each, list | tuple))))
@@ -133,7 +142,13 @@ for _name in "runtime", "driver":
 for _name in "cublas", "cusolver":
     _idle = _module(f"cupy_backends.cuda.libs.{_name}", __getattr__=_idle_attribute)
     setattr(import_module("cupy_backends.cuda.libs"), _name, _idle)
-_module("cupyx.cusolver", _geqrf_orgqr_batched=_qr)
+_module(
+    "cupyx.cusolver",
+    _geqrf_orgqr_batched=_qr,
+    _gesvd_batched=_svd,
+    _gesvdj_batched=partial(_svd, in_one=True),
+    check_availability=lambda name: True,
+)
 _KINDS = {"C2C": 0x29, "R2C": 0x2A, "C2R": 0x2C, "Z2Z": 0x69, "D2Z": _REAL_TO_COMPLEX, "Z2D": 0x6C}
 _cufft = _module(
     "cupy.cuda.cufft",
