@@ -50,6 +50,35 @@ class DefaultFit(_Tracked):
         return xs.smooth(x, y).interval()[0]
 
 
+class SplineFit(_Tracked):
+    """One spline, and its interval."""
+
+    param_names = ("backend", "n")
+    params = (BACKENDS, [200, 10_000, 1_000_000])
+
+    def data(self, n):
+        return curves(1, n)
+
+    def work(self, x, y, n):
+        return xs.smooth(x, y, estimator=xs.Spline()).interval()[0]
+
+
+class SplineBatch(_Tracked):
+    """Splines of 100 points, and their intervals."""
+
+    param_names = ("backend", "replications", "design", "family")
+    params = (BACKENDS, [10, 2000], ["one x", "own x"], ["gaussian", "binomial"])
+
+    def data(self, replications, design, family):
+        rng = np.random.default_rng(0)
+        x = rng.random((replications if design == "own x" else 1, 100))
+        y = np.sin(6 * x) + rng.logistic(0, 0.5, (replications, 100))
+        return x, y if family == "gaussian" else 1.0 * (y > 0)
+
+    def work(self, x, y, replications, design, family):
+        return xs.smooth(x, y, estimator=xs.Spline(family=family)).interval()[0]
+
+
 class AdaptiveBatch(_Tracked):
     """Adaptive curves of 100 points on one x, and their intervals."""
 

@@ -36,5 +36,5 @@ def draw_opening():
 
 if __name__ == "__main__":
     draw_opening()
-    for page in "gallery.md", "options.md", "kernel-regression.md":
+    for page in "gallery.md", "options.md", "kernel-regression.md", "spline.md":
         draw_page(page)

@@ -3,6 +3,7 @@
 from xsmooth.benchmark.peers import installed_peers
 from xsmooth.smoothing.adaptive.method import Adaptive
 from xsmooth.smoothing.local.methods import LocalPolynomial
+from xsmooth.smoothing.spline.method import Spline
 from xsmooth.studies.study import Study
 
 VERSION = 1
@@ -54,6 +55,7 @@ def benchmark_study(replications: int = REPLICATIONS) -> Study:
         "local linear": LocalPolynomial(),
         "local quadratic": LocalPolynomial(degree=2),
         "plug-in": LocalPolynomial(bandwidth="rsw"),
+        "REML spline": Spline(),
     }
     return Study(
         functions=_FUNCTIONS,
