@@ -161,6 +161,16 @@ def test_a_likelihood_without_a_maximum_is_flagged(family, response):
     assert "no maximum of the likelihood" in fit.notes[-1]
 
 
+def test_counts_over_many_decades_do_not_make_the_rounds_diverge(rng):
+    x = rng.uniform(size=(40, 30))
+    y = rng.poisson(np.exp(20 * np.sin(6 * x) + 4))
+    fit = spline(x, y, estimator=xs.Spline(4, family="poisson"), at=x)
+    assert not fit.status.any()
+    # The constant and the line are not penalised, so the fit has y's total and mean x.
+    assert_allclose(fit.values.sum(axis=1), y.sum(axis=1))
+    assert_allclose(np.vecdot(fit.values, x), np.vecdot(y, x))
+
+
 def test_a_band_holds_as_many_posterior_curves_as_it_says(rng):
     x, y = wave(rng, 100)
     plain, at = PlainSpline(x, 10), np.linspace(x.min(), x.max(), 101)

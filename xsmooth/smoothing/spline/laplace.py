@@ -81,6 +81,9 @@ class _Problem(NamedTuple):
     family: Family
     #: A column: half an event, for a row of the usual weight.
     event: Array
+    #: Columns: the constant η, and its D. The first fit must do better.
+    level: Array
+    deviance: Array
 
 
 class _Search(NamedTuple):
@@ -141,7 +144,9 @@ def _start(problem: _Problem, first: _Round | None) -> _Round:
     zero = xp.zeros_like(y[:, :1])
     modes = zero[:, :, None] + identity(size, y)
     zeros, search = zero * modes[:, 0, :], _Search(zero, zero, zero + 1, zero)
-    found = _Round(modes, zeros, zeros + 1, search, zeros, zeros, zero + xp.inf, zero > 0)
+    found = _Round(
+        modes, zeros, zeros + 1, search, zeros + problem.level, zeros, zero + inf, zero > 0
+    )
     if first is None:
         return found
     search = search._replace(least_dof=zero + _STRAIGHT)
@@ -151,16 +156,25 @@ def _start(problem: _Problem, first: _Round | None) -> _Round:
 @compiled
 def _problem(knots: Array, events: Events, family: Family) -> _Problem:
     basis, position = b_splines(knots), position_of(knots, events.x)
-    event = total(floats(events.weights > 0)) / total(events.weights) / 2
-    return _Problem(basis, reml.root_of(knots), position, events, family, event)
+    mass = total(events.weights)
+    event, mean = (
+        total(floats(events.weights > 0)) / mass / 2,
+        total(events.weights * events.y) / mass,
+    )
+    level = family.to_link(mean, 0.5 / mass)
+    deviance = _at_points(level, 0 * level, mean, mass, family).deviance
+    return _Problem(basis, reml.root_of(knots), position, events, family, event, level, deviance)
 
 
 def _summed(problem: _Problem, pieces: tuple[Array, Array] | None) -> _Sums:
     def of_block(span: slice) -> _Sums:
         position, events = take_columns((problem.position, problem.events), span)
-        return _working(position, events, *problem[-2:], pieces, size=problem.basis.shape[-1])
+        return _working(
+            position, events, problem.family, problem.event, pieces, size=problem.basis.shape[-1]
+        )
 
-    return sum_over_columns(problem.events.y, columns_at_once(problem.basis), of_block)
+    sums = sum_over_columns(problem.events.y, columns_at_once(problem.basis), of_block)
+    return sums if pieces else sums._replace(deviance=problem.deviance)
 
 
 @compiled
@@ -184,8 +198,7 @@ def _working(
     *,
     size: int,
 ) -> _Sums:
-    """The first round starts from y itself, with half an event added either way. That is no
-    spline, so its D must not count."""
+    """The first round starts from y itself, with half an event added either way."""
     if pieces is None:
         eta, variance = family.to_link(events.y, event), 0 * events.y
     else:
@@ -195,7 +208,7 @@ def _working(
         moments(position, weights, size, 6),
         moments(position, responses, size, 3),
         moments(position, gradient, size, 3),
-        total(deviance) + (inf if pieces is None else 0.0),
+        total(deviance),
     )
 
 
@@ -214,7 +227,7 @@ def _next(basis: Array, root: Array | None, sums: _Sums, last: _Round, *, scans:
     xp, information = namespace(basis), gram(basis, sums.weights)
     modes, roughness = reml.modes_of(information, root)
     z, g = (contract(modes.mT, products(basis, each)) for each in (sums.responses, sums.gradient))
-    search, kept, is_first = last.search, last.kept, sums.deviance == inf
+    search, kept, is_first = last.search, last.kept, last.deviance == inf
     if roughness is not None:
         likelihood = Likelihood(roughness, (z * (z - g))[:, :-2])
         if scans:

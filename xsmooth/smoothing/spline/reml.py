@@ -23,6 +23,8 @@ from xsmooth_backends import Array, namespace
 
 #: Sums of squares are known to about this share.
 _ROUNDING = 1e-13
+#: What a B-spline without data weighs.
+_LEAST_WEIGHT = 1e-38
 #: The scan runs from where every mode loses under e⁻³⁰ of itself to where each keeps under e⁻¹².
 _ROUGHEST, _SMOOTHEST, _TRIALS = 30.0, 12.0, 64
 _NEWTON_STEPS = 3
@@ -55,8 +57,12 @@ class Likelihood(NamedTuple):
 def modes_of(products: Array, root: Array | None) -> tuple[Array, Array | None]:
     """From the B-splines' `gram` and `roughness_root`: the modes, and s for all but the last 2."""
     xp, unit = namespace(products), identity(products.shape[1], products)
-    factor = xp.linalg.cholesky(products + unit * (_ROUNDING * products + TINY**0.25))
-    whitening = xp.linalg.inv(factor).mT
+    # With a unit diagonal, the inverse's pivots cannot cancel however unequal the weights are.
+    lengths = xp.sqrt(total(unit * products) + _LEAST_WEIGHT)
+    factor = xp.linalg.cholesky(
+        xp.where(unit > 0, 1 + _ROUNDING, products / (lengths * lengths.mT))
+    )
+    whitening = xp.linalg.inv(factor).mT / lengths
     if root is None:
         return whitening, None
     # Uneven knots spread s over more decades than an eigendecomposition would resolve.
