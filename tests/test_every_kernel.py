@@ -97,6 +97,7 @@ def splines(rng, to_device):
     y[2:] = rng.uniform(size=(2, 40)) < x[2:]
     fit = xs.smooth(x, y, estimator=xs.Spline(30, derivative=1), weights=1 + x, at=[0.5])
     yield from (fit.interval(simultaneous=True)[1], fit.degrees_of_freedom)
+    yield xs.smooth(x[0], y[0], estimator=xs.Spline(4), period=1, at=[0.5]).std_errors
     x, y = to_device(x), to_device(y)
     with backend_of(x).scope():
         fitted = xs.Spline().fit(xs.Sample(x, y))

@@ -1,4 +1,4 @@
-"""The spline against mgcv on real pairs, as in docs/spline.md. Needs R, and ../shared/real-pairs."""
+"""The spline against mgcv on real pairs, for docs/spline.md. Needs R and ../shared/real-pairs."""
 
 import json
 import subprocess

@@ -1,4 +1,4 @@
-"""The table in docs/spline.md. Needs gamrs and Numba; set XSMOOTH_THREADS=1 and OMP_NUM_THREADS=1."""
+"""The table in docs/spline.md. Needs gamrs. Run with XSMOOTH_THREADS=1 OMP_NUM_THREADS=1."""
 
 import time
 from functools import partial
@@ -53,7 +53,6 @@ for family, curves, designs, n in WORK:
     peer, *own = np.min([list(map(seconds, jobs)) for _ in range(7 if y.size > 10_000 else 40)], 0)
     work = f"{curves:,} curves of {n}, on {'their own' if designs > 1 else 'one'} x"
     work = work if curves > 1 else f"One curve of {n:,}"
+    work += "" if family == "gaussian" else f", {family}"
     ratios = " | ".join(f"{peer / each:.2g}" for each in own)
-    print(
-        f"| {work}{'' if family == 'gaussian' else ', ' + family} | {1e3 * peer:.3g} ms | {ratios} |"
-    )
+    print(f"| {work} | {1e3 * peer:.3g} ms | {ratios} |")

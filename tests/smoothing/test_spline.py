@@ -211,6 +211,11 @@ def test_a_periodic_spline_has_k_knots_in_each_period(rng):
     assert fit.predict(0) == pytest.approx(fit.predict(1))
 
 
+def test_its_copies_of_the_data_do_not_narrow_a_flat_curves_limits(rng):
+    fit = spline(rng.uniform(size=100), rng.normal(size=(200, 100)), period=1)
+    assert np.median(fit.std_errors) == pytest.approx(100**-0.5, rel=0.15)
+
+
 def test_it_takes_the_other_options(rng):
     x, y = wave(rng, 200)
     plain, label = spline(x, y), np.arange(200) % 10

@@ -15,13 +15,7 @@ from xsmooth.numerics.rows import add_in_rows, contract, search_in_rows, take_in
 from xsmooth.smoothing.diagnostics import Diagnostics
 from xsmooth.smoothing.inference.limits import Uncertainty
 from xsmooth.smoothing.noise.correlation import Serial
-from xsmooth.smoothing.noise.families import (
-    Family,
-    family_of,
-    in_range,
-    range_factor,
-    yes_or_no,
-)
+from xsmooth.smoothing.noise.families import Family, family_of, in_range, range_factor, yes_or_no
 from xsmooth.smoothing.noise.model import Noise, NoiseLevel, NoiseTable
 from xsmooth.smoothing.spline import reading
 from xsmooth.smoothing.spline.least_squares import products_with
@@ -40,22 +34,16 @@ class FittedSpline(FittedWithStatus):
     def __init__(self, sample: Sample, size: int, family: str, derivative: int) -> None:
         self._data = data = sample.point_set
         self._family, self.derivative = family_of(sample, family), derivative
-        bounded, linked = to_host_together(
-            (self._family.bounded, self._family.follows_mean), data.backend
-        )
-        self._bounds, linked = self._family if bounded.any() else None, linked[:, 0] > 0
+        flags = self._family.bounded, self._family.follows_mean
+        bounded, linked = (each[:, 0] > 0 for each in to_host_together(flags, data.backend))
+        self._bounds, self._any_link = self._family if bounded.any() else None, linked.any()
         # Data that are laid out several times get their knots in each period.
-        periods = 1 if sample.circle is None else int(to_host(sample.circle.periods)[0, 0])
-        self._asked, self._size = size, (size - 1) * periods + 1
+        self._periods = 1 if sample.circle is None else int(to_host(sample.circle.periods)[0, 0])
+        self._asked, self._size = size, (size - 1) * self._periods + 1
         self._parts = list(fit_parts(data, self._size, self._family, linked, sample.heaviest))
-        self._any_link = bool(linked.any())
-        if self._any_link:
-            self.bandwidth_status = np.zeros(data.rows, np.int64)
-            for part in self._parts:
-                if part.family:
-                    self.bandwidth_status[part.rows] = (
-                        ~to_host(part.settled)[:, 0] * Status.NO_MAXIMUM
-                    )
+        self.bandwidth_status = data.per_row(0)
+        for part in (each for each in self._parts if each.family):
+            self.bandwidth_status[part.rows] = ~to_host(part.settled)[:, 0] * Status.NO_MAXIMUM
 
     def _each(self, compute: Callable[[Part], Any]) -> Any:
         found = list(map(compute, self._parts))
@@ -71,6 +59,8 @@ class FittedSpline(FittedWithStatus):
 
     def _pointwise(self, at: Array, order: int) -> Uncertainty:
         def of_part(part: Part) -> tuple[Array, ...]:
+            if self._periods > 1:
+                part = part._replace(splines=_for_copies(part.splines, periods=self._periods))
             values, error, *linked = _read(part, self._own(at, part), order, with_error=True)
             if order or not self._any_link:
                 return values, error, None
@@ -168,6 +158,13 @@ def _events(y: Array, points: Points, trials: Array, less: Scaling | None) -> Ar
 @compiled
 def _shrunk(splines: Splines, sums: Array) -> Array:
     return splines.kept * contract(splines.modes.mT, sums)
+
+
+@compiled
+def _for_copies(splines: Splines, *, periods: int) -> Splines:
+    """A fit so stiff that it averages over the periods would count each copy of a row as new."""
+    counted = namespace(splines.kept).maximum(2 * periods / total(splines.kept), 1.0)
+    return splines._replace(variance=counted * splines.variance)
 
 
 @compiled

@@ -81,7 +81,7 @@ class _Problem(NamedTuple):
     family: Family
     #: A column: half an event, for a row of the usual weight.
     event: Array
-    #: Columns: the constant η, and its D. The first fit must do better.
+    #: Columns: the constant η, and its D. The first step is held to do better.
     level: Array
     deviance: Array
 
@@ -144,9 +144,8 @@ def _start(problem: _Problem, first: _Round | None) -> _Round:
     zero = xp.zeros_like(y[:, :1])
     modes = zero[:, :, None] + identity(size, y)
     zeros, search = zero * modes[:, 0, :], _Search(zero, zero, zero + 1, zero)
-    found = _Round(
-        modes, zeros, zeros + 1, search, zeros + problem.level, zeros, zero + inf, zero > 0
-    )
+    constant = zeros + problem.level
+    found = _Round(modes, zeros, zeros + 1, search, constant, zeros, zero + inf, zero > 0)
     if first is None:
         return found
     search = search._replace(least_dof=zero + _STRAIGHT)
@@ -157,10 +156,8 @@ def _start(problem: _Problem, first: _Round | None) -> _Round:
 def _problem(knots: Array, events: Events, family: Family) -> _Problem:
     basis, position = b_splines(knots), position_of(knots, events.x)
     mass = total(events.weights)
-    event, mean = (
-        total(floats(events.weights > 0)) / mass / 2,
-        total(events.weights * events.y) / mass,
-    )
+    event = total(floats(events.weights > 0)) / mass / 2
+    mean = total(events.weights * events.y) / mass
     level = family.to_link(mean, 0.5 / mass)
     deviance = _at_points(level, 0 * level, mean, mass, family).deviance
     return _Problem(basis, reml.root_of(knots), position, events, family, event, level, deviance)
@@ -183,9 +180,8 @@ def _pieces(basis: Array, found: _Round) -> tuple[Array, Array]:
     xp, (rows, count, _, size) = namespace(basis), basis.shape
     flat = xp.reshape(basis, (rows, -1, size))
     modes = xp.reshape(flat @ found.modes, (-1, count, 4, size))
-    return xp.reshape(contract(flat, found.control), (-1, count, 4)), sum_of_squares(
-        modes, found.kept
-    )
+    curve = xp.reshape(contract(flat, found.control), (-1, count, 4))
+    return curve, sum_of_squares(modes, found.kept)
 
 
 @compiled
@@ -241,12 +237,9 @@ def _next(basis: Array, root: Array | None, sums: _Sums, last: _Round, *, scans:
             search = _either(waits, held, _stepped(likelihood, search))
         kept = reml.kept_shares(roughness, search.log_penalty)
     control = contract(modes, kept * z)
-    ends = (_length(control - last.control, information) < _SETTLED) | (
-        total(kept) < search.least_dof
-    )
-    found = _Round(
-        modes, kept * z, kept, search, control, last.control, sums.deviance, ends & ~is_first
-    )
+    still = _length(control - last.control, information) < _SETTLED
+    settled = ~is_first & (still | (total(kept) < search.least_dof))
+    found = _Round(modes, kept * z, kept, search, control, last.control, sums.deviance, settled)
     return _safeguarded(root, last, found)
 
 

@@ -91,7 +91,11 @@ def on_link(
     if not with_error:
         return unit * values, None, None
     change = sum(f[:, :, None] * _modes(splines, position, d) for d, f in enumerate(factors))
-    return unit * values, unit * xp.sqrt(contract(change * change, splines.kept)), None
+    return (
+        unit * values,
+        unit * xp.sqrt(contract(change * change, splines.variance * splines.kept)),
+        None,
+    )
 
 
 @compiled
