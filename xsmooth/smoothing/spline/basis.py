@@ -24,6 +24,9 @@ from xsmooth_backends import Array, namespace
 
 #: The roughness of a narrower piece could overflow.
 _NARROWEST = 1e-50
+#: A piece counts as at least this share of the widest. Between x that are all but tied, its
+#: roughness would drown the others' in rounding.
+_UNEVEN = 1e-7
 
 
 @compiled
@@ -53,8 +56,11 @@ def identity(size: int, like: Array) -> Array:
 
 def _gaps(knots: Array) -> Array:
     """h, as ``(rows, k + 1, 1)``."""
+    xp = namespace(knots)
     gaps = (knots[:, 1:] - knots[:, :-1]) / (knots[:, -1:] - knots[:, :1])
-    return with_ends(namespace(knots).maximum(gaps, _NARROWEST))[:, :, None]
+    if gaps.shape[1] > 2:  # The outer two may reach to a far x, beside which all are narrow.
+        gaps = xp.maximum(gaps, _UNEVEN * xp.max(gaps[:, 1:-1], axis=1, keepdims=True))
+    return with_ends(xp.maximum(gaps, _NARROWEST))[:, :, None]
 
 
 def _slopes(h: Array, control: Array) -> Array:

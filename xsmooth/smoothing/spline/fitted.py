@@ -19,7 +19,7 @@ from xsmooth.smoothing.noise.families import Family, family_of, in_range, range_
 from xsmooth.smoothing.noise.model import Noise, NoiseLevel, NoiseTable
 from xsmooth.smoothing.spline import reading
 from xsmooth.smoothing.spline.least_squares import products_with
-from xsmooth.smoothing.spline.parts import Part, fit_parts, read_in_blocks
+from xsmooth.smoothing.spline.parts import Part, band_lengths, fit_parts, read_in_blocks
 from xsmooth.smoothing.spline.reml import Splines
 from xsmooth.status import Status
 from xsmooth_backends import Array, namespace
@@ -71,7 +71,7 @@ class FittedSpline(FittedWithStatus):
 
     def error(self, at: Array, derivative: int | None = None) -> Uncertainty:
         order = self._order(derivative)
-        length = self._each(lambda part: reading.band_length(part.splines, order=order))
+        length = self._each(lambda part: band_lengths(part.splines, order))
         return self._pointwise(at, order)._replace(length=to_host(length)[:, 0])
 
     def interval(self, at: Array, level: float, simultaneous: bool) -> tuple[Array, Array]:

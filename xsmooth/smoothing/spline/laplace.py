@@ -38,7 +38,8 @@ from xsmooth.smoothing.spline.reml import Likelihood, Splines
 from xsmooth_backends import Array, backend_of, namespace
 from xsmooth_backends.trees import Tree, map_leaves
 
-_MOST_ROUNDS = 100
+#: Ten are usual. Where (1) is all but flat, λ creeps.
+_MOST_ROUNDS = 300
 #: The first rounds scan all λ. Later ones stay with the minimum found, or they could alternate.
 _SCANS = 4
 #: A step of less than this many standard errors is the last.
@@ -49,7 +50,7 @@ _NEAR = 0.3
 _RUNAWAY = 100.0
 #: A fit with fewer degrees of freedom than this is nearly straight.
 _STRAIGHT = 3.0
-#: Keeps a stretch where the mean is at its bound from leaving the equations singular.
+#: In events a row. It keeps a stretch where the mean is at its bound from being singular.
 _LEAST_VARIANCE = 1e-16
 
 
@@ -108,6 +109,8 @@ class _Round(NamedTuple):
     #: The control points that the fit started from, and D there.
     start: Array
     deviance: Array
+    #: The share of the step to try if it leads uphill.
+    retreat: Array
     settled: Array
 
 
@@ -122,7 +125,7 @@ def fit_on_link(knots: Array, events: Events, family: Family) -> tuple[Splines, 
 
 
 def _searched(problem: _Problem, found: _Round, scans: int) -> _Round:
-    """Without ``scans``, λ goes downhill from where half of the modes are kept."""
+    """Without ``scans``, λ goes downhill from where three quarters of the modes are kept."""
     rows, groups, done = np.arange(found.kept.shape[0]), [], []
     for number in range(_MOST_ROUNDS):
         going = np.flatnonzero(~to_host(found.settled)[:, 0])
@@ -145,7 +148,7 @@ def _start(problem: _Problem, first: _Round | None) -> _Round:
     modes = zero[:, :, None] + identity(size, y)
     zeros, search = zero * modes[:, 0, :], _Search(zero, zero, zero + 1, zero)
     constant = zeros + problem.level
-    found = _Round(modes, zeros, zeros + 1, search, constant, zeros, zero + inf, zero > 0)
+    found = _Round(modes, zeros, zeros + 1, search, constant, zeros, zero + inf, zero, zero > 0)
     if first is None:
         return found
     search = search._replace(least_dof=zero + _STRAIGHT)
@@ -159,7 +162,7 @@ def _problem(knots: Array, events: Events, family: Family) -> _Problem:
     event = total(floats(events.weights > 0)) / mass / 2
     mean = total(events.weights * events.y) / mass
     level = family.to_link(mean, 0.5 / mass)
-    deviance = _at_points(level, 0 * level, mean, mass, family).deviance
+    deviance = _at_points(level, 0 * level, mean, mass, event, family).deviance
     return _Problem(basis, reml.root_of(knots), position, events, family, event, level, deviance)
 
 
@@ -199,7 +202,7 @@ def _working(
         eta, variance = family.to_link(events.y, event), 0 * events.y
     else:
         eta, variance = (read(each, position) for each in pieces)
-    weights, responses, gradient, deviance = _at_points(eta, variance, *events[1:], family)
+    weights, responses, gradient, deviance = _at_points(eta, variance, *events[1:], event, family)
     return _Sums(
         moments(position, weights, size, 6),
         moments(position, responses, size, 3),
@@ -209,9 +212,11 @@ def _working(
 
 
 @elementwise
-def _at_points(eta: Array, variance: Array, y: Array, w: Array, family: Family) -> _Sums:
+def _at_points(
+    eta: Array, variance: Array, y: Array, w: Array, event: Array, family: Family
+) -> _Sums:
     xp, (mean, slope) = namespace(eta), family.from_link(eta)
-    weights = w * (slope + _LEAST_VARIANCE)
+    weights = w * (slope + _LEAST_VARIANCE * event)
     gradient = w * slope * (1 - 2 * family.proportion * mean) * variance  # Equation (2).
     of_logit = xp.maximum(eta, 0.0) - xp.log(xp.maximum(mean, 1 - mean))
     cumulant = xp.where(family.proportion > 0, of_logit, mean)
@@ -230,8 +235,8 @@ def _next(basis: Array, root: Array | None, sums: _Sums, last: _Round, *, scans:
             fresh = search._replace(log_penalty=reml.scan(likelihood), step=0 * search.step)
             search = _stepped(likelihood, fresh)._replace(pace=search.pace)
         else:
-            middle = -xp.log(roughness[:, roughness.shape[1] // 2, None])
-            held = search._replace(log_penalty=xp.where(is_first, middle, search.log_penalty))
+            rough = -xp.log(roughness[:, roughness.shape[1] // 4, None])
+            held = search._replace(log_penalty=xp.where(is_first, rough, search.log_penalty))
             control = contract(modes, reml.kept_shares(roughness, held.log_penalty) * z)
             waits = is_first | (_length(control - last.control, information) > _NEAR)
             search = _either(waits, held, _stepped(likelihood, search))
@@ -239,17 +244,19 @@ def _next(basis: Array, root: Array | None, sums: _Sums, last: _Round, *, scans:
     control = contract(modes, kept * z)
     still = _length(control - last.control, information) < _SETTLED
     settled = ~is_first & (still | (total(kept) < search.least_dof))
-    found = _Round(modes, kept * z, kept, search, control, last.control, sums.deviance, settled)
+    # The first step is not Newton's from the constant, so no part of it need lead downhill.
+    step = control, last.control, sums.deviance, floats(~is_first) / 2
+    found = _Round(modes, kept * z, kept, search, *step, settled)
     return _safeguarded(root, last, found)
 
 
 def _safeguarded(root: Array | None, last: _Round, found: _Round) -> _Round:
-    """If the last step led uphill, half of it is tried instead."""
+    """If the last step led uphill, a part of it is tried instead."""
     before, after = (_penalised(root, last.search, each) for each in (last, found))
     uphill = after > before + 1e-9 * (1 + namespace(before).abs(before))
-    halved = last._replace(control=(last.start + last.control) / 2)
+    shorter = last._replace(control=last.start + last.retreat * (last.control - last.start))
     # A settled row stays as it is, so that no row depends on how long the others take.
-    return _either(last.settled, last, _either(uphill, halved, found))
+    return _either(last.settled, last, _either(uphill, shorter, found))
 
 
 def _stepped(likelihood: Likelihood, search: _Search) -> _Search:

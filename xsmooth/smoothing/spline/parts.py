@@ -1,6 +1,7 @@
 """The plan: which data sets of a batch are fitted together, and in what blocks."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from xsmooth.smoothing.spline.basis import count_distinct, place_knots
 from xsmooth.smoothing.spline.laplace import Events, fit_on_link
 from xsmooth.smoothing.spline.least_squares import fit_least_squares
 from xsmooth.smoothing.spline.points import columns_at_once
-from xsmooth.smoothing.spline.reading import is_shared
+from xsmooth.smoothing.spline.reading import band_length, is_shared
 from xsmooth.smoothing.spline.reml import Splines
 from xsmooth_backends import Array, backend_of, namespace
 from xsmooth_backends.trees import Tree, leaves_of
@@ -97,6 +98,14 @@ def _in_blocks(compute: Callable[..., Tree], arguments: Any, knots: Array, point
         return compute(*arguments)
     widths = np.full(rows, 4 * max(points, knots.shape[1] ** 2))
     return in_row_blocks(backend_of(knots), widths, lambda own: compute(*take_rows(arguments, own)))
+
+
+def band_lengths(splines: Splines, order: int) -> Array:
+    """`band_length`, for any number of rows."""
+    measure = partial(band_length, order=order)
+    if splines.modes.shape[0] == 1:
+        return measure(splines)
+    return _in_blocks(measure, (splines,), splines.knots, 0)
 
 
 def read_in_blocks(read: Callable[..., Tree], splines: Splines, at: Array, *others: Any) -> Tree:
