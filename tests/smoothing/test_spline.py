@@ -1,6 +1,7 @@
 """The spline against mgcv's values, frozen by tests/reference/spline.R, and a plain version."""
 
 import pickle
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.testing import assert_allclose
 import xsmooth as xs
 from plain_spline import PlainSpline
 from xsmooth.files.study_file import parse_study
+from xsmooth.smoothing.spline import laplace
 
 REFERENCE = Path(__file__).parents[1] / "reference"
 DATA, MGCV = pd.read_csv(REFERENCE / "spline-data.csv"), pd.read_csv(REFERENCE / "spline.csv")
@@ -94,6 +96,59 @@ def test_a_far_x_costs_no_digits(rng):
     near, far = (spline(np.append(x, end), np.append(y, 0), at=x) for end in (1e5, 1e10))
     assert near.degrees_of_freedom > 6
     assert_allclose(results(far)[:3], results(near)[:3], atol=1e-3)
+
+
+def test_a_far_answer_does_not_hide_the_curve_of_the_others(rng):
+    x, y = wave(rng, 200)
+    answers = y > rng.normal(size=200)
+    fits = spline(np.append(x, 1e4), [np.append(answers, far) for far in (0, 1)], at=x)
+    assert_allclose(fits.values, [spline(x, answers, at=x).values] * 2, atol=0.15)
+
+
+def test_x_that_are_all_but_tied_act_as_ties(rng):
+    (x, y), jitter = wave(rng, 200), rng.normal(size=200)
+    loose, tight = (
+        spline((4 * x).round() / 4 + size * jitter, y, estimator=xs.Spline(20))
+        for size in (1e-5, 1e-10)
+    )
+    assert_allclose(results(tight)[:3], results(loose)[:3], atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("answers", "dof"),
+    [
+        ("000000000000101000111111111111", 3.834),  # mgcv's, past a straight fit.
+        ("000000100000010111111111111111", 3.699),  # mgcv's, on a flat likelihood.
+        ("000000000001110011111111111111", 2),  # mgcv's logit runs off to 3,000.
+    ],
+)
+def test_nearly_separated_answers_get_a_maximum(answers, dof):
+    fit = spline(np.linspace(0, 1, 30), list(map(int, answers)))
+    assert fit.degrees_of_freedom == pytest.approx(dof, abs=0.005)
+    assert not fit.status.any()
+
+
+def test_rare_events_take_few_rounds(rng, monkeypatch):
+    monkeypatch.setattr(laplace, "_MOST_ROUNDS", 25)
+    x = np.linspace(0, 1, 2000)
+    assert not spline(x, rng.uniform(size=(5, 2000)) < 0.02 * np.exp(np.sin(6 * x))).status.any()
+
+
+def test_the_unit_of_exposure_only_scales_the_rate():
+    years, nanoseconds = (spline(DATA.even, DATA["count"], exposure=DATA.w * u) for u in (1, 3e16))
+    assert_allclose(3e16 * results(nanoseconds), results(years), rtol=1e-6)
+
+
+def test_bands_take_less_memory_than_the_modes_along_every_curve(rng, monkeypatch):
+    with xs.use_backend("numpy") as backend:
+        monkeypatch.setattr(backend, "block_size", 4 * 20**2)
+        monkeypatch.setattr(backend, "map", lambda *arguments: list(map(*arguments)))
+        fit = spline(*wave(rng, (40, 50)), estimator=xs.Spline(20))
+        tracemalloc.start()
+        fit.interval(simultaneous=True)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    assert peak < 40 * (4 * 20) * 20 * 8
 
 
 @pytest.mark.parametrize("shared", [True, False])

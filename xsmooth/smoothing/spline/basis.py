@@ -26,7 +26,7 @@ from xsmooth_backends import Array, namespace
 _NARROWEST = 1e-50
 #: A piece counts as at least this share of the widest. Between x that are all but tied, its
 #: roughness would drown the others' in rounding.
-_UNEVEN = 1e-7
+_UNEVEN = 1e-6
 
 
 @compiled

@@ -48,8 +48,8 @@ _SETTLED = 1e-5
 _NEAR = 0.3
 #: With this standard error of η at half of the knots, a fit is on its way to infinity.
 _RUNAWAY = 100.0
-#: A fit with fewer degrees of freedom than this is nearly straight.
-_STRAIGHT = 3.0
+#: A fit with fewer degrees of freedom is nearly straight, or straight but for one far x.
+_STRAIGHT = 3.5
 #: In events a row. It keeps a stretch where the mean is at its bound from being singular.
 _LEAST_VARIANCE = 1e-16
 
@@ -120,7 +120,7 @@ def fit_on_link(knots: Array, events: Events, family: Family) -> tuple[Splines, 
     found = _searched(problem, _start(problem, None), _SCANS)
     # Working responses around a straight line can hide a deeper minimum from the scan.
     if problem.root is not None and not to_host((again := _start(problem, found)).settled).all():
-        found = _more_likely(problem.root, found, _searched(problem, again, scans=0))
+        found = _more_likely(problem.basis, problem.root, found, _searched(problem, again, scans=0))
     return _result(knots, problem.basis, found)
 
 
@@ -151,7 +151,7 @@ def _start(problem: _Problem, first: _Round | None) -> _Round:
     found = _Round(modes, zeros, zeros + 1, search, constant, zeros, zero + inf, zero, zero > 0)
     if first is None:
         return found
-    search = search._replace(least_dof=zero + _STRAIGHT)
+    search = search._replace(least_dof=total(first.kept) + 1)
     return found._replace(search=search, settled=total(first.kept) >= _STRAIGHT)
 
 
@@ -284,7 +284,8 @@ def _penalised(root: Array | None, search: _Search, found: _Round) -> Array:
 
 
 @compiled
-def _more_likely(root: Array, first: _Round, second: _Round) -> _Round:
+def _more_likely(basis: Array, root: Array, first: _Round, second: _Round) -> _Round:
+    """A fit on its way to infinity displaces none, however low its (1)."""
     xp = namespace(root)
 
     def cost(found: _Round) -> Array:
@@ -293,15 +294,19 @@ def _more_likely(root: Array, first: _Round, second: _Round) -> _Round:
         misfit = _penalised(root, found.search, found)
         return misfit + determinant - root.shape[1] * found.search.log_penalty
 
-    bends = total(second.kept) >= _STRAIGHT
+    bends = (total(second.kept) >= second.search.least_dof) & _has_maximum(basis, second)
     return _either(bends & (cost(second) < cost(first)), second, first)
+
+
+def _has_maximum(basis: Array, found: _Round) -> Array:
+    at_knots = _pieces(basis, found)[1][:, 1:, 0]
+    return found.settled & (average(floats(at_knots > _RUNAWAY**2)) < 0.5)
 
 
 @compiled
 def _result(knots: Array, basis: Array, found: _Round) -> tuple[Splines, Array]:
-    at_knots = _pieces(basis, found)[1][:, 1:, 0]
     splines = Splines(knots, *found[:3], namespace(knots).ones_like(found.deviance))
-    return splines, found.settled & (average(floats(at_knots > _RUNAWAY**2)) < 0.5)
+    return splines, _has_maximum(basis, found)
 
 
 def _either(which: Array, first: Tree, second: Tree) -> Tree:
