@@ -179,6 +179,17 @@ def test_weights_are_trials_only_under_a_named_family():
     assert_allclose(spline(x, y, weights=0 * x + 2, family="binomial").values, twice.values, 1e-4)
 
 
+def test_undeclared_counts_are_cut_at_zero(rng):
+    x = np.linspace(0, 1, 100)
+    y = rng.poisson(20 * (x > 0.7))
+    plain = spline(x, y, family="gaussian")
+    assert plain.values.min() < 0
+    assert_allclose(results(spline(x, y)), np.maximum(results(plain), 0))
+    with xs.use_backend("numpy") as backend, backend.scope():
+        fitted = xs.Spline().fit(xs.Sample(x[None], 1.0 * y[None]))
+        assert_allclose(fitted.apply(1.0 * y[None], AT[None])[0], np.maximum(plain.values, 0))
+
+
 def test_two_distinct_x_or_three_points_give_the_least_squares_line():
     for x, y in ([0, 0, 1, 1], [0, 1, 3, 5]), ([0, 0.3, 1], [0, 2, 1]):
         fit, (line, covariance) = spline(x, y), np.polyfit(x, y, 1, cov=True)
@@ -226,14 +237,15 @@ def test_counts_over_many_decades_do_not_make_the_rounds_diverge(rng):
     assert_allclose(np.vecdot(fit.values, x), np.vecdot(y, x))
 
 
-def test_a_band_holds_as_many_posterior_curves_as_it_says(rng):
+@pytest.mark.parametrize("order", [0, 1])
+def test_a_band_holds_as_many_posterior_curves_as_it_says(rng, order):
     x, y = wave(rng, 100)
     plain, at = PlainSpline(x, 10), np.linspace(x.min(), x.max(), 101)
-    fit, products = spline(x, y, at=at), plain.X.T @ plain.X
+    fit, products = spline(x, y, at=at, derivative=order), plain.X.T @ plain.X
     inverses = np.linalg.inv(products + np.geomspace(1e-5, 1, 500)[:, None, None] * plain.S)
     traces = np.trace(inverses @ products, axis1=1, axis2=2)
     covariance = inverses[np.argmin(abs(traces - fit.degrees_of_freedom))]
-    errors = rng.multivariate_normal(np.zeros(10), covariance, 8000) @ plain.basis(at).T
+    errors = rng.multivariate_normal(np.zeros(10), covariance, 8000) @ plain.basis(at, order).T
     z = (fit.interval(simultaneous=True)[1] - fit.values) / fit.std_errors
     assert 0.945 < np.mean((abs(errors) / errors.std(axis=0) < z).all(axis=1)) < 0.965
 
