@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.stats import norm
 
 import xsmooth as xs
 from plain_spline import PlainSpline
@@ -248,6 +249,9 @@ def test_a_band_holds_as_many_posterior_curves_as_it_says(rng, order):
     errors = rng.multivariate_normal(np.zeros(10), covariance, 8000) @ plain.basis(at, order).T
     z = (fit.interval(simultaneous=True)[1] - fit.values) / fit.std_errors
     assert 0.945 < np.mean((abs(errors) / errors.std(axis=0) < z).all(axis=1)) < 0.965
+    # The tube formula, with the length of those curves.
+    length = np.arccos(np.diag(np.corrcoef(errors.T), 1)).sum()
+    assert_allclose(2 * norm.sf(z) + length / np.pi * np.exp(-z * z / 2), 0.05, rtol=0.03)
 
 
 @pytest.mark.parametrize("family", ["gaussian", "poisson"])
