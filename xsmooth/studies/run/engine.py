@@ -20,7 +20,8 @@ from xsmooth.studies.data.designs import Fixed
 from xsmooth.studies.data.source import DataSource
 from xsmooth.studies.oracle import Oracle
 from xsmooth.studies.run import timing
-from xsmooth.studies.run.oracle_search import Matrices, matrices, search
+from xsmooth.studies.run.candidates import Candidates, fit_in_matrices
+from xsmooth.studies.run.oracle_search import search
 from xsmooth.studies.scenario import Scenario
 from xsmooth.studies.scoring.attempts import Attempt
 from xsmooth.studies.scoring.chunk import (
@@ -41,9 +42,6 @@ from xsmooth.studies.scoring.scores import score
 from xsmooth.studies.storage.description import is_built_in
 from xsmooth.studies.study import Study
 from xsmooth_backends import Array, load_backend
-
-#: Above this n, an oracle's dense matrices cost more than the fits that they replace.
-_MOST_FOR_MATRICES = 512
 
 
 @dataclass
@@ -80,7 +78,7 @@ class Engine:
         self._stopwatch = timing.Stopwatch()
         self._preparing = threading.Lock()
         self._prepared = lru_cache(2)(self._prepare)
-        self._matrices = lru_cache(4)(self._candidate_matrices)
+        self._candidates = lru_cache(4)(self._new_candidates)
         self.target = lru_cache(1)(self._target)
         with self.backend.scope():
             self.grid = self.backend.to_device(study.grid_points)
@@ -119,14 +117,14 @@ class Engine:
             return float(np.abs(self.backend.to_host(truth)).max())
 
     def _by_matrices(self, oracle: Oracle, scenario: Scenario) -> bool:
-        """Whether one matrix product may score all its candidates."""
-        fixed = isinstance(self.study.design[scenario.design], Fixed)
-        small = fixed and scenario.n <= _MOST_FOR_MATRICES
-        return small and oracle.criterion == "eve" and not self.study.derivative
+        """Whether matrix products may score its candidates."""
+        study = self.study
+        fixed = isinstance(study.design[scenario.design], Fixed)
+        return fixed and fit_in_matrices(oracle, scenario.n, study.grid, np.ptp(study.interval))
 
-    def _candidate_matrices(self, name: str, design: str, n: int) -> Matrices | None:
+    def _new_candidates(self, name: str, design: str, n: int) -> Candidates:
         x = self.backend.to_device(self.study.design[design].points(self.study.interval, n)[None])
-        return matrices(self.estimators[name], x, self.grid)
+        return Candidates(self.estimators[name], x, self.grid, self.study.derivative)
 
     def _prepare(self, scenario: Scenario) -> PreparedScenario:
         source = DataSource(self.study, scenario, self.backend)
@@ -140,8 +138,9 @@ class Engine:
                 oracle = self.estimators[name]
                 if found.target and isinstance(oracle, Oracle) and name not in found.searches:
                     usable = self._by_matrices(oracle, scenario)
-                    weights = self._matrices(name, scenario.design, scenario.n) if usable else None
-                    found.searches[name] = search(oracle, found.target, scenario.n, weights)
+                    n, derivative = scenario.n, self.study.derivative
+                    candidates = self._candidates(name, scenario.design, n) if usable else None
+                    found.searches[name] = search(oracle, found.target, n, derivative, candidates)
             return found
 
     def _batch(self, prepared: PreparedScenario, task: Task, rows: int) -> ReplicationBatch:
@@ -172,15 +171,15 @@ class Engine:
             scores.append(found._replace(message=named))
         return evaluation.fit._replace(values=None), scores
 
-    def run(self, task: Task, keys: Sequence[Key] | None = None) -> Chunk:
+    def run(self, task: Task, keys: Sequence[Key] | None = None, fit_by_fit: bool = False) -> Chunk:
         """The entries with those ``keys``. A task that was first saved elsewhere may need parts."""
         keys = self.keys if keys is None else keys
         parts = spans(task.size, self.chunk_size(task.scenario))
         tasks = [Task(task.scenario, task.start + at.start, task.start + at.stop) for at in parts]
-        chunks = [self._run(each, keys) for each in tasks]
+        chunks = [self._run(each, keys, fit_by_fit) for each in tasks]
         return chunks[0] if len(chunks) == 1 else joined(chunks)
 
-    def _run(self, task: Task, keys: Sequence[Key]) -> Chunk:
+    def _run(self, task: Task, keys: Sequence[Key], fit_by_fit: bool) -> Chunk:
         backend, rows = self.backend, task.size
         if backend.compiles and not self._calls_python:
             # Surplus replications cost less than compiling everything for another shape.
@@ -194,6 +193,8 @@ class Engine:
             for name, own in groupby(keys, lambda key: key.estimator):
                 criteria = [key.criterion for key in own if key.criterion != FIT]
                 estimator = prepared.searches.get(name, self.estimators[name])
+                if fit_by_fit and isinstance(estimator, OracleSearch):
+                    estimator = estimator.fit_by_fit
                 with located(f"estimators[{name!r}] at n = {task.scenario.n}"):
                     fits[name], scored = self._scores(estimator, criteria, batch)
                 scores |= dict(zip(keys_of([name], criteria), scored, strict=True))

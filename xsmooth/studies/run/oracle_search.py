@@ -1,8 +1,7 @@
-"""Finding an oracle's bandwidth: fit by fit, or all candidates in one matrix product."""
+"""Finding an oracle's bandwidth: fit by fit, or on a fixed design by matrix products."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,39 +10,29 @@ from xsmooth.criteria.target import Target, rescale
 from xsmooth.errors import InputError
 from xsmooth.execution.arrays import compiled, indices, to_host
 from xsmooth.execution.blocks import join_rows, spans
-from xsmooth.inputs.sample import Sample
 from xsmooth.method import Fitted
 from xsmooth.smoothing.local.bandwidth.rule import Given
 from xsmooth.studies.oracle import Oracle
+from xsmooth.studies.run.candidates import Candidates
+from xsmooth.studies.scoring.attempts import Attempt
 from xsmooth.studies.scoring.evaluation import Evaluation, OracleSearch, ReplicationBatch
-from xsmooth.studies.scoring.fits import Fits
+from xsmooth.studies.scoring.fits import Fits, predicted
 from xsmooth.studies.scoring.scores import score
-from xsmooth_backends import Array, backend_of, namespace
+from xsmooth_backends import Array, namespace
 
-# Above this many entries, a dense matrix costs more than the fits that it replaces.
-_LARGEST_MATRIX = 2**24
 _LEAST_ROWS = 256
 
 
-class Matrices(NamedTuple):
-    #: ``(m, candidates, n)``
-    weights: np.ndarray
-    #: ``(candidates,)``: at a given bandwidth, a status depends on x alone.
-    statuses: np.ndarray
+def _fit_at(oracle: Oracle, batch: ReplicationBatch, chosen: Array) -> Fitted:
+    """Each row at its own bandwidth, which is NaN if it has none."""
+    study = batch.source.study
+    bandwidths = Given(np.nan_to_num(to_host(chosen), nan=np.ptp(study.interval)))
+    return oracle.smoother(bandwidths, study.derivative).fit(batch.sample)
 
 
-def matrices(oracle: Oracle, x: Array, grid: Array) -> Matrices | None:
-    """Every candidate's weights, for a small fixed design."""
-    n, size = x.shape[1], grid.shape[1]
-    bandwidths = oracle.bandwidths(np.ptp(to_host(grid)), n)
-    if size > envelope.MOST_POINTS or n * size * len(bandwidths) > _LARGEST_MATRIX:
-        return None
-    # A smoother is linear in y, so its fits to the unit vectors are its weights.
-    units = Sample(x, backend_of(x).to_device(np.eye(n)))
-    fits = [Fits(oracle.smoother(each), units, grid).curves() for each in bandwidths.tolist()]
-    weights = np.stack([to_host(each.values).T for each in fits], 1)
-    statuses = np.array([to_host(each.status) for each in fits])[:, 0]
-    return Matrices(weights, statuses) if np.isfinite(weights).all() else None
+def _check_any_scored(chosen: Array, message: str) -> None:
+    if message and np.isnan(to_host(chosen)).all():
+        raise InputError(f"its criterion raised {message}")
 
 
 class _OracleFit(Fitted):
@@ -59,9 +48,7 @@ class _OracleFit(Fitted):
 
     @cached_property
     def _refitted(self) -> Fitted:
-        study = self._batch.source.study
-        bandwidths = Given(np.nan_to_num(to_host(self.bandwidth), nan=np.ptp(study.interval)))
-        return self._oracle.smoother(bandwidths, study.derivative).fit(self._batch.sample)
+        return _fit_at(self._oracle, self._batch, self.bandwidth)
 
     def predict(self, at: Array, derivative: int | None = None) -> Array:
         if at is self._batch.points and derivative is None:
@@ -105,9 +92,73 @@ class _FitByFit(OracleSearch):
                 _keep_better(best, candidate, evaluation.succeeded),
                 message or found.message,
             )
-        if message and np.isnan(to_host(best[2])).all():
-            raise InputError(f"its criterion raised {message}")
+        _check_any_scored(best[2], message)
         return _OracleFit(self.oracle, batch, *best[1:])
+
+
+@compiled
+def _product(y: Array, weights: Array) -> Array:
+    return y @ weights
+
+
+class _Weighted(Evaluation):
+    """A candidate by its weights, of which only those that the criterion needs are applied."""
+
+    def __init__(
+        self, batch: ReplicationBatch, fits: Fits, candidates: Candidates, number: int
+    ) -> None:
+        self.batch, self.target, self.fits = batch, batch.target, fits
+        self._candidates, self._number = candidates, number
+
+    @cached_property
+    def curves(self) -> Array:
+        return _product(self.batch.sample.y, self._candidates.on_grid[self._number])
+
+    @cached_property
+    def fitted(self) -> Attempt:
+        return Attempt(_product(self.batch.sample.y, self._candidates.at_data[self._number]))
+
+
+@compiled
+def _least(scores: list[Array], bandwidths: Array) -> Array:
+    """Each row's best bandwidth, or NaN if none has a score."""
+    xp = namespace(bandwidths)
+    table = xp.stack(scores)
+    scored = table < xp.inf
+    best = xp.argmin(xp.where(scored, table, xp.inf), axis=0)
+    return xp.where(xp.any(scored, axis=0), xp.take(bandwidths, best), xp.nan)
+
+
+@compiled
+def _where_chosen(curves: Array, chosen: Array) -> Array:
+    xp = namespace(curves)
+    return xp.where(xp.isnan(chosen)[:, None], xp.nan, curves)
+
+
+@dataclass(frozen=True, eq=False)
+class _ByProducts(OracleSearch):
+    """The weights score every candidate, by any criterion. Only the best is fitted."""
+
+    oracle: Oracle
+    candidates: Candidates
+
+    @property
+    def fit_by_fit(self) -> OracleSearch:
+        return _FitByFit(self.oracle, self.candidates.bandwidths)
+
+    def best(self, batch: ReplicationBatch) -> Fitted:
+        oracle, candidates, source = self.oracle, self.candidates, batch.source
+        bandwidths, scores = candidates.bandwidths[list(candidates.on_grid)], []
+        for number, bandwidth in zip(candidates.on_grid, bandwidths.tolist(), strict=True):
+            smoother = oracle.smoother(bandwidth, source.study.derivative)
+            fits = Fits(
+                smoother, batch.sample, batch.points
+            )  # For a criterion that asks for limits.
+            scores.append(score(oracle.criterion, _Weighted(batch, fits, candidates, number)))
+        chosen = _least([each.values for each in scores], source.backend.to_device(bandwidths))
+        _check_any_scored(chosen, next((each.message for each in scores if each.message), ""))
+        fit = predicted(_fit_at(oracle, batch, chosen), batch.points)
+        return _OracleFit(oracle, batch, _where_chosen(fit.values, chosen), chosen, fit.status)
 
 
 @compiled
@@ -146,17 +197,21 @@ def _choose(
     return curves, *(xp.take(each, best) for each in labels)
 
 
-class _ByMatrices(OracleSearch):
-    """All candidates as one matrix product, a few grid columns at a time.
+class _ByColumns(OracleSearch):
+    """For the visual error: all candidates as one matrix product, a few grid columns at a time.
 
     Each column's look-up table then stays in the cache while every curve passes through it.
     """
 
     def __init__(
-        self, oracle: Oracle, candidates: Matrices, target: Target, bandwidths: np.ndarray
+        self,
+        oracle: Oracle,
+        target: Target,
+        bandwidths: np.ndarray,
+        matrices: np.ndarray,
+        statuses: np.ndarray,
     ) -> None:
         self.oracle, self.target = oracle, target
-        matrices, statuses = candidates
         backend, (size, count, n) = target.backend, matrices.shape
         self.rows = max(_LEAST_ROWS, backend.block_size // (size * count) // 256 * 256)
         width = min(max(backend.block_size // (count * self.rows), 1), size)
@@ -197,9 +252,13 @@ class _ByMatrices(OracleSearch):
         return _OracleFit(self.oracle, batch, *join_rows(rows, backend.map(best_of, blocks)))
 
 
-def search(oracle: Oracle, target: Target, n: int, candidates: Matrices | None) -> OracleSearch:
+def search(
+    oracle: Oracle, target: Target, n: int, derivative: int, candidates: Candidates | None
+) -> OracleSearch:
     """For one true curve."""
     bandwidths = oracle.bandwidths(np.ptp(to_host(target.grid)), n)
     if candidates is None:
         return _FitByFit(oracle, bandwidths)
-    return _ByMatrices(oracle, candidates, target, bandwidths)
+    if oracle.criterion == "eve" and target.has_tables and not derivative and candidates.stacked:
+        return _ByColumns(oracle, target, bandwidths, *candidates.stacked)
+    return _ByProducts(oracle, candidates) if candidates.on_grid else _FitByFit(oracle, bandwidths)

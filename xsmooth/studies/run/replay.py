@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from xsmooth.studies.oracle import Oracle
 from xsmooth.studies.run.engine import Engine
 from xsmooth.studies.run.record import differ
 from xsmooth.studies.scenario import Scenario
@@ -118,7 +119,13 @@ def changes(engine: Engine, store: Store, estimators: Collection[str]) -> Iterat
             due = [key for key in keys if replayed[key] < REPLAYED and key in store.keys(task)]
             if due:
                 old, new = store.load(task), engine.run(task, due)
-                found |= compare_chunks(engine, task, old, new, failures=True)
+                differing = compare_chunks(engine, task, old, new, failures=True)
+                if any(isinstance(engine.estimators[key.estimator], Oracle) for key in differing):
+                    # Of two candidates that tie within the accuracy of a fit, either is right.
+                    new = engine.run(task, due, fit_by_fit=True)
+                    again = compare_chunks(engine, task, old, new, failures=True)
+                    differing = {key: cause for key, cause in differing.items() if key in again}
+                found |= differing
                 other_errors |= {key for key in due if old[key].message != new[key].message}
                 replayed.update(dict.fromkeys(due, task.size))
         if not (found or other_errors):

@@ -64,6 +64,11 @@ class OracleSearch(ABC):
     @abstractmethod
     def best(self, batch: ReplicationBatch) -> Fitted: ...
 
+    @property
+    def fit_by_fit(self) -> "OracleSearch":
+        """The search that scores each candidate as it would be fitted."""
+        return self
+
 
 @compiled
 def _assess(
