@@ -59,9 +59,9 @@ class Candidates:
 
     @cached_property
     def stacked(self) -> tuple[np.ndarray, np.ndarray] | None:
-        """On the host, if all reach the whole grid: the weights ``(m, candidates, n)`` by the
+        """On the host, if all reach the whole grid: the weights ``(candidates, m, n)`` by the
         oracle's own method, and each candidate's status, which depends on x alone."""
         fits = [self._fit(each, self._grid) for each in self._smoothers]
-        weights = np.stack([to_host(each.values).T for each in fits], 1)
+        weights = np.stack([to_host(each.values).T for each in fits])
         statuses = np.array([to_host(each.status) for each in fits])[:, 0]
         return (weights, statuses) if np.isfinite(weights).all() else None

@@ -5,22 +5,19 @@ from functools import cached_property
 
 import numpy as np
 
-from xsmooth.criteria import envelope
-from xsmooth.criteria.target import Target, rescale
+from xsmooth.criteria.target import Target
 from xsmooth.errors import InputError
-from xsmooth.execution.arrays import compiled, indices, to_host
-from xsmooth.execution.blocks import join_rows, spans
+from xsmooth.execution.arrays import compiled, to_host
 from xsmooth.method import Fitted
 from xsmooth.smoothing.local.bandwidth.rule import Given
 from xsmooth.studies.oracle import Oracle
 from xsmooth.studies.run.candidates import Candidates
+from xsmooth.studies.run.least_visual_error import Exhaustive, Racing, VisualSearch
 from xsmooth.studies.scoring.attempts import Attempt
 from xsmooth.studies.scoring.evaluation import Evaluation, OracleSearch, ReplicationBatch
 from xsmooth.studies.scoring.fits import Fits, predicted
 from xsmooth.studies.scoring.scores import score
 from xsmooth_backends import Array, namespace
-
-_LEAST_ROWS = 256
 
 
 def _fit_at(oracle: Oracle, batch: ReplicationBatch, chosen: Array) -> Fitted:
@@ -161,95 +158,13 @@ class _ByProducts(OracleSearch):
         return _OracleFit(oracle, batch, _where_chosen(fit.values, chosen), chosen, fit.status)
 
 
-@compiled
-def _responses(y: Array, frame: tuple[Array, Array]) -> tuple[Array, Array]:
-    xp = namespace(y)
-    responses = xp.matrix_transpose(rescale(y, frame))
-    return xp.concat([responses, xp.ones_like(responses[:1, :])]), xp.max(abs(responses))
-
-
-@compiled
-def _score_columns(
-    responses: Array,
-    total: Array | None,
-    block: tuple[Array, ...],
-    tables: envelope.Tables,
-    *,
-    steps: int,
-) -> tuple[Array, Array]:
-    """Add a few grid columns to the ``(candidates * rows,)`` squared visual errors."""
-    matrix, columns, weights = block
-    gaps = namespace(responses).reshape(matrix @ responses, (columns.shape[0], -1))
-    errors = weights @ envelope.squared_distances(gaps, columns, tables, steps=steps)
-    return gaps, errors if total is None else total + errors
-
-
-@compiled
-def _choose(
-    total: Array, gaps: list[Array], truth: Array, height: Array, labels: tuple[Array, ...]
-) -> tuple[Array, ...]:
-    """The best curves, followed by their entries in the candidates' ``labels``."""
-    xp, by_candidate = namespace(total), namespace(total).reshape(total, (labels[0].shape[0], -1))
-    best, rows = xp.argmin(by_candidate, axis=0), by_candidate.shape[1]
-    places = best * rows + indices(rows, total)
-    chosen = xp.concat([xp.take(each, places, axis=1) for each in gaps], axis=0)
-    curves = truth + height * xp.matrix_transpose(chosen[: truth.shape[1], :])
-    return curves, *(xp.take(each, best) for each in labels)
-
-
-class _ByColumns(OracleSearch):
-    """For the visual error: all candidates as one matrix product, a few grid columns at a time.
-
-    Each column's look-up table then stays in the cache while every curve passes through it.
-    """
-
-    def __init__(
-        self,
-        oracle: Oracle,
-        target: Target,
-        bandwidths: np.ndarray,
-        matrices: np.ndarray,
-        statuses: np.ndarray,
-    ) -> None:
-        self.oracle, self.target = oracle, target
-        backend, (size, count, n) = target.backend, matrices.shape
-        self.rows = max(_LEAST_ROWS, backend.block_size // (size * count) // 256 * 256)
-        width = min(max(backend.block_size // (count * self.rows), 1), size)
-        # The last block is filled up with columns of no weight, so that all have one shape.
-        padding = -size % width
-        self.columns = np.pad(np.arange(size), (0, padding), mode="edge").reshape(-1, width)
-        weights = np.pad(to_host(target.unit_weights)[0], (0, padding)).reshape(-1, width)
-        # A last weight, on a response of 1, takes the truth away within the product.
-        truth = np.broadcast_to(to_host(target.graph[1])[0, :, None, None], (size, count, 1))
-        to_gaps = np.concatenate([matrices, -truth], axis=2)
-        self.blocks = [
-            tuple(map(backend.to_device, (to_gaps[at].reshape(-1, n + 1), at[:, None], w)))
-            for at, w in zip(self.columns, weights, strict=True)
-        ]
-        self.labels = backend.to_device(bandwidths), backend.to_device(statuses)
-        self.gain = np.abs(matrices).sum(axis=2).max()
-        self.lookup = target.envelope
+@dataclass(frozen=True, eq=False)
+class _ByVisualError(OracleSearch):
+    oracle: Oracle
+    search: VisualSearch
 
     def best(self, batch: ReplicationBatch) -> Fitted:
-        sample = batch.sample
-        backend, target, count = self.target.backend, self.target, sample.y.shape[0]
-        responses, largest = _responses(sample.y, target.frame)
-        reach = np.inf if backend.sizes_ahead else self.gain * float(to_host(largest)) + 1
-        steps = self.lookup.steps(reach)[self.columns].max(axis=1).tolist()
-
-        def best_of(rows: slice) -> tuple[Array, ...]:
-            some = responses if rows.stop - rows.start == count else responses[:, rows]
-            total, gaps = None, []
-            if backend.compiles:  # None would cost a compilation of its own.
-                total = backend.to_device(np.zeros(self.labels[0].shape[0] * some.shape[1]))
-            for block, needed in zip(self.blocks, steps, strict=True):
-                gap, total = _score_columns(some, total, block, self.lookup.tables, steps=needed)
-                gaps.append(gap)
-            return _choose(total, gaps, target.truth, target.frame[1], self.labels)
-
-        blocks = spans(count, self.rows)
-        rows = [np.arange(each.start, each.stop) for each in blocks]
-        return _OracleFit(self.oracle, batch, *join_rows(rows, backend.map(best_of, blocks)))
+        return _OracleFit(self.oracle, batch, *self.search.best(batch.sample.y))
 
 
 def search(
@@ -260,5 +175,7 @@ def search(
     if candidates is None:
         return _FitByFit(oracle, bandwidths)
     if oracle.criterion == "eve" and target.has_tables and not derivative and candidates.stacked:
-        return _ByColumns(oracle, target, bandwidths, *candidates.stacked)
+        weights, statuses = candidates.stacked
+        kind = Exhaustive if target.backend.sizes_ahead else Racing
+        return _ByVisualError(oracle, kind(target, weights, (bandwidths, statuses)))
     return _ByProducts(oracle, candidates) if candidates.on_grid else _FitByFit(oracle, bandwidths)
