@@ -36,13 +36,17 @@ def _write(file: BinaryIO, frame: pd.DataFrame, figures: bool = False) -> None:
     safe = frame.copy(deep=False)
     texts = [name for name in frame.columns if isinstance(name, str)]
     for position, dtype in enumerate(frame.dtypes):
-        if dtype.kind not in "biufmM":
+        if dtype == "float64":  # Python spells a float as NumPy does, in half the time.
+            safe.isetitem(position, frame.iloc[:, position].astype(object))
+        elif dtype.kind not in "biufmM":
             cells = frame.iloc[:, position].astype(object)
-            texts += [cell for cell in cells.unique() if isinstance(cell, str)]
-            safe.isetitem(position, cells.map(_as_figure_or_text if figures else _as_text))
+            own = [cell for cell in cells.unique() if isinstance(cell, str)]
+            texts += own
+            if any(cell.lstrip().startswith(_FORMULA_STARTS) for cell in own):
+                safe.isetitem(position, cells.map(_as_figure_or_text if figures else _as_text))
     safe.columns = [_as_text(name) for name in frame.columns]
     # Unquoted, these would start a new cell or row in some spreadsheets.
-    splits = any(mark in text for text in texts for mark in ";\t\r")
+    splits = any(map("".join(texts).__contains__, ";\t\r"))
     quoting = csv.QUOTE_NONNUMERIC if splits else csv.QUOTE_MINIMAL
     safe.to_csv(file, index=False, lineterminator="\n", quoting=quoting)
 

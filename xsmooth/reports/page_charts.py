@@ -6,7 +6,8 @@ from functools import partial
 import numpy as np
 
 from xsmooth.criteria.pointwise import PointwiseError
-from xsmooth.reports.charts import COLOURS, Charts, as_svg, style
+from xsmooth.reports import small_charts
+from xsmooth.reports.charts import COLOURS, as_svg, style
 from xsmooth.reports.page import PageCharts, Panel
 from xsmooth.reports.result import StudyResult
 from xsmooth.reports.study_plots import Plot, XAxis
@@ -59,12 +60,12 @@ def _overview(result: StudyResult, leaders: list[int]) -> Iterator[tuple[str, by
                 yield caption.format(criterion, against), as_svg(plot.figure(against))
 
 
-def _curve_panels(result: StudyResult, draw: Charts, shown: list[int]) -> Iterator[Panel]:
+def _curve_panels(result: StudyResult, shown: list[int]) -> Iterator[Panel]:
     for scenario, tally in result.tallies.items():
         if (truth := result.truth(scenario)) is None:
             continue
         error = PointwiseError(*(each[shown] for each in tally.curves))
-        curves = partial(draw.curves, result.grid)
+        curves = partial(small_charts.curves, result.grid)
         found = {
             "Mean curve": curves(truth + error.bias, error.bias_std_error, truth),
             "Bias": curves(error.bias, error.bias_std_error, 0 * truth),
@@ -75,11 +76,11 @@ def _curve_panels(result: StudyResult, draw: Charts, shown: list[int]) -> Iterat
         if quantiles := {
             place: chosen[index] for place, index in enumerate(shown) if index in chosen
         }:
-            found["Bandwidth"] = draw.box_plots(quantiles)
+            found["Bandwidth"] = small_charts.box_plots(quantiles)
         yield Panel(str(scenario), found)
 
 
-def _rate_panels(result: StudyResult, draw: Charts, shown: list[int]) -> Iterator[Panel]:
+def _rate_panels(result: StudyResult, shown: list[int]) -> Iterator[Panel]:
     other_axes = [axis for axis in result.axes if axis != "n"]
     for title, scenarios in grouped(result.scenarios, other_axes).items():
         sizes, found = np.array([each.n for each in scenarios]), {}
@@ -87,16 +88,16 @@ def _rate_panels(result: StudyResult, draw: Charts, shown: list[int]) -> Iterato
         for index, criterion in enumerate(result.measures):
             fitted = np.any(np.sum(means[:, index] > 0, axis=1) > 1)
             if fitted and result.kind(criterion) is not Kind.COVERAGE:
-                found[criterion] = draw.rates(sizes, means[:, index])
+                found[criterion] = small_charts.rates(sizes, means[:, index])
         if found:
             yield Panel(title, found)
 
 
 def page_charts(result: StudyResult) -> PageCharts:
-    draw, leaders = Charts(), _leaders(result)
+    leaders = _leaders(result)
     return PageCharts(
         legend=[(result.estimators[index], style(place)) for place, index in enumerate(leaders)],
-        rate_panels=list(_rate_panels(result, draw, leaders)),
-        curve_panels=list(_curve_panels(result, draw, leaders)),
+        rate_panels=list(_rate_panels(result, leaders)),
+        curve_panels=list(_curve_panels(result, leaders)),
         overview=list(_overview(result, leaders)),
     )
