@@ -24,10 +24,12 @@ def drawable(positions: Any) -> Any:
 
 
 def dots(ax: Any, coordinates: list[Any], colour: Any, style: bool | dict[str, Any]) -> None:
-    """Draw observations, unless ``style`` is False."""
+    """Draw observations, unless ``style`` is False. ``colour`` may have a row for each."""
     if style is False:
         return
     count = len(coordinates[0])
+    shown = slice(None, None, -(-count // _MOST_DOTS))
+    colour = colour[shown] if np.ndim(colour) == 2 else colour
     size, alpha = (12, 0.5) if count < 1000 else (4, 0.2)
     usual = {"s": size, "alpha": alpha, "linewidths": 0, "rasterized": True, "color": colour}
     own = style if isinstance(style, dict) else {}
@@ -35,4 +37,4 @@ def dots(ax: Any, coordinates: list[Any], colour: Any, style: bool | dict[str, A
         del usual["color"]
     if "marker" in own or own.keys() & {"lw", "linewidth"}:  # A marker may be only lines.
         del usual["linewidths"]
-    ax.scatter(*(each[:: -(-count // _MOST_DOTS)] for each in coordinates), **usual | own)
+    ax.scatter(*(each[shown] for each in coordinates), **usual | own)

@@ -7,11 +7,13 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cbook import normalize_kwargs
+from matplotlib.colors import to_rgba_array
 from matplotlib.dates import ConciseDateFormatter, DateFormatter
 from matplotlib.lines import Line2D
 
 from xsmooth.drawing import axes, dots, drawable
 from xsmooth.execution.arrays import to_host
+from xsmooth.execution.blocks import spans
 from xsmooth.inputs.axis import LogAxis
 from xsmooth.inputs.frames import Naming
 from xsmooth.printing import printable
@@ -23,6 +25,7 @@ from xsmooth.status import Status
 from xsmooth_backends.trees import map_leaves
 
 MOST_IN_LEGEND = 20
+_SHADE = 0.22
 #: By the period in days.
 _PHASES = {0: "%H:%M", 1: "%H:%M", 7: "%a", 365: "%b", 366: "%b"}
 
@@ -62,36 +65,54 @@ def _of_batch(points: Evaluated, options: LimitOptions, naming: Naming) -> list[
 
 
 def plot_curve(
-    drawing: Drawing,
-    ax: Axes | None,
-    points: bool | dict[str, Any],
-    style: dict[str, Any],
-    shade: float = 0.22,
+    drawing: Drawing, ax: Axes | None, points: bool | dict[str, Any], style: dict[str, Any]
 ) -> Axes:
     """A labelled curve lends its colour to its data."""
-    ax, batch, rising = axes(ax), drawing.batch, np.argsort(drawing.at)
-    given, values = as_given(batch.data.axis, drawing.at[rising]), drawing.values[rising]
-    at, bridged = drawable(given), drawing.status[rising] & Status.GAP_BRIDGED != 0
+    ax = axes(ax)
+    line = _plot_line(drawing, ax, style)
+    _plot_data([drawing], ax, ["0.35" if style.get("label") is None else line.get_color()], points)
+    _plot_limits([drawing], ax, [line], _SHADE)
+    _label_axes(drawing, ax)
+    return ax
+
+
+def _plot_line(drawing: Drawing, ax: Axes, style: dict[str, Any]) -> Line2D:
+    rising = np.argsort(drawing.at)
+    at = drawable(as_given(drawing.batch.data.axis, drawing.at[rising]))
+    values, bridged = drawing.values[rising], drawing.status[rising] & Status.GAP_BRIDGED != 0
     style = {"linewidth": 2, "zorder": 3} | normalize_kwargs(style, Line2D)
     (line,) = ax.plot(at, np.where(bridged, np.nan, values), **style)
-    colour = line.get_color()
     if bridged.any():
-        joined = np.convolve(bridged, [1, 1, 1])[1:-1] > 0
+        joined, colour = np.convolve(bridged, [1, 1, 1])[1:-1] > 0, line.get_color()
         dashed = {"color": colour, "linewidth": 0.6 * line.get_linewidth(), "zorder": line.zorder}
         ax.plot(at, np.where(joined, values, np.nan), "--", alpha=line.get_alpha(), **dashed)
-    if drawing.y is not None and points is not False:
-        _plot_data(drawing, ax, "0.35" if style.get("label") is None else colour, points)
-    if drawing.limits is not None:
-        lower, upper = (each[rising] for each in drawing.limits)
-        ax.fill_between(at, lower, upper, color=colour, alpha=shade, linewidth=0)
-    if at.dtype.kind == "M":
-        _label_dates(ax, getattr(at, "tz", None), batch.traits.period)
+    return line
+
+
+def _plot_limits(curves: Sequence[Drawing], ax: Axes, lines: list[Line2D], shade: float) -> None:
+    """As one collection. A NaN ends a shape, and so parts the curves."""
+    tables, colours = [], []
+    for drawing, line in zip(curves, lines, strict=True):
+        if drawing.limits is not None:
+            limits = np.array(drawing.limits)[:, np.argsort(drawing.at)]
+            table = np.vstack([line.get_xdata(orig=False), limits])
+            tables += [table, np.full((3, 1), np.nan)]
+            starts = np.diff(np.isfinite(table).all(axis=0).astype(int), prepend=0) > 0
+            colours += [line.get_color()] * int(starts.sum())
+    if tables:
+        ax.fill_between(*np.hstack(tables), color=colours, alpha=shade, linewidth=0)
+
+
+def _label_axes(drawing: Drawing, ax: Axes) -> None:
+    batch = drawing.batch
+    given = as_given(batch.data.axis, drawing.at)
+    if given.dtype.kind == "M":
+        _label_dates(ax, getattr(given, "tz", None), batch.traits.period)
     if isinstance(batch.data.axis, LogAxis):
         ax.set_xscale("log")
     order, x, y = batch.fitted.derivative, drawing.naming.x, drawing.naming.y
     ax.set_xlabel(f"{x} (hours)" if given.dtype.kind == "m" else x, parse_math=False)
     ax.set_ylabel(f"derivative {order} of {y}" if order else y, parse_math=False)
-    return ax
 
 
 def _label_dates(ax: Axes, zone: Any, period: float | None) -> None:
@@ -101,17 +122,22 @@ def _label_dates(ax: Axes, zone: Any, period: float | None) -> None:
     ax.xaxis.set_major_formatter(DateFormatter(spelling, zone) if spelling else usual)
 
 
-def _plot_data(drawing: Drawing, ax: Axes, colour: Any, style: bool | dict[str, Any]) -> None:
-    x, y = drawable(as_given(drawing.batch.data.axis, drawing.x)), np.asarray(drawing.y)
-    outlying = (
-        np.zeros(len(y), bool) if drawing.robust_weights is None else drawing.robust_weights == 0
-    )
-    kept = ~outlying & ~np.isnan(y)
-    dots(ax, [x[kept], y[kept]], colour, style)
+def _plot_data(
+    curves: Sequence[Drawing], ax: Axes, colours: list[Any], style: bool | dict[str, Any]
+) -> None:
+    if curves[0].y is None or style is False:
+        return
+    x = drawable(as_given(curves[0].batch.data.axis, np.hstack([each.x for each in curves])))
+    y, sizes = np.hstack([np.asarray(each.y) for each in curves]), [len(each.x) for each in curves]
+    outlying = np.hstack([np.broadcast_to(e.robust_weights == 0, e.x.shape) for e in curves])
+    by_point = np.repeat(to_rgba_array(colours), sizes, axis=0) if colours[1:] else None
+
+    def draw(chosen: np.ndarray, look: bool | dict[str, Any]) -> None:
+        dots(ax, [x[chosen], y[chosen]], colours[0] if by_point is None else by_point[chosen], look)
+
+    draw(~outlying & ~np.isnan(y), style)
     if outlying.any():
-        dots(
-            ax, [x[outlying], y[outlying]], colour, {"marker": "x", "s": 22, "alpha": 0.8, "lw": 1}
-        )
+        draw(outlying, {"marker": "x", "s": 22, "alpha": 0.8, "lw": 1})
 
 
 def plot_groups(
@@ -124,12 +150,16 @@ def plot_groups(
     """Each in its own colour, with a legend if that can tell them apart."""
     ax, count, style = axes(ax), len(curves), normalize_kwargs(style, Line2D)
     usual = {"linewidth": 2 if count <= 6 else 1.4 if count <= MOST_IN_LEGEND else 0.7}
-    lines, texts = [], list(map(printable, groups.labels))
-    for drawing, text, colour in zip(curves, texts, _colours(count), strict=True):
-        first = len(ax.lines)
-        own = usual | {"label": text, "color": colour} | style
-        plot_curve(drawing, ax, points, own, shade=min(0.22, 0.6 / count))
-        lines.append(ax.lines[first])
+    texts = list(map(printable, groups.labels))
+    lines = [
+        _plot_line(drawing, ax, usual | {"label": text, "color": colour} | style)
+        for drawing, text, colour in zip(curves, texts, _colours(count), strict=True)
+    ]
+    # matplotlib's time grows with the square of the collections, so many groups share theirs.
+    for some in spans(count, 1 if count <= MOST_IN_LEGEND else count):
+        _plot_data(curves[some], ax, [each.get_color() for each in lines[some]], points)
+        _plot_limits(curves[some], ax, lines[some], min(_SHADE, 0.6 / count))
+    _label_axes(curves[0], ax)
     if count <= MOST_IN_LEGEND and "color" not in style:
         beside = {"loc": "center left", "bbox_to_anchor": (1, 0.5), "frameon": False}
         crowded = beside | {"fontsize": "small"} if count > 4 else {}
