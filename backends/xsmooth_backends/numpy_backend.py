@@ -1,5 +1,6 @@
 """NumPy: the reference backend."""
 
+import math
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
@@ -76,6 +77,8 @@ class NumpyBackend(Backend):
         return np.einsum("rk...,rk...->r...", left, right)
 
     def normal_cdf(self, z: Array) -> Array:
+        if np.size(z) == 1:  # As for any interval, which would otherwise wait for SciPy's import.
+            return np.full_like(z, math.erfc(-np.ravel(z)[0] * math.sqrt(0.5)) / 2, np.float64)
         from scipy.special import ndtr
 
         return ndtr(z)

@@ -6,7 +6,6 @@ Like xsmooth's, they are told nothing of the scenario. x increases, and has no t
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from importlib import metadata
 from itertools import product
 from typing import Any
 
@@ -126,6 +125,8 @@ PEERS = {
 
 
 def installed_peers() -> dict[str, Peer]:
+    from importlib import metadata
+
     found = {}
     for name, (function, library, title) in PEERS.items():
         try:

@@ -169,7 +169,10 @@ def smooth(
         # Whatever can be refused is computed before any file is written.
         wanted = out or at or grid or prediction
         curve = curves.curve_table(fit, points, columns, limits) if wanted else None
-        figure = curves.curve_figure(fit, limits) if plot else None
+        if plot:  # Importing matplotlib takes longer than most fits.
+            from xsmooth.reports.curve_figure import MOST_PANELS, curve_figure
+
+            figure = curve_figure(fit, limits)
         say(f"Smoothed {columns['--y'].name!r} against {columns['--x'].name!r}.", *notes)
         if (rule := fit.estimator.traits.rule) in RULES:
             model = LocalModel(1 if degree is None else degree, derivative)
@@ -191,8 +194,8 @@ def smooth(
             say(f"Wrote {printable(rows)}")
         if plot:
             save_figure(plot, figure)
-            cut = len(fit.labels or ()) > curves.MOST_PANELS
-            some = f", with the first {curves.MOST_PANELS} curves" if cut else ""
+            cut = len(fit.labels or ()) > MOST_PANELS
+            some = f", with the first {MOST_PANELS} curves" if cut else ""
             say(f"Wrote {printable(plot)}{some}")
     if not (out or plot or rows or at or grid):
         say("To keep the curve and its interval, add --out curve.csv or --plot curve.png.")
