@@ -15,10 +15,16 @@ _NO_DATE = "is not a date, as the rest of the column is"
 _PIVOT = 69
 #: A run that starts with these two digits or more lies in the last century.
 _LAST_CENTURY = 40
+_AS_ZEROS = str.maketrans("123456789", "0" * 9)
+_ISO = re.compile(r"0000-00-00[ T]00:00(?::00(?:\.0+)?)?")
 
 
 def dates(cells: pd.Series, texts: Sequence[str], reading: Reading) -> pd.Series:
     """The dates that ``texts`` spell, one for each of the ``cells``. Zones become UTC."""
+    if _all_in_iso(texts):
+        parsed = pd.to_datetime(np.array(texts, object), format="ISO8601", errors="coerce")
+        if parsed.notna().all():
+            return pd.Series(parsed, cells.index, name=cells.name)
     parts = np.array(list(map(day_and_clock, texts)), dtype=object)
     (day_of, days), (clock_of, clocks) = map(pd.factorize, parts.T)
     readings = list(map(meanings, days))
@@ -44,6 +50,12 @@ def dates(cells: pd.Series, texts: Sequence[str], reading: Reading) -> pd.Series
         require(cells, zoned, "has no time zone, as others in the column have")
         reading.note(cells, "times with a time zone are converted to UTC.")
     return pd.Series(parsed.tz_localize(None), cells.index, name=cells.name)
+
+
+def _all_in_iso(texts: Sequence[str]) -> bool:
+    """In one form, with a time of day and no zone, as long logs are. They need no rewriting."""
+    first, whole = (each.translate(_AS_ZEROS) for each in (texts[0], "\n".join(texts)))
+    return bool(_ISO.fullmatch(first)) and whole + "\n" == (first + "\n") * len(texts)
 
 
 def _calendar(days: list[Day | None]) -> pd.DatetimeIndex:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from xsmooth.errors import InputError
+from xsmooth.files.cells import as_text
 
 
 class StrayCellError(InputError):
@@ -30,7 +31,8 @@ class Reading:
 
 
 def about(cells: pd.Series, position: int) -> str:
-    return f"Column {cells.name!r}, row {cells.index[position]:,}: {cells.iloc[position][:60]!r}"
+    cell = as_text(cells.iloc[position])
+    return f"Column {cells.name!r}, row {cells.index[position]:,}: {cell[:60]!r}"
 
 
 def require(cells: pd.Series, passed: np.ndarray | list[bool], problem: str) -> None:

@@ -1,6 +1,5 @@
-"""A text, Excel or Parquet file as a stream of rows of text."""
+"""A text or Excel file as a stream of rows of text, and a Parquet file as its columns."""
 
-import datetime
 import gzip
 import io
 import re
@@ -9,13 +8,15 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from decimal import Decimal
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from xsmooth.errors import InputError, check_choice
+from xsmooth.files.cells import TEXT, as_text
 from xsmooth.files.separators import separator_of, split
 
 #: For a workbook or a compressed file, this applies to its unpacked contents.
@@ -32,8 +33,8 @@ class Rows(NamedTuple):
     separator: str | None
     #: What a reader of the result should know about how the file was read.
     notes: tuple[str, ...] = ()
-    #: Whether the first row is known to hold the names.
-    named: bool = False
+    #: If the file has them whole, as text or floats. The one row then holds their names.
+    columns: list[np.ndarray] | None = None
 
 
 def open_rows(path: Path, sheet: str | None, encoding: str | None) -> AbstractContextManager[Rows]:
@@ -105,8 +106,22 @@ def _parquet_rows(path: Path) -> Iterator[Rows]:
         )
         frame = pd.read_parquet(path, dtype_backend="numpy_nullable")
     frame = frame.reset_index(allow_duplicates=True) if any(frame.index.names) else frame
-    rows = chain([frame.columns], frame.itertuples(index=False, name=None))
-    yield Rows(([_as_text(value) for value in row] for row in rows), None, named=True)
+    columns = [_whole(column) for _, column in frame.items()]
+    yield Rows(iter([list(map(as_text, frame.columns))]), None, columns=columns)
+
+
+def _whole(column: pd.Series) -> np.ndarray:
+    if column.dtype == "Float64":
+        return column.to_numpy(np.float64, na_value=np.nan)
+    if column.dtype.kind == "M" and isinstance(column.dtype, np.dtype):
+        seconds = column.to_numpy().astype("M8[s]")
+        if (seconds == column.to_numpy()).all():
+            return np.strings.replace(seconds.astype(str).astype(TEXT), "T", " ")
+    try:
+        places, distinct = column.factorize(use_na_sentinel=False)
+    except TypeError:  # It holds lists or the like.
+        places, distinct = np.arange(len(column)), column
+    return np.array([as_text(each).strip() for each in distinct], object)[places].astype(TEXT)
 
 
 @contextmanager
@@ -154,19 +169,9 @@ def _values(path: Path, sheet: Any) -> Iterator[list[str]]:
 def _as_shown(cell: Any) -> str:
     """A percentage is stored as a fraction, unless its sign is only quoted text."""
     if type(cell.value) in (int, float) and "%" in re.sub(r'"[^"]*"|\\.', "", cell.number_format):
-        return f"{_as_text(float(Decimal(str(cell.value)).scaleb(2)))}%"
-    return _as_text(cell.value)
+        return f"{as_text(float(Decimal(str(cell.value)).scaleb(2)))}%"
+    return as_text(cell.value)
 
 
 def _has_table(path: Path, sheet: Any) -> bool:
     return len(list(islice(filter(any, _values(path, sheet)), 2))) == 2
-
-
-def _as_text(value: object) -> str:
-    if isinstance(value, datetime.timedelta):
-        minutes, seconds = divmod(abs(value.total_seconds()), 60)
-        sign = "-" if value.days < 0 else ""
-        return f"{sign}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
-    if isinstance(value, float) and str(value)[-4:-3] == "." and "e" not in str(value):
-        return f"{value}0"  # unlike 1.234, 1.2340 cannot be taken for thousands
-    return "" if value is None or value is pd.NA else str(value)

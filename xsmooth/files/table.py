@@ -1,15 +1,15 @@
 """The one reader of users' tables: text, Excel and Parquet, as people save them."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from xsmooth.errors import InputError, check_choice, suggestion
-from xsmooth.files.cells import tidy
+from xsmooth.files.cells import TEXT, is_filled, spelt, tidy
 from xsmooth.files.columns import typed
 from xsmooth.files.date_spellings import ORDERS
 from xsmooth.files.header import header_position
@@ -19,8 +19,8 @@ from xsmooth.files.rows import OPENING_ROWS, Rows, check_cells, open_rows
 from xsmooth.files.summaries import refuse_by_value, refuse_by_word
 
 DECIMAL_MARKS = {"point": ".", "comma": ","}
-_CELLS_AT_ONCE = 100_000
-_TEXT = np.dtypes.StringDType()
+#: So few rows are gone again before Python's garbage collector looks at them.
+_CELLS_AT_ONCE = 1000
 
 
 @dataclass(frozen=True)
@@ -38,11 +38,11 @@ class Selection:
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """A file's cells as text. `select` gives them their types."""
+    """A file's cells as text, or a Parquet file's floats. `select` gives them their types."""
 
     #: The header as written; a column without a name has ``""``.
     header: tuple[str, ...]
-    _cells: np.ndarray
+    _columns: list[np.ndarray]
     _row_numbers: np.ndarray
     _above: list[list[str]]
     _reading: Reading
@@ -70,14 +70,14 @@ class Table:
     def unnamed(self) -> list[int]:
         """The columns, counted from 1, that have values but no name."""
         blank = (i for i, name in enumerate(self.header) if not name)
-        return [i + 1 for i in blank if np.any(self._cells[:, i] != "")]
+        return [i + 1 for i in blank if is_filled(self._columns[i]).any()]
 
     def cells(self, numeric: Collection[str] = ()) -> pd.DataFrame:
         """Every column as the text that the file holds, indexed by its rows there.
 
         Those named in ``numeric`` become numbers if they are spelt in another way, as 1,5 is.
         """
-        cells = self._cells.astype(object)
+        cells = np.stack(list(map(spelt, self._columns)), axis=1)
         frame = pd.DataFrame(cells, self._row_numbers, list(self.header), object)
         for name in numeric:
             (values,) = self.select([name]).columns
@@ -95,8 +95,9 @@ class Table:
         reading = replace(self._reading, notes=[])
         columns, numeric, present, markers = [], [], [], set()
         for name in map(self.find, names):
-            texts = self._cells[:, self.header.index(name)].astype(object)
-            cells = pd.Series(texts, self._row_numbers, dtype=object, name=name)
+            own = self._columns[self.header.index(name)]
+            kind = np.float64 if own.dtype.kind == "f" else object
+            cells = pd.Series(own.astype(kind), self._row_numbers, kind, name, copy=False)
             column = typed(cells, reading, name in kept_as_text)
             if isinstance(column, Numbers):
                 numeric.append(column)
@@ -105,9 +106,9 @@ class Table:
                 raise InputError(f"Column {name!r} has no values. Fill it in, or do without it.")
             columns.append(column)
             present.append(np.isin(self._row_numbers, column.index))
-            markers |= set(texts[~present[-1]])
+            markers |= set(spelt(own[~present[-1]]))
         check_marks_agree(numeric)
-        refuse_by_value(self._cells, self._row_numbers, numeric)
+        refuse_by_value(self._columns, self._row_numbers, numeric)
         complete = np.logical_and.reduce(present)
         gaps = ", ".join(
             f"{column.name!r} in {np.sum(~has):,}"
@@ -155,48 +156,54 @@ def read_table(
     codes = tuple(map(str, [missing] if isinstance(missing, str | float | int) else missing))
     with open_rows(Path(path), sheet, encoding) as rows:
         opening = list(islice(rows.cells, OPENING_ROWS))
-        position = 0 if rows.named else header_position(opening)
+        position = header_position(opening) if rows.columns is None else 0
         header = tuple(map(tidy, opening[position]))
-        body = rows._replace(cells=chain(opening[position + 1 :], rows.cells))
-        blocks = list(_blocks(body, len(header), first_number=position + 2))
-    if not sum(len(numbers) for numbers, _ in blocks):
+        if rows.columns:
+            columns, numbers = rows.columns, 2 + np.arange(len(rows.columns[0]))
+        else:
+            body = rows._replace(cells=chain(opening[position + 1 :], rows.cells))
+            columns, numbers = _packed(body, max(len(header), 1), first_number=position + 2)
+    filled = np.any(list(map(is_filled, columns)), axis=0)
+    if not filled.any():
         raise InputError(f"The file has column names in row {position + 1}, but no data below.")
-    numbers, cells = (np.concatenate(each) for each in zip(*blocks, strict=True))
-    refuse_by_word(cells, numbers)
+    if not filled.all():
+        columns, numbers = [each[filled] for each in columns], numbers[filled]
+    refuse_by_word(columns, numbers)
     reading = Reading(
         mark, dates, times, codes, point_is_decimal=rows.separator in {",", " ", None}
     )
-    return Table(header, cells, numbers, opening[:position], reading, rows.notes)
+    return Table(header, columns, numbers, opening[:position], reading, rows.notes)
 
 
 def _key(name: str) -> str:
     return tidy(name).casefold().removeprefix("# ")  # as NumPy writes a header
 
 
-def _blocks(rows: Rows, width: int, first_number: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The numbers and cells of the rows that are not empty, packed a block at a time."""
-    number, cells_read = first_number, 0
+def _packed(rows: Rows, width: int, first_number: int) -> tuple[list[np.ndarray], np.ndarray]:
+    """The columns and numbers of the rows that are not empty, packed a block at a time."""
+    blocks, kept, number, count = [np.empty(0, TEXT)], [np.empty(0, bool)], first_number, 0
     while block := list(islice(rows.cells, max(_CELLS_AT_ONCE // width, 1))):
-        numbers = [number + i for i, row in enumerate(block) if any(row)]
-        number += len(block)
-        block = [row for row in block if any(row)]
-        cells_read += len(block) * width
-        check_cells(cells_read)
-        for i, row in enumerate(block):
-            if len(row) == width:
-                continue
-            if rows.separator == " ":  # An empty cell cannot be seen, and shifts the rest.
-                raise InputError(
-                    f"Row {numbers[i]:,} has {len(row)} cells between its spaces, but the header "
-                    f"has {width}. Write NA in empty cells, and quote cells that hold a space."
-                )
-            # In a workbook, a note beside the table shifts nothing.
-            if rows.separator and any(map(str.strip, row[width:])):
-                raise InputError(
-                    f"Row {numbers[i]:,} has {len(row)} cells, but the header has {width}. Name "
-                    f"every column, and put quotes around cells that contain {rows.separator!r}."
-                )
-            block[i] = (row + [""] * width)[:width]
-        cells = np.strings.strip(np.array(block, dtype=_TEXT).reshape(-1, width))
-        filled = np.any(cells != "", axis=1)
-        yield np.array(numbers, dtype=np.int64)[filled], cells[filled]
+        kept.append(np.array(list(map(any, block))))
+        if set(map(len, block)) != {width} or not kept[-1].all():
+            numbered = compress(enumerate(block, number), kept[-1])
+            block = [_evened(row, own, width, rows.separator) for own, row in numbered]
+        number, count = number + len(kept[-1]), count + len(block)
+        check_cells(count * width)
+        blocks.append(np.array(list(map(str.strip, chain.from_iterable(block))), TEXT))
+    columns = list(np.concatenate(blocks).reshape(-1, width).T)
+    return columns, first_number + np.flatnonzero(np.concatenate(kept))
+
+
+def _evened(row: list[str], number: int, width: int, separator: str | None) -> list[str]:
+    if separator == " " and len(row) != width:
+        raise InputError(  # An empty cell cannot be seen, and shifts the rest.
+            f"Row {number:,} has {len(row)} cells between its spaces, but the header "
+            f"has {width}. Write NA in empty cells, and quote cells that hold a space."
+        )
+    # In a workbook, a note beside the table shifts nothing.
+    if separator and any(map(str.strip, row[width:])):
+        raise InputError(
+            f"Row {number:,} has {len(row)} cells, but the header has {width}. Name "
+            f"every column, and put quotes around cells that contain {separator!r}."
+        )
+    return (row + [""] * width)[:width]
