@@ -3,7 +3,7 @@
 import sys
 from itertools import product
 
-from benchmarks import models, smoothing, studies
+from benchmarks import host, models, smoothing, studies
 
 
 def smallest_cases(suite, backend):
@@ -15,9 +15,11 @@ def smallest_cases(suite, backend):
 def main(backend="numpy"):
     suites = [
         suite
-        for module in (smoothing, models, studies)
+        for module in (smoothing, models, studies, host)
         for suite in vars(module).values()
-        if isinstance(suite, type) and suite.__module__ == module.__name__
+        if isinstance(suite, type)
+        and suite.__module__ == module.__name__
+        and hasattr(suite, "params")
     ]
     ran = 0
     for suite in suites:

@@ -142,7 +142,7 @@ def models(rng, to_device):
 def studies(rng, to_device):
     study = xs.Study(
         functions=["m1 + sign(x - 0.5)"],
-        estimators={"VE": xs.VisualOracle(candidates=2)},
+        estimators={"VE": xs.VisualOracle(candidates=2), "ase": xs.Oracle("ase", candidates=2)},
         design=["equispaced", "normal"],
         noise=["heavy-tailed", "unequal"],
         n=20,

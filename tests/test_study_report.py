@@ -5,12 +5,14 @@ from base64 import b64decode
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
+import numpy as np
 import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
 
 import xsmooth as xs
 from study_helpers import small_study
+from xsmooth.reports import small_charts
 from xsmooth.reports.charts import COLOURS
 
 TAG = "</td><script>document.title='ran'</script><b id=\"x\">"
@@ -107,3 +109,16 @@ def test_degenerate_results_still_get_a_page(tmp_path, changes):
     charts = Page((tmp_path / "report.html").read_text()).charts()
     assert len(charts) >= 10
     assert not any("nan" in each.get("d", "") for chart in charts for each in chart)
+
+
+def test_a_small_chart_puts_each_value_at_its_tick():
+    grid, values = np.array([0.0, 1, 2, 3, 4]), np.array([[1.0, 10, np.nan, 100, 1000]])
+    chart = list(ElementTree.fromstring(small_charts.curves(grid, values, 0 * values, None)).iter())
+    texts = {(each.get("text-anchor"), each.text): each for each in chart}
+    (line,) = (each for each in chart if f"stroke: {COLOURS[0]}" in each.get("style", ""))
+    runs = [np.array(run.replace("l", " ").split(), int) for run in line.get("d").split("M")[1:]]
+    x, y = np.vstack([run.reshape(2, 2).cumsum(axis=0) for run in runs]).T
+    np.testing.assert_allclose(x, [int(texts["middle", each].get("x")) for each in "0134"], atol=1)
+    labels = [int(texts["end", each].get("y")) for each in ("1", "10", "100", "1000")]
+    assert np.ptp(labels - y) <= 1  # A label's baseline is a little below its tick.
+    assert y[0] > y[1]

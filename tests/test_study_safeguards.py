@@ -93,6 +93,17 @@ def test_given_and_recorded_candidates_keep_their_meaning(tmp_path):
     assert_same_results(xs.simulate(study, tmp_path / "new"), xs.simulate(study))
 
 
+def test_a_folder_grows_whichever_of_two_tied_candidates_it_holds(tmp_path):
+    """It was saved fit by fit, and in one replication the weights prefer the next candidate."""
+    out = shutil.copytree(Path(__file__).parent / "folders" / "tied-oracle", tmp_path / "out")
+    study = replace(xs.read_study(out / "study.toml"), replications=12)
+    saved, grown, fresh = xs.open_result(out), xs.simulate(study, out), xs.simulate(study)
+    bandwidths = [scores(each, "best", "bandwidth") for each in (saved, grown, fresh)]
+    assert bandwidths[1].tolist() == [*bandwidths[0], *bandwidths[2][8:]]
+    assert np.sum(bandwidths[1] != bandwidths[2]) == 1
+    np.testing.assert_allclose(scores(grown, "best", "ase"), scores(fresh, "best", "ase"), 1e-3)
+
+
 def test_a_grid_that_misses_the_truth_is_named_and_can_be_raised(tmp_path):
     functions = {"bump": "(1 + abs(x - 0.25)/0.005)**-4", "wave": "m1"}
     estimators = {"oracle": xs.VisualOracle(candidates=2)}

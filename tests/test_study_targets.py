@@ -6,10 +6,14 @@ import pytest
 import xsmooth as xs
 from study_helpers import assert_same_results, scores, small_study
 from xsmooth.studies.run import timing
+from xsmooth.studies.run.engine import Engine
+from xsmooth.studies.scoring.chunk import FIT, Key, Task
 
 GRID = np.linspace(0, 1, 51)
 VISUAL = {
     "eve_symmetric": {"symmetric": True},
+    "eve_l1": {"norm": 1},
+    "eve_sup": {"norm": np.inf},
     "eve_l1_both": {"norm": 1, "scale": "both"},
     "eve_sup_symmetric_segments": {"norm": np.inf, "symmetric": True, "graph": "segments"},
 }
@@ -168,6 +172,33 @@ def test_an_oracle_is_the_best_of_its_candidates(criterion, derivative):
     for each in criteria:
         expected = np.choose(best, [scores(result, name, each) for name in fixed])
         np.testing.assert_allclose(scores(result, "best", each), expected, rtol=1e-10)
+
+
+def _fails_on_a_high_start(grid, curves, truth, data):
+    return np.where(data.y[:, 0] > 0.1, np.nan, np.mean(data.upper - data.lower + curves**2, 1))
+
+
+@pytest.mark.parametrize(
+    ("criterion", "design"),
+    [
+        ("eve", "equispaced"),
+        ("eve_sup", "equispaced"),
+        ("eve", np.linspace(0.2, 0.8, 40)),  # Narrow kernels reach neither end.
+        ("ase", np.linspace(0.2, 0.8, 40)),
+        (_fails_on_a_high_start, "equispaced"),
+    ],
+)
+def test_an_oracle_chooses_by_weights_as_it_would_fit_by_fit(criterion, design):
+    oracle = xs.Oracle(criterion, kernel="biweight", method="exact", candidates=13)
+    study = small_study(
+        functions=["m3"], estimators={"e": oracle}, design={"d": design}, trim=0.1, sigma=0.1
+    )
+    engine, task = Engine(study, "numpy"), Task(study.scenarios[0], 0, 60)
+    found, expected = engine.run(task), engine.run(task, fit_by_fit=True)
+    assert len(set(expected[Key("e", FIT)].values[0])) > 3
+    for key, entry in expected.items():
+        rows = slice(0, 2)  # A failed row's status means nothing.
+        np.testing.assert_allclose(found[key].values[rows], entry.values[rows], rtol=1e-9)
 
 
 def test_time_leaves_out_compiling_and_waits_for_the_device(backend, monkeypatch, tmp_path):

@@ -212,6 +212,36 @@ def test_parquet(tmp_path):
     assert (value.tolist(), site.tolist()) == ([1.234, 0.1 + 0.2], ["a", "c"])
 
 
+@pytest.mark.parametrize(
+    "mass",
+    [
+        [1.25, None, 3.5, 4.0, 2.5, 7.0],
+        [1.25, 2.0, 3.5, 4.0, 2.5, 13.25],  # a total
+        [1.25, 2.0, -999.0, 4.0, 2.5, 7.0],
+        [1.25, 2.0, np.inf, 4.0, 2.5, 7.0],
+        [20240130.0, 20240131.0, None, 20240201.0, 20240202.0, 20240205.0],
+        pd.date_range("2024-01-01", periods=6, freq="90min"),
+        ["2024-01-01 09:30"] * 5 + ["2024-13-01 09:30"],
+    ],
+)
+def test_parquet_reads_as_its_csv_does(tmp_path, mass):
+    pytest.importorskip("pyarrow")
+    frame = pd.DataFrame({"dose": [1.5, 2.5, 3.0, 4.0, 5.0, 16.0], "mass": mass})
+    frame.to_parquet(tmp_path / "table.parquet")
+    frame.to_csv(tmp_path / "table.csv", index=False)
+    assert outcome(tmp_path / "table.parquet") == outcome(tmp_path / "table.csv")
+
+
+@pytest.mark.parametrize("cell", ["1e", "1-2", "1_0", "+-1", "1.2.3", "e5", '"1\n2"'])
+def test_a_near_number_is_named_by_its_row_in_a_long_file(saved, cell):
+    text = "dose,mass\n" + "1,2.5\n\n" * 700 + f"2,{cell}\n"
+    assert "row 1,402" in outcome(saved(text))
+
+
+def test_the_largest_floats_are_read_without_a_warning(saved):
+    assert outcome(saved("dose,mass\n1,0\n2,1e308\n3,-9e307\n4,-9.9\n"))[1][1] == 1e308
+
+
 @pytest.mark.parametrize("label", ["Median", "Overall", "Total sales", "Gesamtergebnis", "合計"])
 @pytest.mark.parametrize("kind", ["sum", "mean", "median"])
 def test_a_summary_row_is_known_by_its_values(saved, rng, label, kind):

@@ -29,6 +29,20 @@ class PaperStudy(_Tracked):
         return xs.simulate(xs.paper_study(replications)).summary["mean"].to_numpy()
 
 
+class OracleStudy(_Timed):
+    param_names = ("backend", "criterion", "replications")
+    params = (BACKENDS, ["ase", "mise", "eve_l1"], [16, 1024])
+
+    def work(self, criterion, replications):
+        study = xs.Study(
+            functions=["m1"],
+            estimators={"oracle": xs.Oracle(criterion)},
+            criteria=[criterion],
+            replications=replications,
+        )
+        return xs.simulate(study).summary["mean"].to_numpy()
+
+
 class RandomDesignStudy(_Timed):
     """Each replication has its own x and its own plug-in bandwidth."""
 

@@ -138,6 +138,20 @@ def test_groups_are_drawn_with_a_legend_in_their_order(frame, ax):
     ax.figure.savefig(BytesIO())
 
 
+def test_many_groups_keep_their_colours_in_one_collection(rng, ax):
+    x, label = np.tile(np.linspace(0, 1, 30), 25), np.repeat(np.arange(25), 30)
+    kept = (label != 3) | (abs(x - 0.5) > 0.35)  # Its limits come in two parts.
+    y = label + rng.normal(0, 0.02, len(x))
+    xs.smooth(x[kept], y[kept], by=label[kept], bandwidth=0.05).plot(ax)
+    colours = np.array([each.get_color()[:3] for each in ax.lines if each.get_linestyle() == "-"])
+    dots, shade = ax.collections
+    assert_allclose(dots.get_offsets(), np.c_[x, y][kept])
+    assert_allclose(dots.get_facecolor()[:, :3], colours[label[kept]])
+    levels = [round(np.median(each.vertices[:, 1])) for each in shade.get_paths()]
+    assert levels == sorted([*range(25), 3])
+    assert_allclose(shade.get_facecolor()[:, :3], colours[levels])
+
+
 def test_a_series_alone_and_text(rng):
     days = pd.date_range("2020-01-01", periods=400, freq="3D")
     answers = pd.Series(rng.uniform(size=400) < np.linspace(0, 1, 400), days)

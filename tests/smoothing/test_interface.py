@@ -170,8 +170,9 @@ def test_plots_show_the_curve_the_bridge_and_the_scores():
     plt.close("all")
 
 
-def test_import_loads_no_heavy_library():
-    code = "import sys, xsmooth; print(*sys.modules)"
+def test_a_first_interval_loads_no_heavy_library():
+    first = "xsmooth.smooth(range(9), [k * k % 7 / 3 for k in range(9)]).interval()"
+    code = f"import sys, xsmooth; {first}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"jax", "cupy", "torch", "pandas", "matplotlib", "scipy", "sklearn", "dask"} & set(
         loaded

@@ -31,3 +31,12 @@ def absolute_error(estimate: Array, truth: Array, weights: Array) -> Array:
 def largest_error(estimate: Array, truth: Array, weights: Array) -> Array:
     xp = namespace(estimate)
     return xp.max(xp.where(weights > 0, abs(estimate - truth), 0.0), axis=-1)
+
+
+@compiled
+def of_distances(squares: Array, weights: Array, *, norm: float) -> Array:
+    """That norm of the distances with these ``squares``. For 2 it is left squared."""
+    if norm == 2:
+        return integral(squares, weights)
+    of_gaps = absolute_error if norm == 1 else largest_error
+    return of_gaps(namespace(squares).sqrt(squares), 0 * weights, weights)

@@ -41,11 +41,15 @@ def _by_envelope(
     tables: envelope.Tables,
     *,
     steps: int,
+    norm: float,
 ) -> Array:
     height, weights = scales
     # Column by column, each part of the tables is fetched once.
     gaps = ((estimate - truth) / height).T
-    return weights[0, :] @ envelope.squared_distances(gaps, columns[:, None], tables, steps=steps)
+    squares = envelope.squared_distances(gaps, columns[:, None], tables, steps=steps)
+    return (
+        weights[0, :] @ squares if norm == 2 else norms.of_distances(squares.T, weights, norm=norm)
+    )
 
 
 class Target:
@@ -86,14 +90,14 @@ class Target:
     def has_tables(self) -> bool:
         return self.reused and self.size <= envelope.MOST_POINTS
 
-    def tabulated_visual_error(self, estimate: Array) -> Array:
-        """The squared one-sided visual error to the truth's points, if it `has_tables`."""
+    def tabulated_visual_error(self, estimate: Array, norm: float) -> Array:
+        """The one-sided visual error to the truth's points, if it `has_tables`; for 2, squared."""
         lookup, scales = self.envelope, (self.frame[1], self.unit_weights)
         steps = int(lookup.steps().max())
 
         def score(some: Array) -> Array:
             return _by_envelope(
-                some, self.truth, scales, lookup.columns, lookup.tables, steps=steps
+                some, self.truth, scales, lookup.columns, lookup.tables, steps=steps, norm=norm
             )
 
         blocks = spans(estimate.shape[0], self.backend.block_size // self.size)

@@ -37,10 +37,10 @@ class VisualError:
         def one_way(start: Array, end: Array) -> Array:
             points = x, broadcast(rescale(start, frame), estimate.shape)
             squares = window.squared_distances(points, (x, rescale(end, frame)), self.graph)
-            return _norm(squares, weights, norm=float(self.norm))
+            return norms.of_distances(squares, weights, norm=float(self.norm))
 
-        if target.has_tables and (self.graph, self.norm, self.scale) == ("points", 2, "truth"):
-            there = target.tabulated_visual_error(estimate)
+        if target.has_tables and (self.graph, self.scale) == ("points", "truth"):
+            there = target.tabulated_visual_error(estimate, float(self.norm))
         else:
             there = one_way(estimate, target.truth)
         if not self.symmetric:
@@ -54,11 +54,3 @@ def _joint_frame(estimate: Array, truth: Array) -> tuple[Array, Array]:
     xp = namespace(estimate)
     least, height = extent(xp.concat([estimate, broadcast(truth, estimate.shape)], axis=1))
     return least, xp.where(height > 0, height, 1.0)
-
-
-@compiled
-def _norm(squares: Array, weights: Array, *, norm: float) -> Array:
-    if norm == 2:
-        return norms.integral(squares, weights)
-    of_gaps = norms.absolute_error if norm == 1 else norms.largest_error
-    return of_gaps(namespace(squares).sqrt(squares), 0 * weights, weights)

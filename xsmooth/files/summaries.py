@@ -38,7 +38,7 @@ def refuse_by_word(table: list[np.ndarray], row_numbers: np.ndarray) -> None:
         if column.dtype.kind != "f":
             rows = np.flatnonzero(blank & ((column < "0") | (column >= ":")))  # No digit leads.
             cells = column[rows].tolist()
-            pairs = compress(zip(rows, cells, strict=True), map(_WORD.fullmatch, cells))
+            pairs = compress(zip(rows.tolist(), cells, strict=True), map(_WORD.fullmatch, cells))
             found += [(row, label, column) for row, label in pairs]
         if not (blank := blank & ~is_filled(column)).any():
             break

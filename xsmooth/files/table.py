@@ -181,7 +181,8 @@ def _key(name: str) -> str:
 
 def _packed(rows: Rows, width: int, first_number: int) -> tuple[list[np.ndarray], np.ndarray]:
     """The columns and numbers of the rows that are not empty, packed a block at a time."""
-    blocks, kept, number, count = [np.empty(0, TEXT)], [np.empty(0, bool)], first_number, 0
+    blocks: list[np.ndarray] = [np.empty(0, TEXT)]
+    kept, number, count = [np.empty(0, bool)], first_number, 0
     while block := list(islice(rows.cells, max(_CELLS_AT_ONCE // width, 1))):
         kept.append(np.array(list(map(any, block))))
         if set(map(len, block)) != {width} or not kept[-1].all():

@@ -84,8 +84,9 @@ def _plot_line(drawing: Drawing, ax: Axes, style: dict[str, Any]) -> Line2D:
     (line,) = ax.plot(at, np.where(bridged, np.nan, values), **style)
     if bridged.any():
         joined, colour = np.convolve(bridged, [1, 1, 1])[1:-1] > 0, line.get_color()
-        dashed = {"color": colour, "linewidth": 0.6 * line.get_linewidth(), "zorder": line.zorder}
-        ax.plot(at, np.where(joined, values, np.nan), "--", alpha=line.get_alpha(), **dashed)
+        dashed: dict[str, Any] = {"color": colour, "linewidth": 0.6 * line.get_linewidth()}
+        dashed |= {"zorder": line.zorder, "alpha": line.get_alpha()}
+        ax.plot(at, np.where(joined, values, np.nan), "--", **dashed)
     return line
 
 

@@ -238,13 +238,14 @@ class StudyFrames:
         """
         import pandas as pd
 
-        frames = []
+        names, numbers, values = [], [np.empty(0, np.int64)], [np.empty(0)]
         for scenario, tally in self.tallies.items():
             scores = self.scores(scenario, self.measures)
             for place, estimator, criterion in self._scored(tally):
-                names = self.levels(scenario) | {"estimator": estimator, "criterion": criterion}
-                scored = np.flatnonzero(scores[place] != UNSCORED)
-                values = {"replication": scored, "score": scores[place][scored]}
-                frames.append(pd.DataFrame(names | values))
-        empty = pd.DataFrame(columns=[*self.axes, "estimator", "criterion", "replication", "score"])
-        return pd.concat(frames or [empty], ignore_index=True)
+                names.append((*self.levels(scenario).values(), estimator, criterion))
+                numbers.append(np.flatnonzero(scores[place] != UNSCORED))
+                values.append(scores[place][numbers[-1]])
+        frame = pd.DataFrame(names, columns=[*self.axes, "estimator", "criterion"])
+        frame = frame.take(np.repeat(frame.index, list(map(len, numbers[1:]))))
+        found = {"replication": np.concatenate(numbers), "score": np.concatenate(values)}
+        return frame.reset_index(drop=True).assign(**found)
