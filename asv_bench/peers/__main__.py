@@ -29,7 +29,7 @@ RACES = {
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(RACES))
-parser.add_argument("--turns", type=int, default=2)
+parser.add_argument("--turns", type=int, default=2, help="the first includes imports")
 parser.add_argument("--backends", nargs="+", default=["numpy", "numba"])
 parser.add_argument(
     "--threads", nargs="+", type=int, default=sorted({1, usable_cores()}), help="for xsmooth"

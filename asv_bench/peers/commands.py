@@ -31,7 +31,7 @@ def race(track, kind):
         options = "--x", "x", "--y", "y", "--out", out
         command = partial(python, "-m", "xsmooth.cli", "smooth", data, *options)
         contestants = {"pandas and xs.smooth": ("pandas", partial(timed, script))}
-        contestants |= track.ours(partial(timed, command))
+        contestants |= track._replace(backends=["numpy"]).ours(partial(timed, command))
         track.race(f"A million rows of {kind}", contestants, largest_difference)
 
 
