@@ -60,9 +60,12 @@ def plain_keeps(x, y, variance, tails, levels):
         counted = freedoms[k] * (1 - sharp[k] * (k > 2))
         if k > 1:
             mean, count = np.average(ratios[k], weights=counted), counted.sum()
+            growing = np.clip(freedoms[k].sum() / freedoms[k - 1].sum() / 0.6 - 1.5, 0, 1)
             whole[: k + 1] = np.maximum(
                 whole[: k + 1],
-                max(1 - ((1.8 + 2 / count) / mean) ** 2, 0) * (1 - 2 * own_weights(x, k)),
+                (growing if k > 3 else 1)
+                * max(1 - ((1.8 + 2 / count) / mean) ** 2, 0)
+                * (1 - 2 * own_weights(x, k)),
             )
         spread = 1 + np.exp(log_s + counted @ np.log(gains[k]) / (counted.sum() + 1e-12))
         cost += (counted.sum() * np.log(spread) + counted @ ratios[k] / spread) / 2

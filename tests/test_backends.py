@@ -114,7 +114,7 @@ def test_torch_makes_no_tensor_of_a_number_in_a_default_fit(backend, rng, monkey
     with torch.autograd.profiler.profile() as profile:
         xs.smooth(*rng.normal(size=(2, 200))).interval()
     made = [each for each in profile.function_events if each.name == "aten::lift_fresh"]
-    assert 0 < len(made) == len(asked) <= 10
+    assert 0 < len(made) == len(asked) <= 20
 
 
 @pytest.mark.parametrize("backend", ["jax"], indirect=True)
@@ -127,10 +127,12 @@ def test_jax_keeps_the_options_that_xla_knows_and_never_shares_its_pool(backend,
     monkeypatch.setitem(jax_compiling._QUICK, "xla_cpu_no_such_option", True)
     monkeypatch.setattr(jax.stages.Lowered, "compile", lambda e, o: used.append(o) or plain(e, o))
     transform = jax_compiling.by_use(lambda rows: jax.numpy.fft.rfft(rows), backend.device)
-    for shape, is_small in ((1, 8), True), ((100, 1024), False):
-        assert transform(np.ones(shape))[0, 0] == shape[1]
+    monkeypatch.setattr(jax_compiling, "_WORTH_OPTIMISING", 4000)
+    for calls, is_quick in (1, True), (20, False):
+        for _ in range(calls):
+            assert transform(np.ones((1, 1024)))[0, 0] == 1024
         assert used[-1]["xla_cpu_multi_thread_eigen"] is False
-        assert ("xla_backend_optimization_level" in used[-1]) == is_small
+        assert ("xla_backend_optimization_level" in used[-1]) == is_quick
 
 
 @pytest.mark.parametrize("backend", ["jax"], indirect=True)

@@ -47,6 +47,7 @@ def smoothing(rng, to_device):
     for correlation in 0.5, "auto":
         fit = xs.smooth(x[:5000], y[:5000], correlation=correlation)
         yield from (fit.values, len(fit.notes))
+    yield xs.smooth(x[:600], y[:600] + 9 * (x[:600] > 0), at=[-0.1, 0.1]).values
     steps = np.arange(2.0**14)
     yield xs.smooth(steps, y[: 2**14], bandwidth=9, at=steps).values
     yield xs.smooth(x[:50], y[:50], weights=y[:50] ** 2, bandwidth=1, at=[0]).std_errors

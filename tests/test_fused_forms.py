@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from xsmooth.execution.arrays import compiled, elementwise
-from xsmooth.numerics import binning, convolution, rows
+from xsmooth.numerics import binning, convolution, rows, windows
 from xsmooth_backends import backend_of, namespace
 from xsmooth_backends.base import Summation
 from xsmooth_backends.fusion import launches
@@ -80,6 +80,22 @@ def test_running_powers(backend, rng, count):
     values, z = rng.normal(size=(2, 3, 17))
     found = on(backend, rows.running_powers, values, z, count=count)
     assert_allclose(found, [(values * z**k) @ np.tri(17).T for k in range(count)], atol=1e-11)
+
+
+@pytest.mark.parametrize("own", [1, 2])
+def test_sums_in_windows(backend, rng, own):
+    table, first = rng.normal(size=(2, 30)), rng.integers(26, size=(own, 3, 7))
+    *filters, v = rng.normal(size=(3, own, 5, 3, 7))
+    near = table[np.arange(2)[:, None, None, None], first[:, None] + np.arange(5)[:, None, None]]
+    found = on(backend, windows.sums_in_windows, table, first, tuple(filters), v, order=2)
+    assert_allclose(found, [(near * each * v**r).sum(1) for each in filters for r in range(3)])
+
+
+def test_running_extremes(backend, rng):
+    values = rng.normal(size=(2, 5, 9))
+    (least,), (most,) = (on(backend, windows.running_extreme, values, greatest=g) for g in (0, 1))
+    assert_array_equal(least, np.minimum.accumulate(values, axis=1))
+    assert_array_equal(most[:, ::-1], np.maximum.accumulate(values[:, ::-1], axis=1))
 
 
 @elementwise

@@ -133,7 +133,9 @@ def test_the_bandwidth_narrows_at_a_peak_and_beats_any_single_one(rng):
     fit = xs.smooth(x, y, at=x)
     local = np.median(fit.local_bandwidth, axis=0)
     assert local[30] > 5 * local[210]
-    np.testing.assert_allclose(fit.bandwidth, np.exp(np.log(fit.local_bandwidth).mean(axis=1)))
+    # A merged knot counts for its rows, whose own bandwidths lie between those of the knots.
+    typical = np.exp(np.log(fit.local_bandwidth).mean(axis=1))
+    np.testing.assert_allclose(fit.bandwidth, typical, rtol=0.01)
     fixed = xs.smooth(x, y, at=x, bandwidth=np.geomspace(0.005, 0.02, 7)[:, None]).values
     assert np.mean((fit.values - truth) ** 2) < 0.75 * np.mean((fixed - truth) ** 2, (1, 2)).min()
 

@@ -24,7 +24,7 @@ def unit_range(values):
 def test_details_and_their_variances(rng, matrices):
     x, y = unit_range(rng.lognormal(size=70)), rng.normal(size=(2, 70))
     precision, variance = rng.uniform(0.2, 2, (2, 70))
-    built = ladder.build_ladder(x[None], precision[None], levels=LEVELS)
+    built = ladder.build_ladder(x[None], precision[None], np.ones((1, 70)), levels=LEVELS)
     built = ladder.with_matrices(built) if matrices else built
     hats = np.array([hat_matrix(x, precision, level) for level in range(LEVELS)])
     steps = np.diff(hats, axis=0, prepend=0)
@@ -41,11 +41,11 @@ def test_what_is_kept(seed, tails):
     rng = np.random.default_rng(seed)
     x = unit_range(rng.beta(1, 3, 90))
     y = np.sin(5 * x) + 2 * np.exp(-((x - 0.2) ** 2) / 4e-4) + 0.2 * rng.normal(size=90)
-    built = ladder.build_ladder(x[None], np.ones((1, 90)), levels=LEVELS)
+    built = ladder.build_ladder(x[None], *np.ones((2, 1, 90)), levels=LEVELS)
     variance = ladder.variances(built, np.full((1, 90), 0.04))[1]
     evidence = shrinkage.evidence_of(built, ladder.details(built, y[None]), variance)
     columns = (np.array([[each]]) for each in (np.mean(y**2), tails))
-    kept = shrinkage.shrinkage_factors(built, evidence, np.zeros((1, LEVELS, 1)), *columns)[0]
+    kept = shrinkage.shrinkage_factors(built, evidence, 1.0, np.zeros((1, LEVELS, 1)), *columns)[0]
     np.testing.assert_allclose(kept, plain_keeps(x, y, 0.04, tails, LEVELS), atol=1e-5)
     assert np.mean((kept > 0.05) & (kept < 0.95)) > 0.05
 

@@ -93,8 +93,9 @@ def test_drawn_noise_is_a_small_change_of_y(rng, derivative):
     (part,) = fitted.parts
     both = part.fit.shrinkage._replace(undersmoothed=part.fit.shrinkage.curve)
     fitted.parts = [part._replace(fit=part.fit._replace(shrinkage=both))]
-    moved = fitted.apply(y.clip(0.01, 0.99) + change, x, derivative) - fitted.predict(x, derivative)
-    assert_allclose(fitted.apply(change, x, derivative, debiased=True), moved, atol=1e-10)
+    at, changed = part.knots.x, y.clip(0.01, 0.99) + change
+    moved = fitted.apply(changed, at, derivative) - fitted.predict(at, derivative)
+    assert_allclose(fitted.apply(change, at, derivative, debiased=True), moved, atol=1e-10)
 
 
 def test_overdispersed_counts(rng):

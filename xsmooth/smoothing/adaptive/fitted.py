@@ -11,12 +11,12 @@ from xsmooth.execution.arrays import compiled, floats, to_host, to_host_together
 from xsmooth.execution.blocks import join_rows, take_rows
 from xsmooth.inputs.point_set import PointSet
 from xsmooth.method import Curve, FittedWithStatus
-from xsmooth.numerics.rows import average
+from xsmooth.numerics.rows import total
 from xsmooth.smoothing.adaptive import diagnosis, reading
 from xsmooth.smoothing.adaptive.borrowing import Borrowed
 from xsmooth.smoothing.adaptive.estimate import KnotFit
 from xsmooth.smoothing.adaptive.joining import HIGHEST_DERIVATIVE
-from xsmooth.smoothing.adaptive.knots import knots_of
+from xsmooth.smoothing.adaptive.knots import Knots, knots_of
 from xsmooth.smoothing.adaptive.merging import merged_plans
 from xsmooth.smoothing.adaptive.parts import Part, fit_part
 from xsmooth.smoothing.adaptive.plan import plan_knots
@@ -75,7 +75,7 @@ class FittedAdaptive(FittedWithStatus):
                 part, values = fit_part(plan, knots, *told, correlation, derivative, lent)
                 self.parts.append(part)
                 derived.append(values)
-        summaries = [_summary(part.knots.x, part.fit, part.gap) for part in self.parts]
+        summaries = [_summary(part.knots, part.fit, part.gap) for part in self.parts]
         bounded, summaries = to_host_together((family.bounded, summaries), data.backend)
         self._bounded = bool(bounded.any())
         self._bounds = family if self._bounded else None
@@ -199,9 +199,10 @@ class FittedAdaptive(FittedWithStatus):
 
 
 @compiled
-def _summary(x: Array, fit: KnotFit, gap: Array) -> Array:
-    xp, length = namespace(x), x[:, -1:] - x[:, :1]
-    lengths = xp.exp(average(xp.log(fit.bandwidth))) * length, gap * length
+def _summary(knots: Knots, fit: KnotFit, gap: Array) -> Array:
+    xp, length = namespace(gap), knots.x[:, -1:] - knots.x[:, :1]
+    typical = xp.exp(total(knots.stands_for * xp.log(fit.bandwidth)) / total(knots.stands_for))
+    lengths = typical * length, gap * length
     curve, interval, chance, wanders = fit.persistence
     claims = (floats(chance > _SURE) * each for each in (curve.lag_one, wanders))
     columns = *lengths, fit.interval_trace, fit.turns, *claims, *interval

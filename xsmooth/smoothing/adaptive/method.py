@@ -101,7 +101,8 @@ class Adaptive(Method, built_in=True):
     def plan(self, x: Any, y: Any, at: Any = None, weights: Any = None) -> Callable[[Any], Array]:
         """The curve as a pure function of y, for ``jax.jit`` and ``jax.vmap``.
 
-        Each call tunes itself to its own y, and gives the values that `smooth` would.
+        Each call tunes itself to its own y. It keeps every knot, since shapes cannot follow y. From
+        96 points on `smooth` may merge some, and then differs by a fraction of a standard error.
 
         Parameters
         ----------

@@ -100,13 +100,12 @@ def look(
     line, rest = without_line(x, knots.means, ties.precision)
     event = one_event(knots.weights, family, scaling)
 
-    def by_differences(values: Array, start: Variance | None, steps: int) -> Variance:
-        noise = fit_variance(differences(x, values, ties), basis, start, steps)
+    def by_differences(values: Array, steps: int) -> Variance:
+        noise = fit_variance(differences(x, values, ties), basis, steps=steps)
         return with_rare_events(noise, event, scaling)
 
-    noise = by_differences(rest, None, 2)
-    despiked = without_lone_outliers(knots.means, line, noise.variance, ties)
-    y, noise = decompose(line, rest, ladder, despiked), by_differences(despiked, noise, 1)
+    despiked = without_lone_outliers(knots.means, line, by_differences(rest, 2).variance, ties)
+    y, noise = decompose(line, rest, ladder, despiked), by_differences(despiked, 3)
     cycles, none = find_cycles(_about_a_parabola(y, noise), ladder, odds), 0 * y.scale
     least = cycles.shrinkage
     least = least if borrowed is None else at_least_borrowed(least, borrowed, knots.x, ladder)
