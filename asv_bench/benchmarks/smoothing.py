@@ -92,6 +92,20 @@ class AdaptiveBatch(_Tracked):
         return xs.smooth(x, y).interval()[0]
 
 
+class AdaptiveDetail(_Tracked):
+    """100 adaptive curves of 1,000 points, whose cost follows the height of a jump."""
+
+    param_names = ("backend", "jump")
+    params = (BACKENDS, [0, 1])
+
+    def data(self, jump):
+        x, y = curves(100, 1000)
+        return x, y + jump * (x > 0.6)
+
+    def work(self, x, y, jump):
+        return xs.smooth(x, y).interval()[0]
+
+
 class Proportions(AdaptiveBatch):
     """The same for yes/no data, which are fitted on the logit scale."""
 

@@ -30,9 +30,8 @@ def race(track, curves, n, own_x=True, curve="sine", family="gaussian"):
     if curve == "sharp" and samples.y.size <= 10_000:  # It adapts, as gamrs does not, but slowly.
         contestants['mgcv, bs = "ad"'] = samples.in_r("adaptive")
     contestants |= track.ours(partial(timed, ours), "default, ")
-    if hasattr(xs, "Spline"):
-        spline = xs.Spline(family=family)
-        contestants |= track.ours(partial(timed, partial(ours, estimator=spline)), "spline, ")
+    spline = partial(ours, estimator=xs.Spline(family=family))
+    contestants |= track.ours(partial(timed, spline), "spline, ")
     track.race(f"With intervals: {samples.title}, {family}", contestants, accuracy)
 
 

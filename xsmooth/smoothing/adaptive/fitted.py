@@ -68,11 +68,10 @@ class FittedAdaptive(FittedWithStatus):
         self._family, self._given = family, correlation
         self.parts, derived = [], []
         for whole, own in plan_knots(data, on_link and has_link(family, data)):
-            for plan, knots in merged_plans(
-                whole, knots_of(own, whole.sizes, whole.near), correlation
-            ):
-                *told, lent = take_rows((data.scaling, family, borrowed), plan.rows)
-                part, values = fit_part(plan, knots, *told, correlation, derivative, lent)
+            distinct = knots_of(own, whole.sizes, whole.near)
+            for plan, knots in merged_plans(whole, distinct, correlation):
+                scaling, its, lent = take_rows((data.scaling, family, borrowed), plan.rows)
+                part, values = fit_part(plan, knots, scaling, its, correlation, derivative, lent)
                 self.parts.append(part)
                 derived.append(values)
         summaries = [_summary(part.knots, part.fit, part.gap) for part in self.parts]

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xsmooth.execution.arrays import clamp, compiled, elementwise, floats, indices
+from xsmooth.numerics.polynomials import Terms
 from xsmooth.numerics.rows import add_in_rows, average, flat_index, total
 from xsmooth.numerics.soft import TINY
 from xsmooth.numerics.windows import sums_in_windows
@@ -153,9 +154,9 @@ def _in_bandwidths(
 
 
 @elementwise
-def _first_row(design: tuple[Array, ...], count: Array, local: Array, flat: Array) -> list[Array]:
+def _first_row(design: Terms, count: Array, local: Array, flat: Array) -> Terms:
     ridge = design[0] * (_RIDGE * local / count + 1e-10)
-    return solve(Moments(design, ()), ridge=(ridge, ridge + flat)).row
+    return solve(Moments(tuple(design), ()), ridge=(ridge, ridge + flat)).row
 
 
 @elementwise
