@@ -21,7 +21,7 @@ from xsmooth_backends import Array, backend_of, namespace
 from xsmooth_backends.trees import map_leaves
 
 #: The knots of a curve without detail; and how many more each loud block asks for.
-_PLAIN, _FOR_LOUD = 48, 3
+_PLAIN, _FOR_LOUD = 48, 2
 #: Merging pays only if it leaves at most one knot in this many.
 _LEAST_GAIN = 3
 #: The last level of a curve without detail has a bandwidth of about one cell.
