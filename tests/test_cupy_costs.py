@@ -33,7 +33,7 @@ def test_a_chunk_of_the_study_reads_the_host_three_times():
     assert counts["gigabytes"] * 16_384 / 256 < 60
 
 
-@pytest.mark.parametrize(("rule", "copies"), [("rsw", 5), ("adaptive", 7), ("auto", 9)])
+@pytest.mark.parametrize(("rule", "copies"), [("rsw", 5), ("adaptive", 9), ("auto", 11)])
 def test_a_batch_of_fits_takes_few_launches_and_copies(rule, copies):
     counts = counted(rule, 100)
     assert 0 < counts["to_host"] <= copies

@@ -267,8 +267,10 @@ def test_a_derivative_that_a_fit_lacks_is_refused(rng, options, order, message):
         ("unequal", 4200, xs.Adaptive()),
     ],
 )
-def test_the_default_runs_under_jit_and_vmap(rng, kind, n, method):
+def test_the_default_runs_under_jit_and_vmap(rng, monkeypatch, kind, n, method):
     jax = pytest.importorskip("jax")
+    # A plan merges no knots.
+    monkeypatch.setattr("xsmooth.smoothing.adaptive.merging._PLAIN", n)
     sample = sample_of(rng, kind, rows=3, n=n)
     x, weights = sample.x[0], None if sample.weights is None else sample.weights[0]
     expected = xs.smooth(x, sample.y, weights=weights, estimator=method).values
