@@ -15,8 +15,9 @@ from xsmooth.numerics.soft import TINY
 from xsmooth.smoothing.local.ties import tie_groups
 from xsmooth_backends import Array, namespace
 
-#: The log likelihood ratio for two kinds of gap. Scattered x seldom reach it.
-_CLEAR = 9.0
+#: The log likelihood ratio for two kinds of gap. Scattered x seldom reach it. Real clusters
+#: add about 1 for each point, so it rises by an eighth of that, to three times this.
+_CLEAR = 6.0
 #: A cluster's standard deviation is at most this share of the distance between clusters. Working
 #: days in their weeks have 1/5.
 _TIGHT = 1 / 7
@@ -117,5 +118,6 @@ def _likeliest_split(x: Array) -> Array:
     most = xp.max(gain, axis=1, keepdims=True)
     # A cluster's outermost points lie apart, so among likely splits a long, wide step decides.
     step = floats(gain > 0.8 * most) * gaps[:, 1:] ** 2 / (gaps[:, :-1] + TINY)
+    clear = min(_CLEAR + x.shape[1] / 8, 3 * _CLEAR)
     best = xp.argmax(step, axis=1, keepdims=True)
-    return length * take_in_rows(gaps[:, :-1] + gaps[:, 1:], best) / 2 * floats(most > _CLEAR)
+    return length * take_in_rows(gaps[:, :-1] + gaps[:, 1:], best) / 2 * floats(most > clear)

@@ -12,6 +12,7 @@ from xsmooth.execution.arrays import to_host
 from xsmooth.execution.blocks import padded
 from xsmooth.inputs.observations import TooFewPoints
 from xsmooth.inputs.point_set import PointSet
+from xsmooth.numerics.gaps import Gaps
 from xsmooth.numerics.rows import total
 from xsmooth.smoothing.adaptive.cycles import turns_of_rows
 from xsmooth.smoothing.adaptive.knots import KnotSizes, as_ties, sorted_cells
@@ -24,7 +25,7 @@ from xsmooth_backends import Array, Backend, namespace
 #: the second number where those would hide detail, or up to the third to follow a cycle.
 FEW_CELLS, MANY_CELLS, _MOST_CELLS = 2**11, 2**15, 2**17
 _CELLS_A_TURN = 8
-_MOST_DOSES = 16
+_MOST_DOSES, _MANY_GAPS = 16, 64
 
 
 class KnotPlan(NamedTuple):
@@ -33,7 +34,7 @@ class KnotPlan(NamedTuple):
     rows: np.ndarray
     sizes: KnotSizes
     levels: int
-    #: For each of them: the median gap between knots, as a share of x's range.
+    #: For each of them: the typical gap between knots, as a share of x's range.
     gap: np.ndarray
     #: Whether knots are cells of different x.
     condensed: bool
@@ -62,7 +63,7 @@ def plan_knots(
         if sizes.min() < 2:
             raise TooFewPoints("Too few points: this needs 2 or more distinct x.")
         present = to_host(total(contents.counts))[:, 0] if data.weighted else data.size
-        gap = cells.per_row(cells.gaps.median / cells.extent.width)
+        gap = cells.per_row(_typical_gap(cells.gaps, cells.extent.width))
         tied, links = present > sizes, data.per_row(linked)[rows]
         # Doses are often spaced by factors, and each has rows enough to be told from the next.
         doses = (tied | links) & (sizes <= _MOST_DOSES)
@@ -74,6 +75,14 @@ def plan_knots(
             shape, flags = KnotSizes(count, size, bool(is_tied)), (bool(link), bool(weighted))
             plan = KnotPlan(rows[some], shape, levels, gap[some], condensed, near[some], *flags)
             yield plan, part.take(some)
+
+
+def _typical_gap(gaps: Gaps, width: np.ndarray) -> np.ndarray:
+    """The median, as a share of the range. That of many scattered x is taken as its expectation,
+    so that chance does not split a batch into ladders of several depths."""
+    mean, median = 1 / gaps.number, gaps.median / width
+    scattered = (gaps.number >= _MANY_GAPS) & (gaps.least < gaps.median / 5)
+    return np.where(scattered & (np.abs(median / mean - 0.75) < 0.45), np.log(2) * mean, median)
 
 
 def by_kind(kinds: np.ndarray, backend: Backend) -> Iterator[tuple[list[int], np.ndarray]]:
