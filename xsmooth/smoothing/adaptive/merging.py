@@ -24,6 +24,8 @@ from xsmooth_backends.trees import map_leaves
 _PLAIN, _FOR_LOUD = 48, 2
 #: Merging pays only if it leaves at most one knot in this many.
 _LEAST_GAIN = 3
+#: Where the typical gap is under this share of the mean, the crowd would get too few cells.
+_CROWDED = 0.2
 #: The last level of a curve without detail has a bandwidth of about one cell.
 _LAST_REACH = 2.4
 
@@ -44,21 +46,19 @@ def merged_plans(
         backend, widths, lambda some: scan(take_rows(knots, some), blocks, second=second)
     )
     counts = _PLAIN * 2 ** np.ceil(np.log2(1 + _FOR_LOUD / _PLAIN * to_host(found)[:, 0]))
-    counts = np.where((counts == _PLAIN) | (_LEAST_GAIN * counts <= size), counts, size)
+    pays = (counts == _PLAIN) | (_LEAST_GAIN * counts <= size)
+    counts = np.where(pays & (plan.gap * size > _CROWDED), counts, size)
     shallow = count_levels(_LAST_REACH * plan.gap * size / _PLAIN)
     kinds = np.c_[counts, np.where(counts == _PLAIN, shallow, plan.levels)]
     for (count, levels), some in by_kind(kinds, backend):
         its, own = plan.take(some), take_rows(knots, some)
         if count < size:
-            cells = _cells(
-                own.x, take_rows(loud, some) if count > _PLAIN else None, blocks, count=count
-            )
+            detail = take_rows(loud, some) if count > _PLAIN else None
+            cells = _cells(own.x, detail, blocks, count=count)
             # The stretch between two cells is no gap in the data.
             gap = np.maximum(its.gap, 1 / (4 * _PLAIN))
-            its, own = (
-                its._replace(levels=levels, gap=gap, cells=cells),
-                merged(own, cells, count=count),
-            )
+            its = its._replace(levels=levels, gap=gap, cells=cells)
+            own = merged(own, cells, count=count)
         yield its, own
 
 
