@@ -64,7 +64,7 @@ def curve_at(
 def _on_cubics(
     tables: list[Array], row: Array, place: Place, onward: tuple[Array, Array], limits: Any
 ) -> Curve:
-    """The ``tables`` hold each gap's four coefficients, and how far from its middle it is bridged."""
+    """The ``tables`` hold each gap's coefficients, and how far from its middle it is bridged."""
     xp, (knot, share, beyond) = namespace(row), place
     a, b, c, d, bridge = map(partial(backend_of(row).gather, index=row + knot), tables)
     values = a + share * (b + share * (c + share * d)) + beyond * xp.where(beyond < 0, *onward)
