@@ -86,13 +86,12 @@ def test_so_do_a_fast_wave_exact_data_and_a_given_correlation(rng):
     assert sizes(x, noise[None], correlation=0.2) == 1000
 
 
-def test_no_cell_spans_a_gap_and_the_rows_beside_it_keep_their_limits(rng):
-    x = np.r_[np.linspace(0, 1, 400), np.linspace(2, 3, 400)]
-    for knots in knots_used(x, rng.normal(size=(5, 800))):
-        assert not np.any((knots > 1) & (knots < 2))
-    lower = xs.smooth(x, np.sin(9 * x) + rng.normal(0, 0.3, (5, 800)), at=[*x, 1.5]).interval()[0]
-    assert np.isfinite(lower[:, :-1]).all()
-    assert np.isnan(lower[:, -1]).all()
+@pytest.mark.parametrize("gap", [0.1, 1])
+def test_the_rows_beside_a_gap_keep_their_limits(rng, gap):
+    x = np.r_[np.linspace(0, 1, 400), np.linspace(1, 2, 400) + gap]
+    y = np.sin(9 * x) + rng.normal(0, 0.3, (5, 800))
+    assert (np.median(sizes(x, y)) < 800) == (gap < 1)
+    assert np.isfinite(xs.smooth(x, y, at=x).interval()).all()
 
 
 def test_x_over_decades_keeps_every_knot(rng):

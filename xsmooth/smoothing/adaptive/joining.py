@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from xsmooth.execution.arrays import clamp, elementwise, floats, indices
+from xsmooth.execution.arrays import clamp, elementwise, indices
 from xsmooth.method import Curve
 from xsmooth.numerics.differences import slopes_and_chords
 from xsmooth.numerics.places import Place
@@ -42,19 +42,15 @@ def _slopes(gaps: Array, values: Array, bandwidth: Array) -> tuple[Array, Array,
 
 
 def curve_at(
-    x: Array, values: Array, bandwidth: Array, place: Place, gap: Array, spill: Array, merged: Array
+    x: Array, values: Array, bandwidth: Array, place: Place, gap: Array, spill: Array
 ) -> Curve:
-    """``gap`` is the typical gap, and ``spill`` how far the data reach beyond their end cells.
-
-    The rows of ``merged`` knots, where that is 1, reach up to an ordinary gap into a wide one.
-    """
+    """``gap`` is the median gap, and ``spill`` how far the data reach beyond their end cells."""
     xp, gaps, reach = namespace(x), _gaps(x), CUT * bandwidth
     slopes, first, second = _slopes(gaps, values, bandwidth)
     wide = gaps > xp.maximum(xp.maximum(reach[:, :-1], reach[:, 1:]), _ORDINARY_GAPS * gap)
-    bridge = floats(wide) * (0.5 - 1e-9 - merged * _ORDINARY_GAPS * gap / gaps)
     start, rise = values[:, :-1], values[:, 1:] - values[:, :-1]
     cubic = start, rise + first, -2 * first - second, first + second
-    tables = [xp.reshape(each, (-1,)) for each in xp.broadcast_arrays(*cubic, bridge)]
+    tables = [xp.reshape(each, (-1,)) for each in xp.broadcast_arrays(*cubic, wide)]
     row = indices(values.shape[0], x)[:, None] * gaps.shape[1]
     limits = -spill - reach[:, :1], spill + reach[:, -1:]
     return _on_cubics(tables, row, place, (slopes[:, :1], slopes[:, -1:]), limits)
@@ -64,11 +60,11 @@ def curve_at(
 def _on_cubics(
     tables: list[Array], row: Array, place: Place, onward: tuple[Array, Array], limits: Any
 ) -> Curve:
-    """The ``tables`` hold each gap's coefficients, and how far from its middle it is bridged."""
+    """The ``tables`` hold each gap's four coefficients, and whether it is wide."""
     xp, (knot, share, beyond) = namespace(row), place
-    a, b, c, d, bridge = map(partial(backend_of(row).gather, index=row + knot), tables)
+    a, b, c, d, wide = map(partial(backend_of(row).gather, index=row + knot), tables)
     values = a + share * (b + share * (c + share * d)) + beyond * xp.where(beyond < 0, *onward)
-    bridged = xp.abs(share - 0.5) < bridge
+    bridged = wide & (xp.abs(share - 0.5) < 0.5 - 1e-9)
     outside = (beyond < limits[0]) | (beyond > limits[1])
     status = xp.astype(bridged, xp.int16) * int(Status.GAP_BRIDGED)
     return Curve(

@@ -26,6 +26,8 @@ _PLAIN, _FOR_LOUD = 48, 2
 _LEAST_GAIN = 3
 #: Where the typical gap is under this share of the mean, the crowd would get too few cells.
 _CROWDED = 0.2
+#: The rows beside a gap wider than this share of the range would be taken to lie inside it.
+_GAP = 1 / 12
 #: The last level of a curve without detail has a bandwidth of about one cell.
 _LAST_REACH = 2.4
 
@@ -47,7 +49,7 @@ def merged_plans(
     )
     counts = _PLAIN * 2 ** np.ceil(np.log2(1 + _FOR_LOUD / _PLAIN * to_host(found)[:, 0]))
     pays = (counts == _PLAIN) | (_LEAST_GAIN * counts <= size)
-    counts = np.where(pays & (plan.gap * size > _CROWDED), counts, size)
+    counts = np.where(pays & (plan.gap * size > _CROWDED) & (plan.widest < _GAP), counts, size)
     shallow = count_levels(_LAST_REACH * plan.gap * size / _PLAIN)
     kinds = np.c_[counts, np.where(counts == _PLAIN, shallow, plan.levels)]
     for (count, levels), some in by_kind(kinds, backend):
@@ -56,7 +58,7 @@ def merged_plans(
             detail = take_rows(loud, some) if count > _PLAIN else None
             cells = _cells(own.x, detail, blocks, count=count)
             # The stretch between two cells is no gap in the data.
-            gap = np.maximum(its.gap, 1 / (4 * _PLAIN))
+            gap = np.maximum(its.gap, 1 / _PLAIN)
             its = its._replace(levels=levels, gap=gap, cells=cells)
             own = merged(own, cells, count=count)
         yield its, own

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xsmooth.execution.arrays import to_host
-from xsmooth.execution.blocks import padded
+from xsmooth.execution.blocks import padded, take_rows
 from xsmooth.inputs.observations import TooFewPoints
 from xsmooth.inputs.point_set import PointSet
 from xsmooth.numerics.gaps import Gaps
@@ -34,8 +34,9 @@ class KnotPlan(NamedTuple):
     rows: np.ndarray
     sizes: KnotSizes
     levels: int
-    #: For each of them: the typical gap between knots, as a share of x's range.
+    #: For each of them: the typical and the widest gap between knots, as shares of x's range.
     gap: np.ndarray
+    widest: np.ndarray
     #: Whether knots are cells of different x.
     condensed: bool
     #: For each of them: the longest gap that counts as a tie.
@@ -48,7 +49,8 @@ class KnotPlan(NamedTuple):
     cells: Array = None
 
     def take(self, some: np.ndarray) -> "KnotPlan":
-        return self._replace(rows=self.rows[some], gap=self.gap[some], near=self.near[some])
+        rows, gap, widest, near = take_rows((self.rows, self.gap, self.widest, self.near), some)
+        return self._replace(rows=rows, gap=gap, widest=widest, near=near)
 
 
 def plan_knots(
@@ -64,6 +66,7 @@ def plan_knots(
             raise TooFewPoints("Too few points: this needs 2 or more distinct x.")
         present = to_host(total(contents.counts))[:, 0] if data.weighted else data.size
         gap = cells.per_row(_typical_gap(cells.gaps, cells.extent.width))
+        widest = cells.per_row(cells.gaps.widest / cells.extent.width)
         tied, links = present > sizes, data.per_row(linked)[rows]
         # Doses are often spaced by factors, and each has rows enough to be told from the next.
         doses = (tied | links) & (sizes <= _MOST_DOSES)
@@ -73,8 +76,8 @@ def plan_knots(
         condensed = count < data.size and not data.circle
         for (size, is_tied, levels, link, weighted), some in by_kind(kinds, data.backend):
             shape, flags = KnotSizes(count, size, bool(is_tied)), (bool(link), bool(weighted))
-            plan = KnotPlan(rows[some], shape, levels, gap[some], condensed, near[some], *flags)
-            yield plan, part.take(some)
+            plan = KnotPlan(rows, shape, levels, gap, widest, condensed, near, *flags)
+            yield plan.take(some), part.take(some)
 
 
 def _typical_gap(gaps: Gaps, width: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from xsmooth.execution.arrays import compiled, constant
+from xsmooth.execution.arrays import compiled
 from xsmooth.execution.blocks import column, in_row_blocks, take_rows
 from xsmooth.inputs.point_set import Scaling
 from xsmooth.method import Curve, where_known
@@ -31,8 +31,6 @@ class Piece(NamedTuple):
     place: Place
     #: The range of the data, which reach a little beyond their end cells.
     width: Array
-    #: 1 if the knots are merged, or else 0.
-    merged: Array
 
 
 def in_pieces(
@@ -44,12 +42,11 @@ def in_pieces(
 ) -> Any:
     """``read`` of the ``values`` at the knots. All have a row for each of those, or one for all."""
     fit = part.fit._replace(values=values, shrinkage=None)
-    merged = constant(float(part.plan.cells is not None), values)
 
     def of_block(some: np.ndarray) -> Any:
         own = take_rows((part.knots.x, fit, part.gap, *part.assumed[:2]), some)
         points, length = take_rows((at, width), some)
-        return read(Piece(*own, locate(own[0], points), column(length, points), merged))
+        return read(Piece(*own, locate(own[0], points), column(length, points)))
 
     widths = np.full(values.shape[0], max(at.shape[1], values.shape[1]))
     return in_row_blocks(backend_of(values), widths, of_block)
@@ -67,9 +64,7 @@ def local_bandwidth(piece: Piece) -> Array:
 
 def _joined(piece: Piece, values: Array) -> Curve:
     spill = piece.width / _length(piece) - 1
-    return curve_at(
-        piece.x, values, piece.fit.bandwidth, piece.place, piece.gap, spill, piece.merged
-    )
+    return curve_at(piece.x, values, piece.fit.bandwidth, piece.place, piece.gap, spill)
 
 
 @compiled
@@ -90,7 +85,7 @@ def curve(piece: Piece, *, derivative: int, bounded: bool) -> Curve:
 def error(piece: Piece, *, derivative: int, bounded: bool) -> Uncertainty:
     """Only its arrays ``(rows, m)``."""
     centre = curve(piece, derivative=derivative, bounded=bounded)
-    x, fit, _, family, scaling, place, *_ = piece
+    x, fit, _, family, scaling, place, _ = piece
     unit = family.from_link(_joined(piece, fit.link.curve).values)[1] if fit.link else scaling.scale
     std_error = error_at(x, fit, place, derivative=derivative)
     std_error = where_known(centre, std_error * (unit / _length(piece) ** derivative))
