@@ -91,6 +91,36 @@ def test_sums_in_windows(backend, rng, own):
     assert_allclose(found, [(near * each * v**r).sum(1) for each in filters for r in range(3)])
 
 
+@pytest.mark.parametrize(
+    ("of_values", "of_index"),
+    [((3, 9), (1, 9)), ((1, 9), (3, 9)), ((3, 1, 9), (1, 2, 9)), ((3, 2, 9), (3, 2, 9))],
+)
+def test_adding_into_slots(backend, rng, of_values, of_index):
+    values, index = rng.normal(size=of_values), rng.integers(5, size=of_index)
+    (found,) = on(backend, rows.scattered, values, index, size=6)
+    expected = [(values * (index == slot)).reshape(3, -1).sum(1) for slot in range(6)]
+    assert_allclose(found.T, expected, atol=1e-12)
+
+
+def test_sums_between_ends(backend, rng):
+    values, (start, stop) = rng.normal(size=(3, 9)), np.sort(rng.integers(10, size=(2, 1, 4, 5)), 0)
+    inside = (start[0, ..., None] <= np.arange(9)) & (np.arange(9) < stop[0, ..., None])
+    (found,) = on(backend, rows.sums_between, values, start, stop)
+    assert_allclose(found, np.einsum("rn,abn->rab", values, inside), atol=1e-12)
+
+
+@pytest.mark.parametrize(("side", "before"), [("left", np.less), ("right", np.less_equal)])
+def test_searching_each_row(backend, rng, side, before):
+    ordered, values = (
+        np.sort(rng.integers(9, size=(3, 12)) * 1.0),
+        rng.integers(-2, 20, (3, 60)) / 2,
+    )
+    values[0].sort()
+    with backend.scope():
+        found = rows.search_in_rows(*map(backend.to_device, (ordered, values)), side)
+    assert_array_equal(backend.to_host(found), before(ordered[:, None], values[..., None]).sum(2))
+
+
 def test_running_extremes(backend, rng):
     values = rng.normal(size=(2, 5, 9))
     (least,), (most,) = (on(backend, windows.running_extreme, values, greatest=g) for g in (0, 1))

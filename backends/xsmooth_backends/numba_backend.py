@@ -7,9 +7,9 @@ from typing import Any
 import numba
 import numpy as np
 
-from xsmooth_backends.base import Result
+from xsmooth_backends.base import Array, Result
 from xsmooth_backends.fusion.loops import as_loop
-from xsmooth_backends.numba_primitives import FORMS
+from xsmooth_backends.numba_primitives import FORMS, search_rows
 from xsmooth_backends.numba_tree import NumbaTree
 from xsmooth_backends.numpy_backend import NumpyBackend
 
@@ -35,6 +35,11 @@ class NumbaBackend(NumpyBackend):
 
     def compile(self, function: Callable[..., Result]) -> Callable[..., Any]:
         return _form(function, self)
+
+    def searchsorted(self, ordered: Array, values: Array, side: Any) -> Array:
+        if ordered.ndim == 1:
+            return super().searchsorted(ordered, values, side)
+        return search_rows(ordered, values, side == "right")
 
     def tree_of(self, points: np.ndarray, count: int) -> NumbaTree:
         return NumbaTree(points, count)

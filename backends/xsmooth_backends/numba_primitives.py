@@ -262,7 +262,59 @@ def running_powers(values: Array, z: Array, *, count: int) -> tuple[Array, ...]:
     return tuple(found[:count])
 
 
+@jit
+def _scatter(values: Array, index: Array, totals: Array) -> None:
+    last = np.uint64(totals.shape[1] - 1)
+    for row, own in enumerate(totals):
+        for level in range(max(values.shape[1], index.shape[1])):
+            terms, slots = _row(_row(values, row), level), _row(_row(index, row), level)
+            for place in range(len(slots)):
+                own[min(np.uint64(slots[place]), last)] += terms[min(place, len(terms) - 1)]
+
+
+def scattered(values: Array, index: Array, *, size: int) -> Array:
+    totals = np.zeros((max(len(values), len(index)), size))
+    arrays = (_plain(each if each.ndim == 3 else each[:, None]) for each in (values, index))
+    _scatter(*arrays, totals)
+    return totals
+
+
+@jit
+def _sum_between(values: Array, start: Array, stop: Array, sums: Array) -> None:
+    running, last = np.zeros(values.shape[1] + 1), np.uint64(values.shape[1])
+    for row, own in enumerate(sums):
+        total = 0.0
+        for place in range(values.shape[1]):
+            running[place + 1] = total = total + values[row, place]
+        for k in range(len(own)):
+            low, high = min(np.uint64(start[k]), last), min(np.uint64(stop[k]), last)
+            own[k] = running[high] - running[low]
+
+
+def sums_between(values: Array, start: Array, stop: Array) -> Array:
+    sums = np.empty((len(values), start.size))
+    _sum_between(_plain(values), _plain(start).ravel(), _plain(stop).ravel(), sums)
+    return sums.reshape(-1, *start.shape[1:])
+
+
+@jit
+def _search(ordered: Array, values: Array, right: bool, found: Array) -> None:
+    """A value often lies in the same gap as the last."""
+    for row, own in enumerate(ordered):
+        k = 0
+        for place, value in enumerate(values[row]):
+            if not (0 < k < len(own) and own[k - 1] < value < own[k]):
+                k = np.searchsorted(own, value, "right") if right else np.searchsorted(own, value)
+            found[row, place] = k
+
+
+def search_rows(ordered: Array, values: Array, right: bool) -> Array:
+    found = np.empty(values.shape, np.int64)
+    _search(_plain(ordered), _plain(values), right, found)
+    return found
+
+
 _FORMS: list[Any] = [spread, interpolate, bin_linearly, slide_directly, running_powers]
 _FORMS += [ends_and_total, copy_and_ends, rescaled_and_energy]
-_FORMS += [sums_in_windows, running_extreme]
+_FORMS += [sums_in_windows, running_extreme, scattered, sums_between]
 FORMS = {each.__name__: each for each in _FORMS}

@@ -27,7 +27,12 @@ def take_in_rows(table: Array, index: Array) -> Array:
 
 
 def add_in_rows(index: Array, values: Array, size: int) -> Array:
-    """Sum ``values (rows, ...)`` into the slots ``index`` of their row, giving ``(rows, size)``."""
+    """Sum ``values (rows, [levels,] n)`` into their row's slots ``index``: ``(rows, size)``."""
+    return scattered(values, index, size=size)
+
+
+@primitive
+def scattered(values: Array, index: Array, *, size: int) -> Array:
     backend = backend_of(values)
     xp = backend.xp
     if index.shape != values.shape:
@@ -35,6 +40,13 @@ def add_in_rows(index: Array, values: Array, size: int) -> Array:
     rows = values.shape[0]
     totals = backend.scatter_add(flat_index(index, size), values, rows * size)
     return xp.reshape(totals, (rows, size))
+
+
+@primitive
+def sums_between(values: Array, start: Array, stop: Array) -> Array:
+    """Those of ``values[:, start:stop]``, for the pairs of ends ``(1, ...)``."""
+    running = namespace(values).cumulative_sum(values, axis=1, include_initial=True)
+    return take_in_rows(running, stop) - take_in_rows(running, start)
 
 
 def search_in_rows(ordered: Array, values: Array, side: str = "left") -> Array:

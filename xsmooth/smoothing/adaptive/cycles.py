@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from xsmooth.execution.arrays import clamp, compiled, elementwise, floats, indices
 from xsmooth.inputs.point_set import Points, mean_response
-from xsmooth.numerics.rows import take_in_rows, total
+from xsmooth.numerics.rows import sums_between, take_in_rows, total
 from xsmooth.numerics.soft import TINY, passes
 from xsmooth.smoothing.adaptive.ladder import Ladder, coarser
 from xsmooth_backends import Array, namespace
@@ -37,21 +37,15 @@ def _bands(residuals: Array) -> tuple[Array, Array, Array]:
     power = xp.real(waves) ** 2 + xp.imag(waves) ** 2
     turns = floats(indices(size + 1, residuals))[None, :] / 2
     reach = xp.maximum(_BAND * turns, _LEAST_BAND)
-
-    def sums(values: Array, *middles: int) -> list[Array]:
-        """The mean of ``values`` in each frequency's band, moved by that many reaches."""
-        running = xp.cumulative_sum(values, axis=1, include_initial=True)
-        means = []
-        for middle in middles:
-            ends = (2 * (turns + (middle + side) * reach) + 0.501 for side in (-1, 1))
-            low, high = (xp.astype(clamp(end, 0.0, size + 1.0), xp.int64) for end in ends)
-            inside = take_in_rows(running, high) - take_in_rows(running, low)
-            means.append(inside / xp.maximum(floats(high - low), 1.0))
-        return means
-
-    below, band, above = sums(power, -2, 0, 2)
+    # Each frequency's band lies between two others of its width.
+    ends = turns[:, None, :] + reach[:, None, :] * (2 * floats(indices(4, turns))[:, None] - 3)
+    ends = xp.astype(clamp(2 * ends + 0.501, 0.0, size + 1.0), xp.int64)
+    low, high = ends[:, :-1, :], ends[:, 1:, :]
+    count = xp.maximum(floats(high - low), 1.0)
+    below, band, above = xp.unstack(sums_between(power, low, high) / count, axis=1)
     height = band / (xp.maximum(below, above) + 1e-6 * total(power) / size + 1e-12)
-    centre = sums(power * turns, 0)[0] / (band + TINY)
+    centre = sums_between(power * turns, low[:, 1, :], high[:, 1, :]) / count[:, 1, :]
+    centre = centre / (band + TINY)
     strength = passes(height, _WORTH_FOLLOWING + _CHANCE / reach)
     return band, centre, strength * passes(centre, _LEAST_TURNS)
 

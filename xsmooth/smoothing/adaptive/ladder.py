@@ -5,6 +5,7 @@ however many knots there are. A fit is then a short filter on cell sums, and so 
 Arrays are ``(1 or rows, levels, knots)``; a window adds an axis after the first.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -191,23 +192,30 @@ def _times_gathered(
 
 @compiled
 def with_matrices(ladder: Ladder) -> Ladder:
-    """One row's filters as matrices ``(levels, knots, knots)``, which many rows apply faster."""
+    """One row's filters as matrices ``(knots, levels, knots)``, which many rows apply faster."""
     xp, (_, levels, size) = namespace(ladder.cell), ladder.cell.shape
-    offset = ladder.cell[0, :, :, None] - ladder.cell[0, :, None, :] + _REACH
-    own = xp.reshape(indices(levels * size, offset), (levels, 1, size))
+    offset = ladder.cell[0, ...].T[:, :, None] - ladder.cell + _REACH
+    own = xp.reshape(indices(levels * size, offset), (levels, size))
     index = clamp(offset, 0, _WIDTH - 1) * (levels * size) + own
-    weight = floats((offset >= 0) & (offset < _WIDTH)) * ladder.precision[:, :, None]
+    weight = floats((offset >= 0) & (offset < _WIDTH)) * ladder.precision.T[:, :, None]
     flat = (xp.reshape(each, (-1,)) for each in ladder.filters)
     matrices = (weight * backend_of(index).gather(each, index) for each in flat)
     return ladder._replace(filters=_LevelFilters(*matrices))
 
 
+def _times(values: Array, matrices: Array) -> Array:
+    """Values that all levels share take one product."""
+    xp, (size, levels, _) = namespace(values), matrices.shape
+    if values.shape[1] == 1:
+        return xp.reshape(values[:, 0, :] @ xp.reshape(matrices, (size, -1)), (-1, levels, size))
+    swapped = partial(xp.permute_dims, axes=(1, 0, 2))
+    return swapped(swapped(values) @ swapped(matrices))
+
+
 def _filtered(ladder: Ladder, values: Array, *filters: Array) -> list[Array]:
     """Each filter, applied to the cells' sums of precision times ``values``."""
-    xp = namespace(values)
     if ladder.filters.fit.ndim == 3:
-        by_level = xp.permute_dims(values, (1, 0, 2))
-        return [xp.permute_dims(by_level @ each, (1, 0, 2)) for each in filters]
+        return [_times(values, each) for each in filters]
     sums = _cell_sums(ladder.cell, values * ladder.precision[:, None, :])
     return sums_in_windows(sums, ladder.cell - _REACH, filters)
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xsmooth.execution.arrays import compiled, floats
-from xsmooth.numerics.rows import take_in_rows, total
+from xsmooth.numerics.rows import sums_between, total
 from xsmooth.smoothing.adaptive.design import unit_range
 from xsmooth.smoothing.adaptive.knots import Knots
 from xsmooth.smoothing.noise.variance import neighbour_squares
@@ -68,20 +68,19 @@ def blocks_of(size: int) -> tuple[Blocks, int]:
 def scan(knots: Knots, blocks: Blocks, *, second: int) -> tuple[Array, Array]:
     """Which blocks are loud; and a column: how many, or ∞ unless the rest are as white noise."""
     xp, size, matmul = namespace(knots.x), knots.x.shape[1], backend_of(knots.x).matmul
-
-    def sums(values: Array, start: Array, stop: Array) -> Array:
-        running = xp.cumulative_sum(values, axis=1, include_initial=True)
-        return take_in_rows(running, stop) - take_in_rows(running, start)
-
-    mass = sums(knots.weights, *blocks[:2])
-    x, y = (sums(knots.weights * a, *blocks[:2]) / mass for a in (unit_range(knots.x), knots.means))
+    ends = blocks.start, blocks.stop
+    mass = sums_between(knots.weights, *ends)
+    x, y = (
+        sums_between(knots.weights * each, *ends) / mass
+        for each in (unit_range(knots.x), knots.means)
+    )
     orders = (slice(second), 2), (slice(second, None), 4)
     squares = [neighbour_squares(x[:, at], y[:, at], mass[:, at], order) for at, order in orders]
     own, dof = squares[0][:, :size], xp.ones_like(x[:1, :size])
     if knots.counts is not None:
         own, dof = own + knots.scatter, knots.counts
     # Data without noise come out as far too quiet.
-    noise = (sums(own, *blocks.around) + 1e-12) / sums(dof, *blocks.around)
+    noise = (sums_between(own, *blocks.around) + 1e-12) / sums_between(dof, *blocks.around)
     squares = xp.concat(squares, axis=1) / noise
     quiet = floats(squares < blocks.threshold)
     count = matmul(quiet, blocks.judged) + 1e-9

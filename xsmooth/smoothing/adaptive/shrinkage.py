@@ -48,8 +48,13 @@ class Evidence(NamedTuple):
 
 @compiled
 def evidence_of(ladder: Ladder, details: Array, variance: Array) -> Evidence:
-    ratio = details * details / variance
-    return Evidence(variance, ratio, nearby(ladder, ratio + 1e-9))
+    ratio = _ratio(details, variance)
+    return Evidence(variance, ratio, nearby(ladder, ratio))
+
+
+@elementwise
+def _ratio(details: Array, variance: Array) -> Array:
+    return details * details / variance + 1e-9
 
 
 @compiled
