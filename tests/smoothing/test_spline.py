@@ -135,6 +135,15 @@ def test_rare_events_take_few_rounds(rng, monkeypatch):
     assert not spline(x, rng.uniform(size=(5, 2000)) < 0.02 * np.exp(np.sin(6 * x))).status.any()
 
 
+def test_so_do_many_separated_answers(rng, monkeypatch):
+    x, rounds, plain = rng.uniform(size=3000), [], laplace._summed
+    monkeypatch.setattr(laplace, "_summed", lambda *each: rounds.append(1) or plain(*each))
+    fit = spline(x, x > 0.5, at=x)
+    assert len(rounds) < 80
+    assert_allclose(fit.values, x > 0.5, atol=1e-3)
+    assert (fit.status == xs.Status.NO_MAXIMUM).all()
+
+
 def test_the_unit_of_exposure_only_scales_the_rate():
     years, nanoseconds = (spline(DATA.even, DATA["count"], exposure=DATA.w * u) for u in (1, 3e16))
     assert_allclose(3e16 * results(nanoseconds), results(years), rtol=1e-6)

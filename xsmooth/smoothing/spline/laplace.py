@@ -82,6 +82,8 @@ class _Problem(NamedTuple):
     family: Family
     #: A column: half an event, for a row of the usual weight.
     event: Array
+    #: A column: what `_LEAST_VARIANCE` adds to the sum of W.
+    floor: Array
     #: Columns: the constant η, and its D. The first step is held to do better.
     level: Array
     deviance: Array
@@ -136,7 +138,7 @@ def _searched(problem: _Problem, found: _Round, scans: int) -> _Round:
             done.append(found)
             rows, (problem, found) = rows[going], take_rows((problem, found), going)
         sums = _summed(problem, _pieces(problem.basis, found) if number else None)
-        found = _next(problem.basis, problem.root, sums, found, scans=number < scans)
+        found = _next(problem.basis, problem.root, problem.floor, sums, found, scans=number < scans)
     return join_rows([*groups, rows], [*done, found])
 
 
@@ -163,7 +165,8 @@ def _problem(knots: Array, events: Events, family: Family) -> _Problem:
     mean = total(events.weights * events.y) / mass
     level = family.to_link(mean, 0.5 / mass)
     deviance = _at_points(level, 0 * level, mean, mass, event, family).deviance
-    return _Problem(basis, reml.root_of(knots), position, events, family, event, level, deviance)
+    root, floor = reml.root_of(knots), _LEAST_VARIANCE * event * mass
+    return _Problem(basis, root, position, events, family, event, floor, level, deviance)
 
 
 def _summed(problem: _Problem, pieces: tuple[Array, Array] | None) -> _Sums:
@@ -224,7 +227,9 @@ def _at_points(
 
 
 @compiled
-def _next(basis: Array, root: Array | None, sums: _Sums, last: _Round, *, scans: bool) -> _Round:
+def _next(
+    basis: Array, root: Array | None, floor: Array, sums: _Sums, last: _Round, *, scans: bool
+) -> _Round:
     xp, information = namespace(basis), gram(basis, sums.weights)
     modes, roughness = reml.modes_of(information, root)
     z, g = (contract(modes.mT, products(basis, each)) for each in (sums.responses, sums.gradient))
@@ -242,7 +247,10 @@ def _next(basis: Array, root: Array | None, sums: _Sums, last: _Round, *, scans:
             search = _either(waits, held, _stepped(likelihood, search))
         kept = reml.kept_shares(roughness, search.log_penalty)
     control = contract(modes, kept * z)
-    still = _length(control - last.control, information) < _SETTLED
+    # Once only the floor resists a step, a runaway fit would creep on for all the rounds left.
+    change = control - last.control
+    inner = total((change * change)[:, 1:-1]) / change.shape[1]  # The ends may follow a far x.
+    still = _length(change, information) ** 2 < _SETTLED**2 + 2 * floor * inner
     settled = ~is_first & (still | (total(kept) < search.least_dof))
     # The first step is not Newton's from the constant, so no part of it need lead downhill.
     step = control, last.control, sums.deviance, floats(~is_first) / 2
