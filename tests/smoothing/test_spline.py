@@ -189,6 +189,14 @@ def test_weights_are_trials_only_under_a_named_family():
     assert_allclose(spline(x, y, weights=0 * x + 2, family="binomial").values, twice.values, 1e-4)
 
 
+def test_a_group_keeps_its_trials_where_all_are_equal(rng):
+    x, trials = rng.uniform(size=100), np.full(100, 50)
+    y, first = rng.binomial(trials, 0.3 + 0.2 * np.sin(6 * x)), np.arange(100) < 60
+    fit = spline(x, y, exposure=trials, family="binomial", by=first)
+    alone = spline(x[first], y[first], exposure=trials[first], family="binomial")
+    assert_allclose(results(fit[True]), results(alone), rtol=1e-6)
+
+
 def test_undeclared_counts_are_cut_at_zero(rng):
     x = np.linspace(0, 1, 100)
     y = rng.poisson(20 * (x > 0.7))

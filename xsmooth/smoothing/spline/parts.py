@@ -78,11 +78,10 @@ def _on_link(
 @compiled
 def _trials(points: Points, scaling: Scaling, family: Family, heaviest: Array | None) -> Array:
     """Weights count as they were given only if the family was named. Otherwise they average 1."""
-    xp = namespace(points.x)
-    if points.weights is None:
-        return xp.ones_like(scaling.mass)
-    relative = total(floats(points.weights > 0)) / scaling.mass
-    return xp.where(family.recognised > 0, relative, 1.0 if heaviest is None else heaviest)
+    xp, weights = namespace(points.x), points.weights
+    count = scaling.mass if weights is None else total(floats(weights > 0))
+    given = 1.0 if heaviest is None else heaviest
+    return xp.where(family.recognised > 0, count / scaling.mass, given)
 
 
 @compiled
