@@ -1,5 +1,7 @@
 """Derivatives, errors at the observations, intervals, oracles and time."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -172,6 +174,14 @@ def test_an_oracle_is_the_best_of_its_candidates(criterion, derivative):
     for each in criteria:
         expected = np.choose(best, [scores(result, name, each) for name in fixed])
         np.testing.assert_allclose(scores(result, "best", each), expected, rtol=1e-10)
+
+
+def test_the_visual_oracle_is_as_good_on_a_high_level(backend):
+    functions, oracle = {"high": "1e6 + sin(6*x)"}, xs.VisualOracle(candidates=8)
+    estimators = {"quick": oracle, "exact": replace(oracle, method="exact")}
+    study = small_study(functions=functions, estimators=estimators, n=100)
+    result = xs.simulate(study)
+    np.testing.assert_allclose(*(scores(result, each, "eve") for each in estimators), rtol=1e-3)
 
 
 def _fails_on_a_high_start(grid, curves, truth, data):

@@ -164,15 +164,18 @@ class Racing(VisualSearch):
         return errors.argmin(axis=0)
 
     def best(self, y: Array) -> tuple[Array, ...]:
-        backend, xp = self._target.backend, namespace(y)
-        responses = to_host(_responses(y, self._target.frame))
+        backend, xp, frame = self._target.backend, namespace(y), self._target.frame
+        responses = to_host(_responses(y, frame))
         blocks = [responses[:, rows] for rows in spans(y.shape[0], 2 * _LEAST_ROWS)]
         winners = np.concatenate(backend.map(self._winners, blocks))
         groups = [np.flatnonzero(winners == each) for each in np.unique(winners)]
+        # The weights add up to 1 only within a fit's accuracy, so y's level must not pass them.
+        above = y - frame[0]
         curves = [
-            xp.take(y, backend.to_device(rows), axis=0)
+            xp.take(above, backend.to_device(rows), axis=0)
             @ backend.to_device(self._weights[winners[rows[0]]].T)
             for rows in groups
         ]
         chosen = backend.to_device(winners)
-        return join_rows(groups, curves), *(xp.take(each, chosen) for each in self._labels)
+        labels = (xp.take(each, chosen) for each in self._labels)
+        return frame[0] + join_rows(groups, curves), *labels
