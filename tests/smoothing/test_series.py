@@ -60,3 +60,10 @@ def test_anything_irregular_takes_no_filter(y, filters, change):
     h = 0.2 if change == "gaps" else 30
     xs.smooth(x, y[0], bandwidth=h, weights=weights, at=x + 0.5 * (change == "at"))
     assert not filters
+
+
+def test_uneven_steps_count_where_they_move_no_point_out_of_a_uniform_kernel(rng, y):
+    x = np.arange(N) + rng.uniform(-0.1, 0.1, N)
+    options = {"derivative": 1, "kernel": "uniform"}
+    found = xs.smooth(x, y[0], bandwidth=2, degree=2, at=x, **options).values
+    assert_allclose(found[SOME], xs.local_polynomial(x, y[0], x[SOME], 2, 2, **options), atol=1e-4)

@@ -24,7 +24,7 @@ from xsmooth_backends import Array, namespace
 _SHORTEST = 2**14
 #: The ends may be this share of it.
 _MOST_AT_ENDS = 1 / 16
-#: x counts as equally spaced where its rounding moves no weight by more than this.
+#: x counts as equally spaced where its rounding moves no weight, and no u, by more than this.
 _MOST_MOVED = 1e-5
 
 
@@ -66,7 +66,7 @@ def series_taps(
     reach = int(share * data.size) + 1
     u = np.arange(-reach, reach + 1.0)[None] * step
     moved = np.ptp([kernel.weight(u - jitter), kernel.weight(u + jitter)], axis=0).max()
-    if jitter > abs(step) or moved > _MOST_MOVED or abs(step) > kernel.widest_gap:
+    if jitter > abs(step) or max(moved, jitter) > _MOST_MOVED or abs(step) > kernel.widest_gap:
         return None
     origin, plain = np.zeros((1, 1)), replace(model, variance=False)
     moments = moments_at(Points(u, 0 * u), origin, 1 + origin, None, model=plain)
