@@ -134,3 +134,19 @@ def test_running_sums_leave_windows_of_ties_to_direct_sums(rng):
     x, y = np.arange(4.0).repeat(500), rng.normal(size=2000)
     means = y.reshape(4, 500).mean(axis=1).repeat(500)
     assert_allclose(xs.smooth(x, y, span=0.2, degree=0).fitted, means)
+
+
+@pytest.mark.parametrize("backend", ["numpy", "numba"], indirect=True)
+@pytest.mark.parametrize(("far", "degree"), [(1e24, 3), (1e30, 1)])
+def test_a_fill_value_in_x_leaves_other_windows_alone(backend, rng, far, degree):
+    x, y = np.append(rng.uniform(size=999), far), rng.normal(size=1000)
+    expected = plain_weights(x[:-1], x[:-1:50], 400.5 / 999, degree) @ y[:-1]
+    assert_allclose(xs.smooth(x, y, span=0.4, degree=degree).fitted[:-1:50], expected, atol=1e-8)
+
+
+def test_rows_share_their_kernel_where_running_sums_lose_their_digits(rng, monkeypatch):
+    """A stray x makes every window doubtful. One by one, they would cost each row n²."""
+    monkeypatch.setattr(windows, "in_windows", None)
+    x, y = np.append(rng.uniform(size=999), 50), rng.normal(size=(4, 1000))
+    fit = xs.smooth(x, y, span=1, degree=2, at=x[:-1])
+    assert_allclose(fit.values[:, ::50], y @ plain_weights(x, x[:-1:50], 1, 2).T, atol=1e-7)

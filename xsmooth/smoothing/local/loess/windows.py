@@ -58,6 +58,8 @@ _TOLERANCE, _FINER = 1e-3, 8
 _POINTS_PER_CELL = 16
 #: What running sums cost for a point, for a window and for a call, in terms of a direct sum.
 _PER_POINT, _PER_WINDOW, _PER_CALL = 20, 60, 90_000
+#: And what a point costs that is gathered into its window.
+_PER_GATHERED = 3
 
 
 class _Window(NamedTuple):
@@ -179,12 +181,13 @@ class Windows:
 
         # Rows that share their windows share the kernel too, and then even wide windows are quick.
         wide = self._span + 16 / size > 1 / 3 or (shared and data.rows > 1 / self._span)
-        direct = shape[1] * size * (1 if wide else 3 * self._span)
+        direct = shape[1] * size * (1 if wide else _PER_GATHERED * self._span)
         direct *= 1 + data.rows / 200 if shared else data.rows
         running = data.rows * (_PER_POINT * size + _PER_WINDOW * shape[1]) + _PER_CALL
         running /= 5 if data.backend.has_loops else 1
-        if running < direct and size == data.size and _can_run(model, debiased):
-            curve, leverage = self._running_fit(at, window, own)
+        runs = running < direct and size == data.size and _can_run(model, debiased)
+        if runs and (found := self._running_fit(at, window, own, direct)):
+            curve, leverage = found
         elif wide:
             widths = data.per_row(shape[1] if shared else 4 * shape[1])
             curve, leverage = in_row_blocks(data.backend, widths, dense)
@@ -196,7 +199,10 @@ class Windows:
             curve = _per_unit_of_x(curve, radius, derivative=model.derivative)
         return curve, leverage
 
-    def _running_fit(self, at: Array, window: _Window, model: LocalModel) -> tuple[Curve, Array]:
+    def _running_fit(
+        self, at: Array, window: _Window, model: LocalModel, direct: float
+    ) -> tuple[Curve, Array] | None:
+        """None if its doubtful windows, one by one, would cost more than all ``direct`` sums."""
         data, sizes = self.data, (self._count, self._k)
         points = data.ordered if self._whole else self._absent_last
         plan = Anchors.of(*to_host_together(sizes, data.backend))
@@ -209,6 +215,8 @@ class Windows:
         found, doubtful = in_row_blocks(data.backend, widths, of_block)
         if (targets := masked_targets(doubtful, at, doubtful.shape)) is None:
             return found
+        if len(targets.row) * _PER_GATHERED * min(self._span, 1) * data.size > direct:
+            return None
         radius = np.broadcast_to(to_host(window.radius), doubtful.shape)[
             targets.row, targets.column
         ]

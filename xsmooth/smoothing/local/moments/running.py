@@ -11,7 +11,7 @@ it. No point outside a window then enters its sums, and |b| is at most 1, so (1)
 """
 
 from functools import reduce
-from math import comb
+from math import comb, inf
 from operator import add
 from typing import NamedTuple
 
@@ -21,6 +21,8 @@ from xsmooth.numerics.polynomials import Terms, dot, powers
 from xsmooth.numerics.rows import flat_index, running_powers, take_in_rows
 from xsmooth.smoothing.local.local_polynomial import LocalModel, Moments
 from xsmooth_backends import Array, backend_of, namespace
+
+_LARGEST_POWER = 1e200
 
 
 class Anchors(NamedTuple):
@@ -144,4 +146,7 @@ def running_moments(
 
     design, mass = moments(sums[0], 2 * model.degree + 1)
     response, _ = moments(sums[1], model.degree + 1)
-    return Moments(design, response), mass * kernel.expanded(1 + 2 * abs(b))
+    # A far x beside a window makes its z so small that their powers underflow.
+    representable = a < _LARGEST_POWER ** (1 / len(sums[0]))
+    largest = mass * kernel.expanded(1 + 2 * abs(b))
+    return Moments(design, response), namespace(a).where(representable, largest, inf)
