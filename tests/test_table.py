@@ -232,6 +232,18 @@ def test_parquet_reads_as_its_csv_does(tmp_path, mass):
     assert outcome(tmp_path / "table.parquet") == outcome(tmp_path / "table.csv")
 
 
+def test_padding_with_nul_is_no_part_of_a_cell(saved):
+    padded = outcome(saved(CLEAN.replace("7.25", "7.25\0\0") + "\0" * 20))
+    assert padded == outcome(saved(CLEAN))
+
+
+def test_a_parquet_files_missing_cells_stay_empty(tmp_path):
+    pytest.importorskip("pyarrow")
+    days = [dt.date(2024, 1, 1), None, dt.date(2024, 1, 3)]
+    pd.DataFrame({"dose": [1, 2, 3], "day": days, "note": None}).to_parquet(tmp_path / "a.parquet")
+    assert read_table(tmp_path / "a.parquet").cells().iloc[1].tolist() == ["2", "", ""]
+
+
 @pytest.mark.parametrize("cell", ["1e", "1-2", "1_0", "+-1", "1.2.3", "e5", '"1\n2"'])
 def test_a_near_number_is_named_by_its_row_in_a_long_file(saved, cell):
     text = "dose,mass\n" + "1,2.5\n\n" * 700 + f"2,{cell}\n"

@@ -118,10 +118,11 @@ def _whole(column: pd.Series) -> np.ndarray:
         if (seconds == column.to_numpy()).all():
             return np.strings.replace(seconds.astype(str).astype(TEXT), "T", " ")
     try:
-        places, distinct = column.factorize(use_na_sentinel=False)
+        places, distinct = column.factorize()
     except TypeError:  # It holds lists or the like.
         places, distinct = np.arange(len(column)), column
-    return np.array([as_text(each).strip() for each in distinct], object)[places].astype(TEXT)
+    texts = [as_text(each).strip() for each in distinct]
+    return np.array([*texts, ""], object)[places].astype(TEXT)  # A missing cell has the place -1.
 
 
 @contextmanager

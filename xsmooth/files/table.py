@@ -190,7 +190,10 @@ def _packed(rows: Rows, width: int, first_number: int) -> tuple[list[np.ndarray]
             block = [_evened(row, own, width, rows.separator) for own, row in numbered]
         number, count = number + len(kept[-1]), count + len(block)
         check_cells(count * width)
-        blocks.append(np.array(list(map(str.strip, chain.from_iterable(block))), TEXT))
+        cells = list(map(str.strip, chain.from_iterable(block)))
+        if "\0" in "".join(cells):  # Databases pad their cells so, and loggers their files.
+            cells = [cell.rstrip("\0").strip() for cell in cells]
+        blocks.append(np.array(cells, TEXT))
     columns = list(np.concatenate(blocks).reshape(-1, width).T)
     return columns, first_number + np.flatnonzero(np.concatenate(kept))
 
