@@ -6,6 +6,7 @@ import numpy as np
 
 #: More observations than this would only hide one another, so an even subsample is drawn.
 _MOST_DOTS = 20_000
+_GOLDEN = (5**0.5 - 1) / 2
 
 
 def axes(ax: Any, **options: Any) -> Any:
@@ -28,7 +29,10 @@ def dots(ax: Any, coordinates: list[Any], colour: Any, style: bool | dict[str, A
     if style is False:
         return
     count = len(coordinates[0])
-    shown = slice(None, None, -(-count // _MOST_DOTS))
+    # Even steps could fall on the same few x of every group, or on one phase of a cycle.
+    stride = max(count / _MOST_DOTS, 1)
+    steps = np.arange(min(count, _MOST_DOTS))
+    shown = (stride * (steps + steps * _GOLDEN % 1)).astype(np.int64)
     colour = colour[shown] if np.ndim(colour) == 2 else colour
     size, alpha = (12, 0.5) if count < 1000 else (4, 0.2)
     usual = {"s": size, "alpha": alpha, "linewidths": 0, "rasterized": True, "color": colour}

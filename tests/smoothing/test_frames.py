@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import xsmooth as xs
+from xsmooth import drawing
 from xsmooth.smoothing.adaptive.borrowing import Borrowed, pool_noise
 
 
@@ -150,6 +151,14 @@ def test_many_groups_keep_their_colours_in_one_collection(rng, ax):
     levels = [round(np.median(each.vertices[:, 1])) for each in shade.get_paths()]
     assert levels == sorted([*range(25), 3])
     assert_allclose(shade.get_facecolor()[:, :3], colours[levels])
+
+
+def test_thinned_dots_of_many_groups_keep_every_x(rng, ax, monkeypatch):
+    monkeypatch.setattr(drawing, "_MOST_DOTS", 200)
+    x, label = np.tile(np.arange(12.0), 50), np.repeat(np.arange(50), 12)
+    xs.smooth(x, rng.normal(size=600), by=label, bandwidth=2).plot(ax)
+    shown = ax.collections[0].get_offsets()[:, 0]
+    assert (len(shown), set(shown)) == (200, set(x))
 
 
 def test_a_series_alone_and_text(rng):
