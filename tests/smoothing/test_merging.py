@@ -94,6 +94,14 @@ def test_the_rows_beside_a_gap_keep_their_limits(rng, gap):
     assert np.isfinite(xs.smooth(x, y, at=x).interval()).all()
 
 
+def test_a_steep_end_is_followed_on_either_side(rng):
+    x = np.linspace(0, 1, 200)
+    curve = 200 * np.exp(-80 * x)
+    y = curve + rng.normal(size=(20, 200))
+    for way in 1, -1:
+        assert np.mean((xs.smooth(x, y[:, ::way], at=x).values - curve[::way]) ** 2) < 0.15
+
+
 def test_x_over_decades_keeps_every_knot(rng):
     assert sizes(rng.lognormal(0, 3, 500), rng.normal(size=(1, 500))) == 500
 

@@ -28,8 +28,11 @@ _MOST_KNOTS_FOR_COPIES = 100
 
 
 class Unmerged(NamedTuple):
-    """Columns, of the knots before they were merged: their `prior_odds`, and their `y_range`."""
+    """The knots before they were merged."""
 
+    #: How many went into each.
+    members: Array
+    #: Columns: their `prior_odds`, and their `y_range`.
     odds: Array
     y_range: Array
 
@@ -54,14 +57,16 @@ class Knots(NamedTuple):
 
     @property
     def stands_for(self) -> Array:
-        """How many points each counts as: merged rows in full, and tied ones as one."""
-        return self.counts if self.unmerged else namespace(self.x).ones_like(self.x[:1, :])
+        """How many knots each counts as. Its rows do not count, since tails are judged on knots."""
+        if self.unmerged:
+            return self.unmerged.members
+        return namespace(self.x).ones_like(self.x[:1, :])
 
     @property
     def y_range(self) -> Array:
         """A column, on the scale of the noise of a knot of average precision."""
         if self.unmerged:
-            return self.unmerged.y_range / namespace(self.x).sqrt(average(self.counts))
+            return self.unmerged.y_range / namespace(self.x).sqrt(average(self.stands_for))
         low, high, _ = ends_and_total(self.means)
         return high - low
 

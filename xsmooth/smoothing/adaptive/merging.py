@@ -97,13 +97,13 @@ def merged(knots: Knots, cells: Array, *, count: int) -> Knots:
     run, rise = (each[:, 2:] - each[:, :-2] for each in (x, means))
     line = take_in_rows(with_ends(rise / run), cells) * (unit - take_in_rows(x, cells))
     squares = knots.weights * (knots.means - take_in_rows(means, cells) - line) ** 2
-    tied = knots.counts is not None
+    tied, members = knots.counts is not None, add(xp.ones_like(knots.x))
     return knots._replace(
         x=knots.x[:, :1] + x * (knots.x[:, -1:] - knots.x[:, :1]),
         means=means,
         weights=weights,
         squares=add(knots.squares),
-        counts=add(knots.counts if tied else xp.ones_like(knots.x)),
+        counts=add(knots.counts) if tied else members,
         scatter=add(squares + knots.scatter if tied else squares),
-        unmerged=Unmerged(prior_odds(unit), knots.y_range),
+        unmerged=Unmerged(members, prior_odds(unit), knots.y_range),
     )

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xsmooth.execution.arrays import compiled, floats
-from xsmooth.numerics.rows import sums_between, total
+from xsmooth.numerics.rows import sums_between, total, with_ends
 from xsmooth.smoothing.adaptive.design import unit_range
 from xsmooth.smoothing.adaptive.knots import Knots
 from xsmooth.smoothing.noise.variance import neighbour_squares
@@ -76,7 +76,8 @@ def scan(knots: Knots, blocks: Blocks, *, second: int) -> tuple[Array, Array]:
     )
     orders = (slice(second), 2), (slice(second, None), 4)
     squares = [neighbour_squares(x[:, at], y[:, at], mass[:, at], order) for at, order in orders]
-    own, dof = squares[0][:, :size], xp.ones_like(x[:1, :size])
+    # A scale's last square reaches into the next scale.
+    own, dof = with_ends(squares[0][:, 1 : size - 1]), xp.ones_like(x[:1, :size])
     if knots.counts is not None:
         own, dof = own + knots.scatter, knots.counts
     # Data without noise come out as far too quiet.

@@ -34,8 +34,9 @@ class Members(NamedTuple):
         """One of them, without its padding."""
         rows, sample = self.rows[row][self.rows[row] >= 0], self.data.sample
         sample = sample.take(np.array([row]), indices(len(rows), sample.x)[None, :])
-        if sample.weights is not None and (to_host(sample.weights) == 1).all():
-            sample.weights = None
+        given = sample.weights, sample.heaviest
+        if all(each is None or (to_host(each) == 1).all() for each in given):
+            sample.weights = sample.heaviest = None
         none = np.zeros(1, np.int64)
         data = replace(self.data, sample=sample, batch=(), omitted=none, unusable=none > 0)
         return Members(self.groups[row], rows, data)
