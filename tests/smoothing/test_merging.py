@@ -102,6 +102,14 @@ def test_a_steep_end_is_followed_on_either_side(rng):
         assert np.mean((xs.smooth(x, y[:, ::way], at=x).values - curve[::way]) ** 2) < 0.15
 
 
+@pytest.mark.parametrize("seed", [5, 19, 39])
+def test_skewed_noise_leaves_no_spike_among_cells_of_many_rows(seed):
+    rng = np.random.default_rng(seed)
+    x = np.sort(rng.random(30_000))
+    y = np.sin(6 * x) + rng.lognormal(size=30_000) - np.exp(0.5)
+    assert np.abs(xs.smooth(x, y, at=x).values - np.sin(6 * x)).max() < 0.4
+
+
 def test_x_over_decades_keeps_every_knot(rng):
     assert sizes(rng.lognormal(0, 3, 500), rng.normal(size=(1, 500))) == 500
 

@@ -200,3 +200,19 @@ def test_doses_that_rise_by_factors(rng):
     p = np.array([0.1, 0.3, 0.5, 0.7, 0.8, 0.9])
     fit = xs.smooth(dose.repeat(200), rng.random((20, 1200)) < p.repeat(200), at=dose)
     assert_allclose(fit.values.mean(axis=0), p, atol=0.05)
+
+
+def test_rare_events_are_no_cycle(rng):
+    x = np.linspace(0, 1, 500)
+    fits = [xs.smooth(x, rng.random(500) < 1 / (1 + np.exp(6 - 4 * x))) for _ in range(40)]
+    assert np.mean([any("cycle" in note for note in fit.notes) for fit in fits]) < 0.05
+
+
+@pytest.mark.parametrize("options", [{"family": "poisson"}, {"exposure": np.full(200, 7.0)}])
+def test_a_group_of_counts_is_as_it_would_be_alone(rng, options):
+    x, y, by = rng.random(200), rng.poisson(3, 200), np.arange(200) % 2
+    fits = xs.smooth(x, y, by=by, pool=False, at=[0.5], **options)
+    own = {name: each if name == "family" else each[::2] for name, each in options.items()}
+    alone = xs.smooth(x[::2], y[::2], at=[0.5], **own)
+    assert_allclose(fits[0].interval(), alone.interval())
+    assert fits[0].notes == alone.notes

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 from scipy.stats import norm
 
@@ -365,3 +366,11 @@ def test_a_study_sweeps_k_and_scores_a_derivative(tmp_path):
 def test_bad_input_is_refused(make, message):
     with pytest.raises(xs.InputError, match=message):
         make()
+
+
+def test_limits_over_a_run_of_zeros_do_not_flatten_the_plot(rng):
+    x = np.arange(200)
+    y = rng.poisson(50 * (x > 160))
+    fit = xs.smooth(x, y, family="poisson", estimator="spline")
+    assert fit.interval()[1].max() > 1e6
+    assert y.max() < fit.plot(Figure().subplots()).get_ylim()[1] < 4 * y.max()

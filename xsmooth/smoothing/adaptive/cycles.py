@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from xsmooth.execution.arrays import clamp, compiled, elementwise, floats, indices
 from xsmooth.inputs.point_set import Points, mean_response
-from xsmooth.numerics.rows import sums_between, take_in_rows, total
+from xsmooth.numerics.rows import average, sums_between, take_in_rows, total
 from xsmooth.numerics.soft import TINY, passes
 from xsmooth.smoothing.adaptive.ladder import Ladder, coarser
 from xsmooth_backends import Array, namespace
@@ -32,8 +32,8 @@ class Cycles(NamedTuple):
 def _bands(residuals: Array) -> tuple[Array, Array, Array]:
     """Around each frequency: the mean power, its centre in turns, and how far that is a cycle."""
     xp, size = namespace(residuals), residuals.shape[1]
-    taper = xp.sin((floats(indices(size, residuals)) + 0.5) * (pi / size)) ** 2
-    waves = xp.fft.rfft(taper * residuals, n=2 * size)
+    tapered = residuals * xp.sin((floats(indices(size, residuals)) + 0.5) * (pi / size)) ** 2
+    waves = xp.fft.rfft(tapered, n=2 * size)
     power = xp.real(waves) ** 2 + xp.imag(waves) ** 2
     turns = floats(indices(size + 1, residuals))[None, :] / 2
     reach = xp.maximum(_BAND * turns, _LEAST_BAND)
@@ -43,11 +43,23 @@ def _bands(residuals: Array) -> tuple[Array, Array, Array]:
     low, high = ends[:, :-1, :], ends[:, 1:, :]
     count = xp.maximum(floats(high - low), 1.0)
     below, band, above = xp.unstack(sums_between(power, low, high) / count, axis=1)
-    height = band / (xp.maximum(below, above) + 1e-6 * total(power) / size + 1e-12)
+    sides = xp.maximum(xp.maximum(below, above), _of_spikes(tapered))
+    height = band / (sides + 1e-6 * total(power) / size + 1e-12)
     centre = sums_between(power * turns, low[:, 1, :], high[:, 1, :]) / count[:, 1, :]
     centre = centre / (band + TINY)
     strength = passes(height, _WORTH_FOLLOWING + _CHANCE / reach)
     return band, centre, strength * passes(centre, _LEAST_TURNS)
+
+
+def _of_spikes(tapered: Array) -> Array:
+    """About the mean power of a few spikes, such as rare events, whose interference makes bands.
+
+    It comes from the steps' fourth cumulant, so a wave or normal noise has none.
+    """
+    xp, squares = namespace(tapered), (tapered[:, 1:] - tapered[:, :-1]) ** 2
+    # The taper doubles the normal kurtosis of 3.
+    cumulant = total(squares * squares) - 6 * total(squares) * average(squares)
+    return 2 * xp.sqrt(xp.maximum(cumulant, TINY))
 
 
 def _strongest(band: Array, centre: Array, strength: Array) -> Array:

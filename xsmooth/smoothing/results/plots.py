@@ -26,6 +26,8 @@ from xsmooth_backends.trees import map_leaves
 
 MOST_IN_LEGEND = 20
 _SHADE = 0.22
+#: Limits widen the view by at most this many times its height, or their own least width.
+_ROOM = 2
 #: By the period in days.
 _PHASES = {0: "%H:%M", 1: "%H:%M", 7: "%a", 365: "%b", 366: "%b"}
 
@@ -100,8 +102,11 @@ def _plot_limits(curves: Sequence[Drawing], ax: Axes, lines: list[Line2D], shade
             tables += [table, np.full((3, 1), np.nan)]
             starts = np.diff(np.isfinite(table).all(axis=0).astype(int), prepend=0) > 0
             colours += [line.get_color()] * int(starts.sum())
-    if tables:
-        ax.fill_between(*np.hstack(tables), color=colours, alpha=shade, linewidth=0)
+    if colours:
+        (x, lower, upper), (low, high) = np.hstack(tables), ax.dataLim.intervaly
+        ax.fill_between(x, lower, upper, color=colours, alpha=shade, linewidth=0)
+        room = _ROOM * max(high - low, np.nanmin(upper - lower))
+        ax.dataLim.intervaly = ax.dataLim.intervaly.clip(low - room, high + room)
 
 
 def _label_axes(drawing: Drawing, ax: Axes) -> None:
