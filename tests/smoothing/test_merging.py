@@ -110,6 +110,13 @@ def test_skewed_noise_leaves_no_spike_among_cells_of_many_rows(seed):
     assert np.abs(xs.smooth(x, y, at=x).values - np.sin(6 * x)).max() < 0.4
 
 
+def test_a_peak_three_tied_x_wide_keeps_its_height():
+    rng = np.random.default_rng(0)
+    x = np.sort(rng.integers(0, 121, 8000)) / 120
+    y = np.exp(-(((x - 0.5) / 0.008) ** 2)) + 0.02 * rng.normal(size=8000)
+    assert xs.smooth(x, y, at=0.5).values == pytest.approx(1, abs=0.01)
+
+
 def test_x_over_decades_keeps_every_knot(rng):
     assert sizes(rng.lognormal(0, 3, 500), rng.normal(size=(1, 500))) == 500
 

@@ -205,7 +205,7 @@ def test_doses_that_rise_by_factors(rng):
 def test_rare_events_are_no_cycle(rng):
     x = np.linspace(0, 1, 500)
     fits = [xs.smooth(x, rng.random(500) < 1 / (1 + np.exp(6 - 4 * x))) for _ in range(40)]
-    assert np.mean([any("cycle" in note for note in fit.notes) for fit in fits]) < 0.05
+    assert not any("a cycle of" in note for fit in fits for note in fit.notes)
 
 
 @pytest.mark.parametrize("options", [{"family": "poisson"}, {"exposure": np.full(200, 7.0)}])

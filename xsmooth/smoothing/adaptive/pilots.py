@@ -100,12 +100,11 @@ def look(
     line, rest = without_line(x, knots.means, ties.precision)
     event = one_event(knots.weights, family, scaling)
 
-    def by_differences(values: Array, steps: int) -> Variance:
-        noise = fit_variance(differences(x, values, ties), basis, steps=steps)
-        return with_rare_events(noise, event, scaling)
+    def by_differences(values: Array) -> Variance:
+        return with_rare_events(fit_variance(differences(x, values, ties), basis), event, scaling)
 
-    despiked = without_lone_outliers(knots.means, line, by_differences(rest, 2).variance, ties)
-    y, noise = decompose(line, rest, ladder, despiked), by_differences(despiked, 3)
+    despiked = without_lone_outliers(knots.means, line, by_differences(rest).variance, ties)
+    y, noise = decompose(line, rest, ladder, despiked), by_differences(despiked)
     cycles, none = find_cycles(_about_a_parabola(y, noise), ladder, odds), 0 * y.scale
     least = cycles.shrinkage
     least = least if borrowed is None else at_least_borrowed(least, borrowed, knots.x, ladder)
@@ -124,7 +123,7 @@ def look(
         inflation = inflation_of(ladder, persistence.curve, seen_above=0.5)
         shrinkage = shrinkage_factors(ladder, evidence, inflation, least, y.scale, none)
         pilot, residuals = _pilot(shrinkage, y, ladder, ties, scaling)
-        noise = within_the_data(fit_variance((pilot.squares, pilot.dof), basis, noise, 2), knots)
+        noise = within_the_data(fit_variance((pilot.squares, pilot.dof), basis, noise), knots)
 
     tails, cycles = tail_weight(residuals, noise.variance), cycles._replace(shrinkage=least)
     noise, dispersion = _in_full(noise, pilot, persistence.curve, event, family, scaling)

@@ -153,12 +153,12 @@ class Variance(NamedTuple):
 
 
 def fit_variance(
-    residuals: tuple[Array, Array], basis: Basis, start: Variance | None = None, steps: int = 3
+    residuals: tuple[Array, Array], basis: Basis, start: Variance | None = None
 ) -> Variance:
     """Regress sums of squares, with their degrees of freedom, on the basis with a log link."""
     squares, dof = residuals
     noise = start or _constant(squares, dof)
-    for _ in range(steps):
+    for _ in range(3):
         noise = _scoring_step(squares, dof, basis, noise.variance)
     return noise
 
