@@ -117,6 +117,13 @@ def test_a_peak_three_tied_x_wide_keeps_its_height():
     assert xs.smooth(x, y, at=0.5).values == pytest.approx(1, abs=0.01)
 
 
+@pytest.mark.parametrize("place", [0.25, 0.5, 0.6])
+def test_a_narrow_peak_is_found_wherever_it_lies(rng, place):
+    x = np.linspace(0, 1, 1500)
+    y = 2.4 * np.exp(-(((x - place) / 0.008) ** 2)) + rng.normal(size=(40, 1500))
+    assert np.mean(sizes(x, y) > 48) > 0.85
+
+
 def test_x_over_decades_keeps_every_knot(rng):
     assert sizes(rng.lognormal(0, 3, 500), rng.normal(size=(1, 500))) == 500
 

@@ -48,7 +48,9 @@ class Blocks(NamedTuple):
 @lru_cache(8)
 def blocks_of(size: int) -> tuple[Blocks, int]:
     """On the host; and from which of them on the differences are of fourth order."""
-    counts = np.round(_FEWEST_BLOCKS * _GROWTH ** np.arange(2 * size.bit_length() + 9))[::-1]
+    steps = np.arange(2 * size.bit_length() + 9)[::-1]
+    # Every other count is odd, or all scales would cut a central peak in two.
+    counts = 2 * (_FEWEST_BLOCKS * _GROWTH**steps // 2) + steps % 2
     counts = np.r_[size, size // 2, counts[counts < max(size / 3.5, min(size / 2.2, 64))]]
     second, coarse = int(counts.sum()), counts < 2 * _FEWEST_BLOCKS
     judged = np.r_[np.flatnonzero(~coarse), len(counts) + np.arange(coarse.sum())]
