@@ -124,6 +124,14 @@ def test_a_narrow_peak_is_found_wherever_it_lies(rng, place):
     assert np.mean(sizes(x, y) > 48) > 0.85
 
 
+def test_no_knots_are_merged_at_a_steep_end(rng):
+    x = np.linspace(0, 1, 400)
+    y = 50 * np.exp(-200 * x) + rng.normal(size=400)
+    left, right = knots_used(x, np.stack([y, y[::-1]]))
+    assert len(left) == len(right) == 96
+    assert_allclose([left[:5], right[-5:]], [x[:5], x[-5:]], atol=1e-12)
+
+
 def test_x_over_decades_keeps_every_knot(rng):
     assert sizes(rng.lognormal(0, 3, 500), rng.normal(size=(1, 500))) == 500
 

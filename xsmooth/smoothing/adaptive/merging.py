@@ -68,7 +68,7 @@ def merged_plans(
 def _cells(x: Array, loud: Array | None, blocks: Blocks, *, count: int) -> Array:
     """Each knot's cell. Every gap between knots takes a step of under one cell, so none is empty.
 
-    The end knots stay alone, so that the curve reaches them.
+    The end knots stay alone, so that the curve reaches them. Their neighbours are half cells.
     """
     xp, size, x = namespace(x), x.shape[1], unit_range(x)
     steps = (_PLAIN - 3) / 2 * (x[:, 2:-1] - x[:, 1:-2] + 1 / size)
@@ -83,8 +83,8 @@ def _cells(x: Array, loud: Array | None, blocks: Blocks, *, count: int) -> Array
         steps = steps + detail * ((count - _PLAIN) / total(detail))
     steps = xp.minimum(steps, 1 - 1e-9)
     # The odd remainder keeps the cells' ends off equally spaced x.
-    steps = steps + (1 - steps) * ((count - 2 - 2**0.5 / 1e3 - total(steps)) / total(1 - steps))
-    inner = 1 + xp.astype(xp.cumulative_sum(steps, axis=1, include_initial=True), xp.int64)
+    steps = steps + (1 - steps) * ((count - 3 - 2**0.5 / 1e3 - total(steps)) / total(1 - steps))
+    inner = xp.astype(1.5 + xp.cumulative_sum(steps, axis=1, include_initial=True), xp.int64)
     return xp.concat([0 * inner[:, :1], inner, inner[:, -1:] + 1], axis=1)
 
 
