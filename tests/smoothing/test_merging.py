@@ -37,6 +37,9 @@ def test_loud_blocks_are_those_far_from_the_line_through_their_neighbours(rng):
         return np.polyfit(*means, 1, w=[weights[at].sum() ** 0.5 for at in three], full=True)[1][0]
 
     singles = np.array([square(k) for k in range(1, 399)])
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(singles, 1, "edge"), 50)
+    typical = np.exp(np.log(windows).mean(axis=1))[np.clip(np.arange(1, 399) - 25, 0, 350)]
+    singles = np.minimum(singles, 60 * typical)
     scale = np.cumsum(blocks.start[0] == 0)
     for block in range(second):
         if 50 < (middle := (spans[block].start + spans[block].stop) // 2) < 350:
@@ -130,6 +133,19 @@ def test_no_knots_are_merged_at_a_steep_end(rng):
     left, right = knots_used(x, np.stack([y, y[::-1]]))
     assert len(left) == len(right) == 96
     assert_allclose([left[:5], right[-5:]], [x[:5], x[-5:]], atol=1e-12)
+
+
+@pytest.mark.parametrize("beside", ["a jump", "an outlier", "heavier rows"])
+def test_a_clear_peak_is_not_hidden(rng, beside):
+    x = np.arange(2000.0)
+    tall = 300 * {"a jump": x < 1000, "an outlier": x == 1000}.get(beside, 0)
+    weights = np.where(np.abs(x - 1080) < 30, 0.01, 1) if beside == "heavier rows" else None
+    y = (
+        tall
+        + 10 * np.exp(-((x - 1080) ** 2) / (32 if weights is not None else 8))
+        + rng.normal(size=(10, 2000))
+    )
+    assert np.median(xs.smooth(x, y, weights=weights, at=1080).values) > 7
 
 
 def test_x_over_decades_keeps_every_knot(rng):

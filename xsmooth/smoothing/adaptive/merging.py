@@ -37,8 +37,13 @@ def merged_plans(
 ) -> Iterator[tuple[KnotPlan, Knots]]:
     """The plan's data sets, in groups that need equally many knots, each with those."""
     backend, size, rows = backend_of(knots.x), plan.sizes.knots, len(plan.rows)
-    # The scan is too weak for short series, and knows no circles.
-    if size < 2 * _PLAIN or correlation not in ("auto", 0) or knots.periods is not None:
+    # The scan is too weak for short series, knows no circles, and would miss what has low weights.
+    if (
+        size < 2 * _PLAIN
+        or correlation not in ("auto", 0)
+        or plan.weighted
+        or knots.periods is not None
+    ):
         yield plan, knots
         return
     blocks, second = blocks_of(size)

@@ -43,10 +43,15 @@ class KnotPlan(NamedTuple):
     near: np.ndarray
     #: Whether they are fitted on the logit or log scale.
     linked: bool
-    #: Whether their weights differ, and need not be inverse variances.
-    balanced: bool
+    #: Whether their weights differ.
+    weighted: bool
     #: ``(1 or rows, knots)``: where neighbouring knots are merged, the number of each one's cell.
     cells: Array = None
+
+    @property
+    def balanced(self) -> bool:
+        """Whether those need not be inverse variances, as trials and exposures are."""
+        return self.weighted and not self.linked
 
     def take(self, some: np.ndarray) -> "KnotPlan":
         rows, gap, widest, near = take_rows((self.rows, self.gap, self.widest, self.near), some)
@@ -71,7 +76,7 @@ def plan_knots(
         # Doses are often spaced by factors, and each has rows enough to be told from the next.
         doses = (tied | links) & (sizes <= _MOST_DOSES)
         depths = count_levels(np.where(doses, cells.gaps.least / cells.extent.width, gap))
-        unequal = cells.per_row(data.weighted and part.read(_unequal)[:, 0]) & ~links
+        unequal = cells.per_row(data.weighted and part.read(_unequal)[:, 0])
         kinds = np.c_[sizes, tied, depths, links, unequal]
         condensed = count < data.size and not data.circle
         for (size, is_tied, levels, link, weighted), some in by_kind(kinds, data.backend):

@@ -27,6 +27,8 @@ _LOUD = 1.3
 _MOVED = 3.5
 #: The noise at a knot is that of this share of the knots to either side, and at least this many.
 _AROUND, _LEAST_AROUND = 1 / 16, 24
+#: There a square counts up to this many times their geometric mean, which is 17 normal variances.
+_LARGEST = 60.0
 
 
 class Blocks(NamedTuple):
@@ -82,9 +84,7 @@ def scan(knots: Knots, blocks: Blocks, *, second: int) -> tuple[Array, Array]:
     own, dof = with_ends(squares[0][:, 1 : size - 1]), xp.ones_like(x[:1, :size])
     if knots.counts is not None:
         own, dof = own + knots.scatter, knots.counts
-    # Data without noise come out as far too quiet.
-    noise = (sums_between(own, *blocks.around) + 1e-12) / sums_between(dof, *blocks.around)
-    squares = xp.concat(squares, axis=1) / noise
+    squares = xp.concat(squares, axis=1) / _noise(own, dof, *blocks.around)
     quiet = floats(squares < blocks.threshold)
     count = matmul(quiet, blocks.judged) + 1e-9
     level = xp.log(matmul(quiet * squares, blocks.judged) / count + 1e-9)
@@ -94,3 +94,13 @@ def scan(knots: Knots, blocks: Blocks, *, second: int) -> tuple[Array, Array]:
     # Overlapping differences give the mean of k squares about the variance 35 / (9 k).
     moved = level * level * count * (9 / 35) > 2 * log(size) - _MOVED
     return quiet == 0, xp.where(xp.any(moved, axis=1, keepdims=True), xp.inf, total(1 - quiet))
+
+
+def _noise(squares: Array, dof: Array, start: Array, stop: Array) -> Array:
+    """Around each block. A tall feature is no noise, or it would hide its neighbours."""
+    xp, size, seen = namespace(squares), squares.shape[1], floats(squares > 1e-14)
+    near, logs = (start[:, :size], stop[:, :size]), seen * xp.log(squares / dof + 1e-14)
+    typical = xp.exp(sums_between(logs, *near) / (sums_between(seen, *near) + 1e-9))
+    squares = xp.minimum(squares, _LARGEST * dof * typical)
+    # Data without noise come out as far too quiet.
+    return (sums_between(squares, start, stop) + 1e-12) / sums_between(dof, start, stop)
