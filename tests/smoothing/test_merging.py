@@ -148,6 +148,13 @@ def test_a_clear_peak_is_not_hidden(rng, beside):
     assert np.median(xs.smooth(x, y, weights=weights, at=1080).values) > 7
 
 
+def test_a_cycle_is_found_among_knots_that_crowd_at_an_outlier(rng):
+    x = np.arange(1000.0)
+    y = 0.7 * np.sin(2 * np.pi * x / 140) + 20 * (x == 333) + rng.normal(size=(10, 1000))
+    assert (sizes(x, y) == 96).all()
+    assert np.mean(["follows a cycle" in " ".join(xs.smooth(x, each).notes) for each in y]) > 0.8
+
+
 def test_x_over_decades_keeps_every_knot(rng):
     assert sizes(rng.lognormal(0, 3, 500), rng.normal(size=(1, 500))) == 500
 

@@ -37,7 +37,7 @@ def design_of(knots: Knots, *, levels: int, weighted: bool) -> KnotDesign:
     x, ties = unit_range(knots.x), replicates(knots)
     ties = balanced(x, knots, ties) if weighted else ties
     ladder = build_ladder(x, ties.precision, knots.stands_for, levels=levels)
-    odds = prior_odds(x) + (knots.unmerged.odds if knots.unmerged else 0.0)
+    odds = knots.unmerged.odds if knots.unmerged else prior_odds(x)
     return KnotDesign(x, ties, ladder, variance_basis(x, ties, knots.stands_for), odds)
 
 

@@ -42,11 +42,18 @@ def _slopes(gaps: Array, values: Array, bandwidth: Array) -> tuple[Array, Array,
 
 
 def curve_at(
-    x: Array, values: Array, bandwidth: Array, place: Place, gap: Array, spill: Array
+    x: Array,
+    stands_for: Array,
+    values: Array,
+    bandwidth: Array,
+    place: Place,
+    gap: Array,
+    spill: Array,
 ) -> Curve:
     """``gap`` is the median gap, and ``spill`` how far the data reach beyond their end cells."""
     xp, gaps, reach = namespace(x), _gaps(x), CUT * bandwidth
-    slopes, first, second = _slopes(gaps, values, bandwidth)
+    # The gap beside a merged knot is as many gaps of the data.
+    slopes, first, second = _slopes(gaps, values, bandwidth * stands_for)
     wide = gaps > xp.maximum(xp.maximum(reach[:, :-1], reach[:, 1:]), _ORDINARY_GAPS * gap)
     start, rise = values[:, :-1], values[:, 1:] - values[:, :-1]
     cubic = start, rise + first, -2 * first - second, first + second

@@ -8,12 +8,13 @@ from functools import partial
 
 import numpy as np
 
-from xsmooth.execution.arrays import compiled, constant, floats, to_host
+from xsmooth.execution.arrays import compiled, constant, floats, indices, to_host
 from xsmooth.execution.blocks import in_row_blocks, take_rows
-from xsmooth.numerics.rows import add_in_rows, take_in_rows, total, with_ends
+from xsmooth.numerics.places import locate
+from xsmooth.numerics.rows import add_in_rows, summed, take_in_rows, total, with_ends
 from xsmooth.smoothing.adaptive.design import unit_range
 from xsmooth.smoothing.adaptive.knots import Knots, Unmerged
-from xsmooth.smoothing.adaptive.ladder import count_levels
+from xsmooth.smoothing.adaptive.ladder import Ladder, count_levels
 from xsmooth.smoothing.adaptive.plan import KnotPlan, by_kind
 from xsmooth.smoothing.adaptive.scan import Blocks, blocks_of, scan
 from xsmooth.smoothing.noise.persistence import prior_odds
@@ -91,6 +92,12 @@ def _cells(x: Array, loud: Array | None, blocks: Blocks, *, count: int) -> Array
     steps = steps + (1 - steps) * ((count - 3 - 2**0.5 / 1e3 - total(steps)) / total(1 - steps))
     inner = xp.astype(1.5 + xp.cumulative_sum(steps, axis=1, include_initial=True), xp.int64)
     return xp.concat([0 * inner[:, :1], inner, inner[:, -1:] + 1], axis=1)
+
+
+def evenly(x: Array, values: Array, details: Array, ladder: Ladder) -> Array:
+    """At equal steps, and less the ``details`` that only crowded knots show, for a spectrum."""
+    coarse = values - summed(floats(ladder.bandwidth < 0.4 / _PLAIN), details)
+    return locate(x, floats(indices(_PLAIN - 2, x))[None, :] / (_PLAIN - 3)).line(coarse)
 
 
 @compiled

@@ -18,6 +18,7 @@ from xsmooth.smoothing.adaptive.events import (
 )
 from xsmooth.smoothing.adaptive.knots import Knots
 from xsmooth.smoothing.adaptive.ladder import FIRST_LOCAL, Ladder, details, variances
+from xsmooth.smoothing.adaptive.merging import evenly
 from xsmooth.smoothing.adaptive.shrinkage import (
     blend,
     evidence_of,
@@ -105,7 +106,10 @@ def look(
 
     despiked = without_lone_outliers(knots.means, line, by_differences(rest).variance, ties)
     y, noise = decompose(line, rest, ladder, despiked), by_differences(despiked)
-    cycles, none = find_cycles(_about_a_parabola(y, noise), ladder, odds), 0 * y.scale
+    series = _about_a_parabola(y, noise)
+    if knots.unmerged:
+        series = evenly(x, series, y.despiked_details / noise.variance[:, None, :] ** 0.5, ladder)
+    cycles, none = find_cycles(series, ladder, odds), 0 * y.scale
     least = cycles.shrinkage
     least = least if borrowed is None else at_least_borrowed(least, borrowed, knots.x, ladder)
 

@@ -23,6 +23,7 @@ class Piece(NamedTuple):
     """Some rows of a part, with the places of the points asked for."""
 
     x: Array
+    stands_for: Array
     #: Its values are those of the derivative that is asked for.
     fit: KnotFit
     gap: Array
@@ -42,9 +43,10 @@ def in_pieces(
 ) -> Any:
     """``read`` of the ``values`` at the knots. All have a row for each of those, or one for all."""
     fit = part.fit._replace(values=values, shrinkage=None)
+    knots = part.knots.x, part.knots.stands_for
 
     def of_block(some: np.ndarray) -> Any:
-        own = take_rows((part.knots.x, fit, part.gap, *part.assumed[:2]), some)
+        own = take_rows((*knots, fit, part.gap, *part.assumed[:2]), some)
         points, length = take_rows((at, width), some)
         return read(Piece(*own, locate(own[0], points), column(length, points)))
 
@@ -64,7 +66,8 @@ def local_bandwidth(piece: Piece) -> Array:
 
 def _joined(piece: Piece, values: Array) -> Curve:
     spill = piece.width / _length(piece) - 1
-    return curve_at(piece.x, values, piece.fit.bandwidth, piece.place, piece.gap, spill)
+    x, stands_for, fit, gap, *_ = piece
+    return curve_at(x, stands_for, values, fit.bandwidth, piece.place, gap, spill)
 
 
 @compiled
@@ -85,7 +88,7 @@ def curve(piece: Piece, *, derivative: int, bounded: bool) -> Curve:
 def error(piece: Piece, *, derivative: int, bounded: bool) -> Uncertainty:
     """Only its arrays ``(rows, m)``."""
     centre = curve(piece, derivative=derivative, bounded=bounded)
-    x, fit, _, family, scaling, place, _ = piece
+    x, _, fit, _, family, scaling, place, _ = piece
     unit = family.from_link(_joined(piece, fit.link.curve).values)[1] if fit.link else scaling.scale
     std_error = error_at(x, fit, place, derivative=derivative)
     std_error = where_known(centre, std_error * (unit / _length(piece) ** derivative))
