@@ -165,9 +165,8 @@ def _in_range(values: Array, family: Family, scaling: Scaling) -> Array:
 def _finer(shrinkage: Array, above: Array, energy: Array, following: Array) -> tuple[Array, Array]:
     """The shrinkage of a fit up to one level finer; and what a second adds to the next level."""
     share, step = _FINER * (2 * energy * energy + following * following), above - shrinkage
-    return shrinkage + namespace(share).minimum(share, 1.0) * step, clamp(
-        share - 1, 0.0, 1.0
-    ) * step
+    finer = shrinkage + namespace(share).minimum(share, 1.0) * step
+    return finer, clamp(share - 1, 0.0, 1.0) * step
 
 
 @compiled

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from xsmooth.execution.arrays import compiled, constant, floats, indices, to_host
+from xsmooth.execution.arrays import clamp, compiled, constant, floats, indices, to_host
 from xsmooth.execution.blocks import in_row_blocks, take_rows
 from xsmooth.numerics.places import locate
 from xsmooth.numerics.rows import add_in_rows, summed, take_in_rows, total, with_ends
@@ -39,12 +39,9 @@ def merged_plans(
     """The plan's data sets, in groups that need equally many knots, each with those."""
     backend, size, rows = backend_of(knots.x), plan.sizes.knots, len(plan.rows)
     # The scan is too weak for short series, knows no circles, and would miss what has low weights.
-    if (
-        size < 2 * _PLAIN
-        or correlation not in ("auto", 0)
-        or plan.weighted
-        or knots.periods is not None
-    ):
+    scannable = size >= 2 * _PLAIN and knots.periods is None and not plan.weighted
+    even = (plan.gap * size > _CROWDED) & (plan.widest < _GAP)
+    if not (scannable and correlation in ("auto", 0) and even.any()):
         yield plan, knots
         return
     blocks, second = blocks_of(size)
@@ -55,7 +52,7 @@ def merged_plans(
     )
     counts = _PLAIN * 2 ** np.ceil(np.log2(1 + _FOR_LOUD / _PLAIN * to_host(found)[:, 0]))
     pays = (counts == _PLAIN) | (_LEAST_GAIN * counts <= size)
-    counts = np.where(pays & (plan.gap * size > _CROWDED) & (plan.widest < _GAP), counts, size)
+    counts = np.where(pays & even, counts, size)
     shallow = count_levels(_LAST_REACH * plan.gap * size / _PLAIN)
     kinds = np.c_[counts, np.where(counts == _PLAIN, shallow, plan.levels)]
     for (count, levels), some in by_kind(kinds, backend):
@@ -82,7 +79,7 @@ def _cells(x: Array, loud: Array | None, blocks: Blocks, *, count: int) -> Array
         length = blocks.stop - blocks.start
         share = floats(loud) / floats(length)
         opened, closed = (
-            add_in_rows(xp.minimum(xp.maximum(each, 0), size), share, size + 1)
+            add_in_rows(clamp(each, 0, size), share, size + 1)
             for each in (blocks.start - length, blocks.stop + length - 1)
         )
         detail = xp.cumulative_sum(opened - closed, axis=1)[:, 1 : size - 2]

@@ -15,6 +15,7 @@ from xsmooth.inputs.point_set import Points, PointSet
 from xsmooth.method import Curve
 from xsmooth.numerics.convolution import slide_inside
 from xsmooth.numerics.polynomials import dot, powers
+from xsmooth.numerics.rows import ends_and_total
 from xsmooth.smoothing.local.local_polynomial import LocalModel, moments_at
 from xsmooth.smoothing.local.moments.layout import kernel_reach
 from xsmooth.smoothing.local.thin_data import full_degree
@@ -41,10 +42,10 @@ def _steps(data: PointSet) -> Steps:
 
 @compiled
 def _steps_of(x: Array) -> Steps:
-    xp, size = namespace(x), x.shape[1]
+    size = x.shape[1]
     step = (x[:, -1:] - x[:, :1]) / (size - 1)
-    starts = x - floats(indices(size, x)) * step
-    return Steps(step[:, 0], xp.max(starts, axis=1) - xp.min(starts, axis=1))
+    least, most, _ = ends_and_total(x - floats(indices(size, x)) * step)
+    return Steps(step[:, 0], (most - least)[:, 0])
 
 
 @compiled

@@ -148,9 +148,8 @@ class _ByProducts(OracleSearch):
         bandwidths, scores = candidates.bandwidths[list(candidates.on_grid)], []
         for number, bandwidth in zip(candidates.on_grid, bandwidths.tolist(), strict=True):
             smoother = oracle.smoother(bandwidth, source.study.derivative)
-            fits = Fits(
-                smoother, batch.sample, batch.points
-            )  # For a criterion that asks for limits.
+            # These are fitted only if the criterion asks for limits.
+            fits = Fits(smoother, batch.sample, batch.points)
             scores.append(score(oracle.criterion, _Weighted(batch, fits, candidates, number)))
         chosen = _least([each.values for each in scores], source.backend.to_device(bandwidths))
         _check_any_scored(chosen, next((each.message for each in scores if each.message), ""))
