@@ -93,8 +93,10 @@ class Engine:
         estimators = self.estimators.values()
         oracles = [each for each in estimators if isinstance(each, Oracle)]
         refits = not all(self._by_matrices(each, scenario) for each in oracles)
-        # Larger chunks spend less time in Python, but a short study needs some for every core.
-        most = 16384 if self.backend.on_gpu else 512 if self.study.replications >= 4096 else 256
+        # Larger chunks spend less time in Python, but a short study needs some for every core,
+        # and JAX's programs are slower on them.
+        larger = self.study.replications >= 4096 and not self.backend.compiles
+        most = 16384 if self.backend.on_gpu else 512 if larger else 256
         singly = any(isinstance(each, PerReplication) for each in estimators)
         if singly or (refits and not self.backend.on_gpu):
             most = 32  # These are slow, and Ctrl-C should neither wait long nor lose much.
