@@ -45,6 +45,7 @@ def merged_plans(
         yield plan, knots
         return
     blocks, second = blocks_of(size)
+    blocks = blocks._replace(judged=1.0 * blocks.judged)
     blocks = map_leaves(partial(constant, like=knots.x), blocks)
     widths = np.full(rows, blocks.start.shape[1])
     loud, found = in_row_blocks(

@@ -43,7 +43,8 @@ class Blocks(NamedTuple):
     #: The same for the stretch that shows its noise.
     around: tuple[Array, Array]
     threshold: Array
-    #: ``(blocks, scales)``: 1 for those by which a scale is judged.
+    #: ``(blocks, scales)``: 1 for those by which a scale is judged. The cache holds it as a mask,
+    #: since as numbers it takes up to 100 MB.
     judged: Array
 
 
@@ -64,7 +65,7 @@ def blocks_of(size: int) -> tuple[Blocks, int]:
     first = ((start + stop) // 2 - reach).clip(0, size - 2 * reach)
     inner = np.minimum(place, count - 1 - place) > (np.arange(len(scale)) >= second)
     threshold = np.where(inner, _LOUD * np.log(size) + 2 * np.log(count), np.inf)[None, :]
-    judged = 1.0 * ((scale[:, None] == judged) & inner[:, None])
+    judged = (scale[:, None] == judged) & inner[:, None]
     return Blocks(start, stop, (first, first + 2 * reach), threshold, judged), second
 
 
