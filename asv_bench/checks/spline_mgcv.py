@@ -24,11 +24,7 @@ def agrees(name, x, y, k, family):
     answer = subprocess.check_output(command, input=rows, text=True)
     edf, link, *curve = map(float, answer.split())
     at = np.linspace(x.min(), x.max(), 101)
-    try:
-        fit = xs.smooth(x, y, estimator=xs.Spline(k, family=family), at=at)
-    except ValueError as error:
-        print(f"  {name}: mgcv's link reaches {link:.0f}; refused: {error}")
-        return False
+    fit = xs.smooth(x, y, estimator=xs.Spline(k, family=family), at=at)
     if (distance := np.abs(fit.values - curve).max() / y.std()) > 1e-3:
         theirs = f"mgcv's {edf:.2f}, and its link reaches {link:.0f}"
         print(f"  {name}: {distance:.2g} SD; edf {fit.degrees_of_freedom:.2f}, {theirs}")
