@@ -63,9 +63,9 @@ def ax():
 
 
 def pytest_collection_modifyitems(items):
-    """Compiling the smoothers for JAX is most of the tests' time. The default's own stay quick."""
+    """Compiling for JAX is most of the tests' time. The default's own stay quick."""
     for item in items:
         compiles = "jax" in item.name or "under_jit" in item.name
-        is_smoother = item.path.parent.name == "smoothing" and item.path.stem != "test_adaptive"
-        if (compiles and is_smoother) or item.path.stem == "test_every_kernel":
+        module = item.path.stem
+        if (compiles and module != "test_adaptive") or module == "test_every_kernel":
             item.add_marker("slow")
