@@ -24,6 +24,9 @@ from xsmooth.models.kernel.regression import kernel_regression
 from xsmooth.models.knn import knn_classification, knn_regression
 from xsmooth.models.linear_regression import linear_regression
 from xsmooth.models.methods import Baseline, Linear, Neighbors
+from xsmooth.own_code.calls import per_replication
+from xsmooth.own_code.estimate import Estimate
+from xsmooth.own_code.r.function import from_r
 from xsmooth.reports.result import StudyResult, open_result
 from xsmooth.selection.comparison import compare
 from xsmooth.selection.cross_validation import cross_validate
@@ -44,7 +47,7 @@ from xsmooth.smoothing.spline.method import Spline
 from xsmooth.status import Status
 from xsmooth.studies.oracle import Oracle, VisualOracle
 from xsmooth.studies.paper import paper_study
-from xsmooth.studies.scoring.fits import Estimate, per_replication
+from xsmooth.studies.scoring.criteria import Criterion
 from xsmooth.studies.study import Study
 from xsmooth.studies.sweep import sweep
 from xsmooth.traits import Traits
@@ -55,6 +58,7 @@ __all__ = [
     "BackendError",
     "BandwidthChoice",
     "Baseline",
+    "Criterion",
     "Estimate",
     "Fit",
     "Fitted",
@@ -87,6 +91,7 @@ __all__ = [
     "compare",
     "cross_validate",
     "eve",
+    "from_r",
     "ise",
     "kernel_regression",
     "knn_classification",

@@ -18,6 +18,9 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
+    except OSError as error:
+        # The system names no file for a full disk, and otherwise the draft.
+        raise OSError(error.errno, error.strerror, str(path)) if error.errno else error from None
     finally:
         draft.unlink(missing_ok=True)
 

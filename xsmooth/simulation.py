@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from xsmooth.atomic import write_text
 from xsmooth.errors import InputError
+from xsmooth.own_code.r.session import r_ends_after
 from xsmooth.reports.result import StudyResult
 from xsmooth.reports.study_tables import study_tables
 from xsmooth.reports.tables import TextTable
@@ -71,17 +72,20 @@ def simulate(
     >>> xs.simulate(study).summary["criterion"].tolist()
     ['mise', 'eve', 'bandwidth']
     """
+    known = None
     if out is not None and isinstance(study, Study):
         rerun = rerun_names(study, rerun)
         with suppress(InputError):  # A new folder has no record, and the run sees to a damaged one.
-            study = with_recorded_candidates(study, Folder(Path(out)).read_record(), rerun)
+            known = Folder(Path(out)).read_record()
+            study = with_recorded_candidates(study, known, rerun)
     options: dict[str, Any] = {"workers": workers, "scheduler": scheduler, "chunk_size": chunk_size}
-    run = Run(study, rerun=rerun, saved=out is not None, **options)
-    if out is None:
-        return StudyResult(*run.finish(Store(), progress))
-    with locked_folder(Path(out), OUTPUTS) as folder:
-        result = StudyResult(*run.finish(folder, progress))
-        write_report(result, folder.path, title=title)
+    with r_ends_after():
+        run = Run(study, rerun=rerun, saved=out is not None, known=known, **options)
+        if out is None:
+            return StudyResult(*run.finish(Store(), progress))
+        with locked_folder(Path(out), OUTPUTS) as folder:
+            result = StudyResult(*run.finish(folder, progress))
+            write_report(result, folder.path, title=title)
     return result
 
 
@@ -133,6 +137,8 @@ def write_tables(result: StudyResult, out: Path) -> dict[str, TextTable]:
     (out / "tables").mkdir(parents=True, exist_ok=True)
     write_csv(out / "summary.csv", result.summary)
     write_csv(out / "tables" / "curves.csv", result.curves)
+    if result.at:
+        write_csv(out / "tables" / "points.csv", result.points)
     tables = study_tables(result)
     for name, table in tables.items():
         write_table(out, name, table)

@@ -1,25 +1,35 @@
 """Other libraries' smoothers, each tuned on the sample as a skilled user would.
 
-Like xsmooth's, they are told nothing of the scenario. x increases, and has no ties.
+Those that have families are told the response, and no other is told anything of the scenario.
 """
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from itertools import product
+from pathlib import Path
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
-from xsmooth.studies.scoring.fits import Estimate, PerReplication
+from xsmooth.errors import InputError
+from xsmooth.own_code.calls import PerReplication
+from xsmooth.own_code.estimate import Estimate
+from xsmooth.own_code.r.function import RFunction
+from xsmooth.own_code.r.session import RError, rscript
 from xsmooth.traits import Traits
 
-#: For the suite's 95% intervals.
-_Z = 1.959963984540054
 _FOLDS = 5
 
 
-def spline(x: np.ndarray, y: np.ndarray, grid: np.ndarray) -> Estimate:
+def _with_limits(values: np.ndarray, std_errors: np.ndarray, level: float) -> Estimate:
+    half_width = NormalDist().inv_cdf((1 + level) / 2) * std_errors
+    return Estimate(values, values - half_width, values + half_width)
+
+
+def spline(x: np.ndarray, y: np.ndarray, grid: np.ndarray, level: float = 0.95) -> Estimate:
     """SciPy's own search for the penalty is on a linear scale, and can miss by far.
 
     So the penalty is chosen here, from the eigenvalues of the cubic spline's kernel.
@@ -38,13 +48,13 @@ def spline(x: np.ndarray, y: np.ndarray, grid: np.ndarray) -> Estimate:
     best = np.argmin(
         np.log(variances) - np.log(residual_shares).mean(axis=1)
     )  # Restricted likelihood.
-    curve, inside = make_smoothing_spline(x, y, lam=penalties[best]), np.clip(grid, x[0], x[-1])
+    distinct, tied, counts = np.unique(x, return_inverse=True, return_counts=True)
+    curve = make_smoothing_spline(distinct, np.bincount(tied, y) / counts, counts, penalties[best])
+    inside = np.clip(grid, x[0], x[-1])
     values = curve(inside) + curve(inside, 1) * (grid - inside)
     # Wahba's Bayesian interval, from the leverages.
-    half_width = _Z * np.interp(
-        grid, x, np.sqrt(variances[best] * (1 - basis**2 @ residual_shares[best]))
-    )
-    return Estimate(values, values - half_width, values + half_width)
+    at_data = np.sqrt(variances[best] * (1 - basis**2 @ residual_shares[best]))
+    return _with_limits(values, np.interp(grid, x, at_data), level)
 
 
 def savitzky_golay(x: np.ndarray, y: np.ndarray, grid: np.ndarray) -> np.ndarray:
@@ -82,13 +92,16 @@ def lowess(x: np.ndarray, y: np.ndarray, grid: np.ndarray) -> np.ndarray:
     return fit(slice(None), min(np.geomspace(6 / len(x), 1, 14), key=held_out), grid)
 
 
-def gaussian_process(x: np.ndarray, y: np.ndarray, grid: np.ndarray) -> Estimate:
+def gaussian_process(x: np.ndarray, y: np.ndarray, grid: np.ndarray, level: float) -> Estimate:
     """The likelihood can have two peaks, so the search starts from the best of a few scales."""
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
+    # The bounds suit x of about unit range, which real data need not have.
+    unit = 10 ** np.round(np.log10(np.ptp(x)))
+
     def model(scale: float, **options: Any) -> Any:
-        signal = kernels.ConstantKernel() * kernels.Matern(scale, (1e-3, 1e2), nu=2.5)
+        signal = kernels.ConstantKernel() * kernels.Matern(scale, (unit / 1e3, unit * 1e2), nu=2.5)
         kernel = signal + kernels.WhiteKernel(0.1, (1e-4, 1e1))
         return GaussianProcessRegressor(kernel, normalize_y=True, **options).fit(x[:, None], y)
 
@@ -99,8 +112,17 @@ def gaussian_process(x: np.ndarray, y: np.ndarray, grid: np.ndarray) -> Estimate
         fitted = model(max(np.ptp(x) * np.array([0.03, 0.1, 0.3, 1]), key=likelihood))
     values, sd = fitted.predict(grid[:, None], return_std=True)
     # The interval is for the curve, so the noise's share of the variance is taken out.
-    half_width = _Z * np.sqrt(np.maximum(sd**2 - fitted.kernel_.k2.noise_level * y.var(), 0))
-    return Estimate(values, values - half_width, values + half_width)
+    variances = np.maximum(sd**2 - fitted.kernel_.k2.noise_level * y.var(), 0)
+    return _with_limits(values, np.sqrt(variances), level)
+
+
+def gamrs(
+    x: np.ndarray, y: np.ndarray, grid: np.ndarray, level: float, response: str | None
+) -> Estimate:
+    from gamrs import Gam
+
+    model = Gam(family=response or "gaussian").fit(x[:, None], y)
+    return Estimate(*model.predict_ci(grid[:, None], level=level))
 
 
 @dataclass(frozen=True)
@@ -122,15 +144,37 @@ PEERS = {
     "lowess": (lowess, "statsmodels", "statsmodels' lowess; span by cross-validation"),
     "GP": (gaussian_process, "scikit-learn", "scikit-learn's Gaussian process, Matérn 5/2"),
 }
+PEERS_OF_2 = {"gamrs": (gamrs, "gamrs", "gamrs' spline of 10 basis functions, by REML")}
+#: The function in peers.R, and whether it needs mgcv.
+R_PEERS = {
+    "mgcv": ("plain", True, "mgcv's cubic spline of up to 40 basis functions, by REML"),
+    "mgcv adaptive": ("adaptive", True, "mgcv's adaptive spline, by REML"),
+    "loess": ("local_quadratic", False, "R's loess; span by AICc"),
+    "smooth.spline": ("cubic_spline", False, "R's smoothing spline, by GCV with a penalty of 1.4"),
+}
 
 
-def installed_peers() -> dict[str, Peer]:
+def installed_peers(suite: int) -> dict[str, Peer]:
     from importlib import metadata
 
     found = {}
-    for name, (function, library, title) in PEERS.items():
-        try:
-            found[name] = Peer(function, f"{library} {metadata.version(library)}", title)
-        except metadata.PackageNotFoundError:
-            continue
+    for name, (function, library, title) in (PEERS | (PEERS_OF_2 if suite > 1 else {})).items():
+        with suppress(metadata.PackageNotFoundError):
+            found[name] = Peer(function, f"{library} {metadata.version(library)}", title)  # type: ignore[arg-type]
     return found
+
+
+def peers_in_r() -> dict[str, Peer]:
+    if rscript() is None:
+        return {}
+    code, mgcv = Path(__file__).with_suffix(".R").read_text("utf-8"), ""
+    asking = RFunction("peers.R", code, "mgcv_version")
+    with suppress(InputError, RError):
+        parts = asking(0, 0, 0, rng=np.random.default_rng(0)).values
+        mgcv = f", mgcv {'.'.join(f'{each:g}' for each in parts)}"
+    version = asking.session.version
+    return {
+        name: Peer(replace(asking, name=function), f"R {version}{mgcv if needs else ''}", title)
+        for name, (function, needs, title) in R_PEERS.items()
+        if version and (mgcv or not needs)
+    }

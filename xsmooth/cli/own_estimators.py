@@ -11,11 +11,16 @@ from typing import Any
 import numpy as np
 
 from xsmooth.errors import InputError, located, suggestion
-from xsmooth.inputs.sample import Sample
 from xsmooth.method import Method
-from xsmooth.studies.scoring.fits import Fits, PerReplication
+from xsmooth.own_code.calls import PerReplication, function_of
+from xsmooth.own_code.r.function import from_r
+from xsmooth.studies.run.engine import Engine
+from xsmooth.studies.run.replay import compare_chunks
+from xsmooth.studies.scoring.chunk import FIT, Chunk, Key, Outcome, Task
 from xsmooth.studies.study import Study
 from xsmooth_backends import current_backend
+
+_TRIAL_ROWS = 2
 
 
 def with_own(study: Study, arguments: list[str]) -> Study:
@@ -26,16 +31,18 @@ def with_own(study: Study, arguments: list[str]) -> Study:
             entries = found if isinstance(found, dict) else {name: found}
             if taken := [each for each in entries if each in estimators]:
                 raise InputError(f"the name {taken[0]!r} is taken. Put another in front, as NAME=.")
-        estimators |= {name: _as_written(each, study) for name, each in entries.items()}
+        estimators |= {name: _as_written(name, each, study) for name, each in entries.items()}
     return replace(study, estimators=estimators)
 
 
 def _load(argument: str) -> tuple[str, Any]:
-    parts = re.fullmatch(r"(?:([^=/\\]+)=)?(.+\.py):(\w+)", argument)
+    parts = re.fullmatch(r"(?:([^=/\\]+)=)?(.+\.(?:py|[Rr])):([\w.]+)", argument)
     if parts is None:
-        raise InputError("give a Python file and a name in it, as in mine.py:fit.")
+        raise InputError("give a file and a name in it, as in mine.py:fit or gam.R:fit.")
     if not (path := Path(parts[2])).is_file():
         raise InputError(f"there is no file {str(path)!r}.")
+    if path.suffix != ".py":
+        return parts[1] or parts[3], from_r(path, parts[3])
     sys.path.append(str(path.resolve().parent))  # So that it can import its neighbours.
     try:
         names = runpy.run_path(str(path))
@@ -50,16 +57,22 @@ def _load(argument: str) -> tuple[str, Any]:
     return parts[1] or parts[3], found
 
 
-def _as_written(estimator: Any, study: Study) -> Any:
-    """A plain function gets one data set at a time, unless it works only on a batch."""
-    if isinstance(estimator, Method | type) or not callable(estimator):
+def _as_written(name: str, estimator: Any, study: Study) -> Any:
+    """A function gets batches if it then answers as for each data set, or works in no other way."""
+    if isinstance(estimator, Method) or not function_of(estimator):
         return estimator
-    backend, levels = current_backend(), min(study.scenarios, key=lambda each: each.n)._asdict()
-    arrays = *study.draw(0, **levels), study.test_points(0, **levels)[0]
-    with backend.scope():
-        x, y, at = (backend.to_device(each[None]) for each in arrays)
-        for form in PerReplication(estimator), estimator:
-            with suppress(InputError):
-                if not Fits(form, Sample(x, y), at, np.random.default_rng).curves().message:
-                    return form
-    return PerReplication(estimator)
+    single, key = PerReplication(estimator), Key(name, FIT)
+    trials: list[Chunk | None] = []
+    for form in single, estimator:
+        engine = Engine(replace(study, estimators={name: form}), current_backend().name)
+        task = Task(min(engine.scenarios, key=lambda each: each.n), 0, _TRIAL_ROWS)
+        trials.append(None)
+        with suppress(InputError):
+            found = engine.run(task, [key])
+            trials[-1] = None if np.all(found[key].values[1] == Outcome.FAILED) else found
+    one_by_one, batch = trials
+    if batch is None or (
+        one_by_one and compare_chunks(engine, task, one_by_one, batch, failures=True)
+    ):
+        return single
+    return estimator

@@ -31,9 +31,9 @@ WorkersOption = Annotated[
 EstimatorOption = Annotated[
     list[str] | None,
     typer.Option(
-        help="Enter your own fit(x, y, grid) or method, from a Python file, which is run. "
+        help="Enter your own fit(x, y, grid) or method, from a Python or R file, which is run. "
         "NAME= in front names it. May be repeated.",
-        metavar="FILE.py:NAME",
+        metavar="FILE:NAME",
     ),
 ]
 RerunOption = Annotated[

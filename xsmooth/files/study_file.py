@@ -3,8 +3,11 @@
 import tomllib
 from collections.abc import Collection, Mapping
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from xsmooth.errors import InputError, check_choice, located, suggestion
 from xsmooth.models.kernel.method import Kernel
@@ -14,7 +17,7 @@ from xsmooth.smoothing.local.loess.method import Loess
 from xsmooth.smoothing.local.methods import GasserMuller, LocalPolynomial, PriestleyChao
 from xsmooth.smoothing.options import modified
 from xsmooth.smoothing.spline.method import Spline
-from xsmooth.studies.arguments import listed
+from xsmooth.studies.arguments import listed, named
 from xsmooth.studies.oracle import Oracle, VisualOracle
 from xsmooth.studies.study import Study
 from xsmooth.studies.sweep import sweep
@@ -43,7 +46,8 @@ def read_study(path: str | Path) -> Study:
 
     Its keys are the arguments of `Study`. Each `[estimators.NAME]` table has a `type`, by default
     "local-polynomial", and that method's arguments. A list of values is a `sweep`. `robust` and
-    `period` are as in `smooth`.
+    `period` are as in `smooth`. An oracle's `over` names an earlier table that is a sweep. Each
+    `[data.NAME]` table has a `file`, and its columns `x`, `y` and perhaps `groups`.
 
     Parameters
     ----------
@@ -74,11 +78,11 @@ def read_study(path: str | Path) -> Study:
     with Path(path).open("rb") as file:
         content = file.read(MOST_BYTES + 1)
     with located(str(path)):
-        return parse_study(content)
+        return parse_study(content, Path(path).parent)
 
 
-def parse_study(content: bytes) -> Study:
-    """`read_study` for a file's bytes.
+def parse_study(content: bytes, folder: Path = Path()) -> Study:
+    """`read_study` for a file's bytes. Its data files are named from that ``folder``.
 
     >>> parse_study(b'functions = ["m1"]\\n[estimators.near]\\ntype = "neighbors"').n
     (100,)
@@ -99,14 +103,17 @@ def parse_study(content: bytes) -> Study:
     _refuse_excess(table)
     _check_keys(table, _keys(Study))
     for name, example in ("functions", 'functions = ["m1"]'), ("estimators", "[estimators.LL]"):
-        if name not in table:
+        if name not in table and not (name == "functions" and "data" in table):
             raise InputError(f"the key {name!r} is missing. Add a line such as {example}")
     if not isinstance(table["estimators"], dict):
         raise InputError("estimators must be tables, each under a line such as [estimators.LL]")
+    if "data" in table:
+        table["data"] = named("data", table["data"], partial(_real_data, folder))
     estimators: dict[str, Any] = {}
+    sweeps: dict[str, dict[str, Any]] = {}
     for name, options in table["estimators"].items():
         with located(f"[estimators.{name if name.isidentifier() else repr(name)}]"):
-            found = _estimators(name, options)
+            found = sweeps[name] = _estimators(name, options, sweeps)
             if repeated := found.keys() & estimators.keys():
                 raise InputError(f"a sweep gives the name {repeated.pop()!r} too. Choose another.")
         estimators |= found
@@ -136,7 +143,26 @@ def _check_keys(table: Mapping[str, Any], known: Collection[str]) -> None:
             )
 
 
-def _estimators(name: str, options: Any) -> dict[str, Any]:
+def _real_data(folder: Path, keys: Any) -> tuple[Any, ...]:
+    from xsmooth.files.table import read_table
+
+    if not isinstance(keys, dict) or not {"file", "x", "y"} <= keys.keys():
+        raise InputError('expected a table with the keys file, x and y, as in x = "age".')
+    _check_keys(keys, ["file", "x", "y", "groups"])
+    x, groups = listed("x", keys["x"]), [keys["groups"]] if "groups" in keys else []
+    if not all(isinstance(each, str) for each in [keys["file"], keys["y"], *x, *groups]):
+        raise InputError("file, x, y and groups must be names in quotes.")
+    if not (path := folder / keys["file"]).is_file():
+        raise InputError(f"there is no file {str(path)!r}.")
+    columns = read_table(path).select([keys["y"], *x, *groups], as_text=groups).columns
+    for column in columns[: len(x) + 1]:
+        if column.dtype.kind != "f":
+            raise InputError(f"column {column.name!r} must hold numbers.")
+    y, *others = (each.to_numpy() for each in columns)
+    return np.column_stack(others[: len(x)]), y, *others[len(x) :]
+
+
+def _estimators(name: str, options: Any, sweeps: Mapping[str, Any]) -> dict[str, Any]:
     if not isinstance(options, dict):
         raise InputError(f"expected a table of keys such as degree = 1; got {options!r}.")
     kind = TYPES[check_choice("type", options.pop("type", "local-polynomial"), TYPES)]
@@ -149,6 +175,8 @@ def _estimators(name: str, options: Any) -> dict[str, Any]:
         if any(isinstance(e, dict | list) for e in (value if isinstance(value, list) else [value])):
             raise InputError(f"{key!r} takes one value, or a list of them to sweep.")
     _check_keys(options, ["type", *_keys(kind), "robust", "period"])
+    if "over" in options:
+        options["over"] = sweeps[check_choice("over", options["over"], sweeps)]
     swept = {key: value for key, value in options.items() if isinstance(value, list)}
     first = kind(**options | {key: listed(key, values)[0] for key, values in swept.items()})
     found = sweep(first, name, **swept) if swept else {name: first}

@@ -1,20 +1,16 @@
 """A study's report: one HTML page with no scripts and nothing to fetch."""
 
 from base64 import b64encode
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from xsmooth.reports.page_tables import score_tables
 from xsmooth.reports.result import StudyResult
-from xsmooth.reports.score_table import MARKS_IN_STYLE, text_table
 from xsmooth.reports.study_tables import definitions
 from xsmooth.reports.tables import TextTable
-from xsmooth.studies.summary.ranking import standings
 from xsmooth.studies.sweep import swept
-
-#: Beyond these, a table can no longer be taken in.
-_MOST_COLUMNS = 8
 
 
 class Picture(NamedTuple):
@@ -44,15 +40,6 @@ def _titles(result: StudyResult) -> dict[str, str]:
     return {
         name: titles[name] for name in result.estimators if name in titles and name not in in_sweeps
     }
-
-
-def _score_tables(result: StudyResult) -> Iterator[TextTable]:
-    names, scenarios = result.estimators, result.scenarios
-    transposed = len(names) > max(_MOST_COLUMNS, len(scenarios))
-    for criterion in result.criteria:
-        found = standings(result, criterion, scenarios, range(len(names)))
-        table = text_table(f"Mean {criterion}", scenarios, names, found, transposed=transposed)
-        yield table._replace(note=f"{table.note} {MARKS_IN_STYLE}")
 
 
 def _against_the_leader(result: StudyResult, differences: TextTable, charted: int) -> TextTable:
@@ -87,10 +74,12 @@ def render_page(
         title=title,
         opening=opening,
         record=result.record,
+        drawn="function" in result.axes,
+        real="data" in result.axes,
         notes=result.notes,
         definitions=[*definitions(result).items(), *_titles(result).items()],
         machines=result.machines["machine"].unique(),
-        score_tables=_score_tables(result),
+        score_tables=score_tables(result),
         tables=tables | {"differences": differences},
         **charts._asdict(),
     )

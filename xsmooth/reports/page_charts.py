@@ -21,7 +21,10 @@ _MOST_PANELS = 12
 _ENOUGH_FOR_COVERAGE = 200
 _CAPTIONS = dict.fromkeys(
     [XAxis.SCENARIOS, XAxis.SETTING], "{} against {}. Bars span two standard errors on each side."
-) | {XAxis.SCORES: "{} in single replications: median, quartiles, 5% and 95%."}
+) | {
+    XAxis.SCORES: "{} in single replications: median, quartiles, 5% and 95%. Beneath is the "
+    "mean, within two standard errors."
+}
 
 
 def _leaders(result: StudyResult) -> list[int]:
@@ -32,7 +35,12 @@ def _leaders(result: StudyResult) -> list[int]:
 
 def _overview(result: StudyResult, leaders: list[int]) -> Iterator[tuple[str, bytes]]:
     """Captions and pictures: the first criterion against all that varies, and any coverage."""
-    first, everyone = result.criteria[0], range(len(result.estimators))
+    everyone = range(len(result.estimators))
+    # Real data have criteria of their own.
+    firsts = {
+        next((e for e in result.criteria if result.scored(e, [each])), "")
+        for each in result.scenarios
+    }
     in_sweeps = set(map(result.estimators.index, swept(result.estimators)))
     shown = {
         XAxis.SCENARIOS: leaders,
@@ -41,17 +49,18 @@ def _overview(result: StudyResult, leaders: list[int]) -> Iterator[tuple[str, by
     }
     steady = result.record["replications"] >= _ENOUGH_FOR_COVERAGE
     for criterion in result.criteria:
-        for against, x_axis in Plot(result, criterion, result.scenarios, everyone).x_axes().items():
-            wanted = criterion == first and (against, x_axis) != (
-                "n",
-                XAxis.SCENARIOS,
-            )  # Under Rates.
+        scenarios = result.scored(criterion, result.scenarios) or result.scenarios
+        for against, x_axis in Plot(result, criterion, scenarios, everyone).x_axes().items():
+            under_rates = (against, x_axis) == ("n", XAxis.SCENARIOS) and result.has_rate(criterion)
+            wanted = criterion in firsts and not under_rates
             if x_axis is XAxis.GRID:
                 wanted = steady and result.kind(criterion) is Kind.COVERAGE
             if not wanted:
                 continue
-            plot = Plot(result, criterion, result.scenarios, shown.get(x_axis, everyone))
+            plot = Plot(result, criterion, scenarios, shown.get(x_axis, everyone))
             panels = list(plot.panels(against).values())
+            if x_axis is XAxis.SCENARIOS and max(map(len, panels)) == 1:
+                continue
             caption = _CAPTIONS.get(x_axis, "{} against {}.")
             if len(panels) > _MOST_PANELS:
                 caption += f" The first {_MOST_PANELS} of {len(panels)} panels."
@@ -65,13 +74,17 @@ def _curve_panels(result: StudyResult, shown: list[int]) -> Iterator[Panel]:
         if (truth := result.truth(scenario)) is None:
             continue
         error = PointwiseError(*(each[shown] for each in tally.curves))
+        if np.isnan(error.bias).all():
+            continue
         curves = partial(small_charts.curves, result.grid)
         found = {
             "Mean curve": curves(truth + error.bias, error.bias_std_error, truth),
-            "Bias": curves(error.bias, error.bias_std_error, 0 * truth),
+            "Bias": curves(error.bias, error.bias_std_error, 0 * result.grid),
             "Variance": curves(error.variance, error.variance_std_error, None),
             "MSE": curves(error.mse, error.mse_std_error, None),
         }
+        if np.isnan(truth).all():  # It is random.
+            del found["Mean curve"]
         chosen = tally.bandwidth_quantiles()
         if quantiles := {
             place: chosen[index] for place, index in enumerate(shown) if index in chosen
@@ -84,11 +97,12 @@ def _rate_panels(result: StudyResult, shown: list[int]) -> Iterator[Panel]:
     other_axes = [axis for axis in result.axes if axis != "n"]
     for title, scenarios in grouped(result.scenarios, other_axes).items():
         sizes, found = np.array([each.n for each in scenarios]), {}
-        means = np.stack([result.tallies[each].scores.mean[shown] for each in scenarios], axis=-1)
-        for index, criterion in enumerate(result.measures):
-            fitted = np.any(np.sum(means[:, index] > 0, axis=1) > 1)
-            if fitted and result.kind(criterion) is not Kind.COVERAGE:
-                found[criterion] = small_charts.rates(sizes, means[:, index])
+        for measure in filter(result.has_rate, [*result.criteria, "bandwidth"]):
+            means = np.array(
+                [result.tallies[e].means[measure].scores.mean[shown] for e in scenarios]
+            ).T
+            if np.any(np.sum(means > 0, axis=1) > 1):
+                found[measure] = small_charts.rates(sizes, means)
         if found:
             yield Panel(title, found)
 

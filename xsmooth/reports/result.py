@@ -9,14 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from xsmooth.errors import InputError, check_between, check_choice
+from xsmooth.errors import InputError, check_choice
+from xsmooth.reports.table_request import TableRequest, measures_at
 from xsmooth.studies.arguments import listed
 from xsmooth.studies.scenario import Scenario, matching
-from xsmooth.studies.scoring.criteria import Kind
 from xsmooth.studies.storage.folder import Folder, run_names
 from xsmooth.studies.storage.store import Store
 from xsmooth.studies.summary import notes, ranking
 from xsmooth.studies.summary.frames import StudyFrames
+from xsmooth.studies.summary.measures import POINTWISE, AtPoint, Measure
 from xsmooth.studies.summary.tally import Tally
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ class StudyResult(StudyFrames):
     Attributes
     ----------
     summary : DataFrame
-        Each estimator's mean scores and bandwidth, with counts of failures.
+        Each estimator's mean scores, bandwidth and extras, with counts of failures.
     differences : DataFrame
         The mean difference between each pair of estimators, on the same draws.
     ranking : DataFrame
@@ -43,6 +44,9 @@ class StudyResult(StudyFrames):
     curves : DataFrame
         At each grid point: the truth, the mean curve, its bias, variance and mean squared error,
         and any coverage and length.
+    points : DataFrame
+        At each of the study's points `at`: the bias, variance, mean squared error, coverage and
+        length, each with its standard error.
     rates : DataFrame
         Slopes of log mean on log n.
     bandwidths : DataFrame
@@ -86,27 +90,34 @@ class StudyResult(StudyFrames):
     def ranking(self) -> pd.DataFrame:
         """For each criterion, the estimators in the order of their `place` over all scenarios.
 
-        `ratio` is to each scenario's best, and `typical` is the score itself. Both are
-        geometric means, except for a coverage or scores that are not positive. `best_in` counts
-        the scenarios in which it is best or tied. `failed_in` counts those in which over 5% of
+        The place goes by `ratio`, the geometric mean of the ratios to each scenario's best. For a
+        score that should be near a number, it goes by the mean `distance` from that; and for
+        rejections or scores that are not positive, by the mean score, `typical`. `std_error` is
+        that of whichever it goes by. `best_in` counts the scenarios in which the estimator is
+        best or tied. `failed_in` counts those in which over 5% of
         its replications failed or none were run, which puts it last.
         """
         return ranking.ranking(self)
 
-    def _chosen(self, criterion: str | None, estimators: Any) -> tuple[str, list[int]]:
-        criterion = check_choice("criterion", criterion or self.criteria[0], self.measures)
+    def _chosen(self, estimators: Any) -> list[int]:
         names = self.estimators if estimators is None else listed("estimators", estimators)
         names = [check_choice("estimators", name, self.estimators) for name in names]
-        return criterion, [self.estimators.index(name) for name in dict.fromkeys(names)]
+        return [self.estimators.index(name) for name in dict.fromkeys(names)]
 
     def table(
         self,
-        criterion: str | None = None,
+        criterion: str | Sequence[str] | None = None,
         *,
+        at: float | Sequence[float] | None = None,
         statistic: str = "mean",
         relative_to: str | None = None,
+        within: bool = False,
         std_errors: bool = True,
-        times: float = 1,
+        times: float | Mapping[str, float] = 1,
+        digits: int | Mapping[str, int] | None = None,
+        transposed: bool = False,
+        names: Mapping[str, str] | None = None,
+        math: bool = False,
         estimators: Sequence[str] | None = None,
         **scenarios: Any,
     ) -> ScoreTable:
@@ -114,17 +125,31 @@ class StudyResult(StudyFrames):
 
         Parameters
         ----------
-        criterion : str, optional
-            One of the study's, or "bandwidth". By default the first.
+        criterion : str or list of str, optional
+            One of the study's, "bandwidth", "p_value" or an extra; by default the first. At the
+            study's points: "bias", "variance", "mse", "coverage" or "length". A list gives a
+            column for each, and a row for each estimator.
+        at : float or list of float, optional
+            Some of the study's points. By default all, for what is known only there.
         statistic : {"mean", "median"}, default "mean"
             Over the replications.
         relative_to : str, optional
             An estimator, or "best" for each row's. It gives ratios of means, or medians of each
             replication's ratio.
+        within : bool, default False
+            With `relative_to`, gives the mean of each replication's ratio.
         std_errors : bool, default True
             Whether to print them.
-        times : float, default 1
-            Multiplies the figures.
+        times : float or dict, default 1
+            Multiplies the figures, or those of the criteria that it names.
+        digits : int or dict, optional
+            Decimal places, likewise. By default a standard error has two significant digits.
+        transposed : bool, default False
+            Exchanges rows and columns.
+        names : dict, optional
+            What to print in place of the names of estimators, criteria, functions or axes.
+        math : bool, default False
+            Whether text between dollar signs in names and captions is LaTeX's mathematics.
         estimators : list of str, optional
             Those to show. By default all.
         **scenarios
@@ -135,6 +160,7 @@ class StudyResult(StudyFrames):
         DataFrame
             It prints with standard errors and marks, as do its `to_latex`, `to_markdown` and
             `to_csv`. Its `std_errors`, `marks` and `failed` are frames of the same shape.
+            `to_latex` takes a `caption`, a `label`, a `position`, and `booktabs=False`.
 
         Examples
         --------
@@ -144,37 +170,30 @@ class StudyResult(StudyFrames):
         >>> result.table("mise", relative_to="best").marks.loc["m1"].tolist()
         ['', 'best']
         """
-        from xsmooth.reports.score_table import ScoreTable, text_table
+        from xsmooth.reports.score_table import ScoreTable
 
-        criterion, chosen = self._chosen(criterion, estimators)
-        check_choice("statistic", statistic, ("mean", "median"))
-        times = check_between("times", times, 0, 1e100)
-        title, reference = f"{statistic.capitalize()} {criterion}", None
-        if relative_to is not None:
-            check_choice("relative_to", relative_to, [*self.estimators, "best"])
-            named = relative_to in self.estimators
-            if self.kind(criterion) is Kind.COVERAGE or (criterion == "bandwidth" and not named):
-                raise InputError(f"Less {criterion} is not better. Leave relative_to out.")
-            reference = self.estimators.index(relative_to) if named else ranking.BEST
-            title += f", relative to {relative_to if named else 'the best in each row'}"
-        rows, names = matching(self.scenarios, scenarios), [self.estimators[i] for i in chosen]
-        found = ranking.standings(
-            self, criterion, rows, chosen, median=statistic == "median", reference=reference
-        )
-        if relative_to is not None and not np.isfinite(found.values).any():
-            raise InputError(f"{relative_to!r} has no {criterion} to divide by. Choose another.")
-        found = found._replace(values=times * found.values, std_errors=times * found.std_errors)
-        if times != 1:
-            title += f", times {times:g}"
-        return ScoreTable.of(
-            text_table(title, rows, names, found, errors=std_errors), rows, names, found
-        )
+        shown = {} if names is None else names
+        if not isinstance(shown, Mapping) or not all(
+            str.isprintable(f"{e}") for e in shown.values()
+        ):
+            raise InputError(f"names must map names to printable text; got {names!r:.80}.")
+        options = statistic, relative_to, within, std_errors, times, digits
+        request = TableRequest(self, self._chosen(estimators), *options)
+        criteria = listed("criterion", self.criteria[0] if criterion is None else criterion)
+        measures, long = measures_at(self, criteria, at), not isinstance(criterion, str | None)
+        layout = request.layout(criteria, measures, matching(self.scenarios, scenarios), long)
+        title = request.title(criteria, shown, pointwise="x" in layout.rows.axes)
+        layout = layout.transposed() if transposed else layout
+        return ScoreTable.of(layout.text(title, shown)._replace(math=math), layout)
 
     def plot(
         self,
         criterion: str | None = None,
         against: str | None = None,
         *,
+        at: float | None = None,
+        ax: Any = None,
+        math: bool = False,
         estimators: Sequence[str] | None = None,
         **scenarios: Any,
     ) -> Figure:
@@ -183,11 +202,18 @@ class StudyResult(StudyFrames):
         Parameters
         ----------
         criterion : str, optional
-            One of the study's, or "bandwidth". By default the first.
+            Any one that `table` takes. By default the first.
         against : str, optional
-            "n", "p", "sigma", "snr", a setting of a `sweep`, "seconds", or "x" for the MSE,
-            coverage or length at each point. Bars span two standard errors on each side. Without it
-            there are box plots, with whiskers to 5% and 95%.
+            "n", "p", "sigma", "snr", "quantile", a parameter, a setting of a `sweep`, "seconds",
+            or "x" for the bias, variance, MSE, coverage or length at each point. Bars and bands
+            span two standard errors on each side. Without it there are box plots, with whiskers to
+            5% and 95%, and the mean beneath.
+        at : float, optional
+            One of the study's points.
+        ax : Axes or array of Axes, optional
+            One for each panel, to draw in. By default those of a new figure.
+        math : bool, default False
+            Whether text between dollar signs in names is mathematics.
         estimators : list of str, optional
             Those to show. By default all.
         **scenarios
@@ -209,14 +235,25 @@ class StudyResult(StudyFrames):
         'k'
         >>> pyplot.close(figure)
         """
+        from xsmooth.reports.study_plots import Plot
+
+        name = self.criteria[0] if criterion is None else criterion
+        if against == "x" and at is None and name in POINTWISE and name not in self.measures:
+            measure: Measure = AtPoint(name, np.nan)
+        else:
+            (measure,), *others = measures_at(self, [name], at)
+            if others:
+                raise InputError(f"Choose one of the points {self.at} with at, or plot against x.")
+        rows = matching(self.scenarios, scenarios)
+        plot = Plot(
+            self, measure, self.scored(measure, rows) or rows, self._chosen(estimators), math
+        )
+        if ax is not None:
+            return plot.drawn_in(np.ravel(ax), against)
         # pyplot picks a window system, so only this imports it.
         from matplotlib import pyplot
 
-        from xsmooth.reports.study_plots import Plot
-
-        criterion, chosen = self._chosen(criterion, estimators)
-        rows = matching(self.scenarios, scenarios)
-        return Plot(self, criterion, rows, chosen, pyplot.figure).figure(against)
+        return plot.figure(against, pyplot.figure)
 
     def __repr__(self) -> str:
         return "\n".join([self.summary.to_string(index=False, max_rows=60), *self.notes])
@@ -255,6 +292,6 @@ def open_result(folder: str | Path, *, hidden: bool = False) -> StudyResult:
         runs = {label: held["estimators"][e][run] for (e, run), label in run_names(held).items()}
         study = record["study"] | {"estimators": runs, "criteria": held["criteria"]}
         record = record | {"study": study, "scenarios": record["held_scenarios"]}
-        stops = [task.stop for each in record["scenarios"] for task in store.tasks(Scenario(*each))]
-        record["replications"] = max(stops, default=0)
+        drawn = [each for each in map(Scenario.read, record["scenarios"]) if not each.data]
+        record["replications"] = max((t.stop for e in drawn for t in store.tasks(e)), default=0)
     return StudyResult(record, store, complete=not hidden)

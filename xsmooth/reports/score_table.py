@@ -1,6 +1,7 @@
-"""One criterion as a table for a paper: scenarios down, estimators across."""
+"""A table for a paper, as a data frame."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -10,47 +11,16 @@ import pandas as pd
 from xsmooth.atomic import write_text
 from xsmooth.errors import InputError
 from xsmooth.files.csv_output import csv_text
-from xsmooth.reports.tables import TextTable, markdown_text, with_error
-from xsmooth.studies.scenario import Scenario, level_text, varying
-from xsmooth.studies.summary.ranking import MOST_FAILED, Mark, Standings
+from xsmooth.reports.layout import Labels, Layout
+from xsmooth.reports.tables import TextTable, latex_text, markdown_text
 
 MARKS_IN_STYLE = "The best is bold, and those tied with it are in italics."
 MARKS_IN_SIGNS = "* is the best, and ~ is tied with it."
 
 
-def text_table(
-    title: str,
-    scenarios: Sequence[Scenario],
-    estimators: Sequence[str],
-    found: Standings,
-    *,
-    errors: bool = True,
-    transposed: bool = False,
-) -> TextTable:
-    """If ``transposed``, the estimators run down."""
-
-    def cell(value: float, error: float, failed: float) -> str:
-        if not np.isfinite(value):
-            return "failed†" if failed else ""
-        text = with_error(value, error) if errors else f"{value:#.3g}".rstrip(".")
-        return f"{text}†" if failed else text
-
-    figures = zip(found.values, found.std_errors, found.failed, strict=True)
-    cells = np.array([list(map(cell, *row)) for row in figures], dtype=object)
-    axes, marks = varying(scenarios), found.marks
-    header = [*axes, *estimators]
-    labels = [[level_text(getattr(each, axis)) for axis in axes] for each in scenarios]
-    if transposed:
-        header = ["estimator", *(each.in_words(axes) for each in scenarios)]
-        labels, cells, marks = [[name] for name in estimators], cells.T, marks.T
-    rows, first = [[*left, *row] for left, row in zip(labels, cells, strict=True)], len(labels[0])
-    note = "± is the Monte Carlo standard error." if any("±" in e for e in cells.flat) else ""
-    if found.failed.any():
-        note += (
-            f" † Failed replications are left out; with over {MOST_FAILED:.0%}, it gets no mark."
-        )
-    marked = {(i, first + j): Mark(marks[i, j]) for i, j in np.argwhere(marks).tolist()}
-    return TextTable(title, header, rows, range(first, len(header)), note.strip(), None, marked)
+def _index(labels: Labels) -> pd.Index:
+    levels = pd.DataFrame(labels.levels, columns=labels.axes, dtype=object).infer_objects()
+    return levels.set_index(labels.axes).index
 
 
 class ScoreTable(pd.DataFrame):
@@ -63,12 +33,10 @@ class ScoreTable(pd.DataFrame):
     _metadata: ClassVar[list[str]] = ["_text", "_shown", "std_errors", "marks", "failed"]
 
     @classmethod
-    def of(
-        cls, text: TextTable, scenarios: Sequence[Scenario], names: Sequence[str], found: Standings
-    ) -> "ScoreTable":
-        axes = varying(scenarios)
-        levels = pd.DataFrame(scenarios, dtype=object)[axes].infer_objects()
-        labels = {"index": levels.set_index(axes).index, "columns": list(names)}
+    def of(cls, text: TextTable, layout: Layout) -> "ScoreTable":
+        found, columns = layout.figures, _index(layout.columns)
+        plain = layout.columns.axes in (["estimator"], ["criterion"])
+        labels = {"index": _index(layout.rows), "columns": list(columns) if plain else columns}
         table = cls(found.values, **labels, copy=True)
         table._text, table._shown = text, pd.DataFrame(found.values, **labels)
         table.std_errors = pd.DataFrame(found.std_errors, **labels)
@@ -76,8 +44,9 @@ class ScoreTable(pd.DataFrame):
         table.failed = pd.DataFrame(found.failed, **labels)
         return table
 
-    def _caption(self, marks: str) -> str:
-        parts = f"{self._text.title}.", self._text.note, marks if self._text.marks else ""
+    def _caption(self, marks: str, title: str | None = None) -> str:
+        title = (title or self._text.title).removesuffix(".")
+        parts = f"{title}.", self._text.note, marks if self._text.marks else ""
         return " ".join(filter(None, parts))
 
     @property
@@ -100,21 +69,51 @@ class ScoreTable(pd.DataFrame):
         """The text, or None once it is saved at ``path``. With ``options``, it is pandas' own."""
         if options or not self._intact:
             return _by_pandas(super().to_markdown, path, options)
-        caption = markdown_text(self._caption(MARKS_IN_STYLE))
+        caption = self._text.escaped(markdown_text, self._caption(MARKS_IN_STYLE))
         return _saved(path, f"{self._text.markdown()}\n{caption}\n")
 
-    def to_latex(self, path: Any = None, **options: Any) -> str | None:
-        """Likewise: a ``tabular`` that needs no package, after a comment that explains it."""
+    def to_latex(
+        self,
+        path: Any = None,
+        *,
+        caption: str | tuple[str, str] | None = None,
+        label: str | None = None,
+        position: str | None = None,
+        booktabs: bool = True,
+        **options: Any,
+    ) -> str | None:
+        """Likewise: a ``tabular``, or with a caption, label or position a whole ``table``.
+
+        The ``caption`` is text, or that and a short one. A key to the marks is added to it.
+        """
+        floated = {"caption": caption, "label": label, "position": position}
         if options or not self._intact:
-            return _by_pandas(super().to_latex, path, options)
-        return _saved(path, f"% {self._caption(MARKS_IN_STYLE)}\n{self._text.latex()}")
+            return _by_pandas(super().to_latex, path, options | floated)
+        needs, body = r"% Needs \usepackage{booktabs}." + "\n", self._text.latex(booktabs)
+        needs = needs if booktabs else ""
+        if not any(floated.values()):
+            return _saved(path, f"{needs}% {self._caption(MARKS_IN_STYLE)}\n{body}")
+        if not re.fullmatch(r"[\w:./ +-]*\n[!Hhtbp]*", f"{label or ''}\n{position or ''}"):
+            raise InputError('Give a label such as "tab:mise", and a position such as "htbp".')
+        title, *short = caption if isinstance(caption, tuple) else [caption]
+        words, *short = (
+            self._text.escaped(latex_text, each)
+            for each in [self._caption(MARKS_IN_STYLE, title), *short]
+        )
+        lines = [r"\begin{table}" + (f"[{position}]" if position else ""), r"\centering"]
+        lines.append(r"\caption" + "".join(f"[{{{each}}}]" for each in short) + f"{{{words}}}")
+        lines += [rf"\label{{{label}}}"] if label else []
+        return _saved(path, needs + "\n".join([*lines, body + r"\end{table}", ""]))
 
     def to_csv(self, path: Any = None, **options: Any) -> str | None:
         """Likewise, with every digit. The standard errors and marks have columns of their own."""
         if options or not self._intact:
             return _by_pandas(super().to_csv, path, options)
         extras = {"std_error": self.std_errors, "mark": self.marks, "failed": self.failed}
-        parts = [self._shown, *(each.add_suffix(f" {name}") for name, each in extras.items())]
+        header = self._text.header[self._text.numeric.start :]
+        header = list(self.columns) if self.columns.names == [None] else header
+        parts = [self._shown.set_axis(header, axis=1)]
+        parts += [e.set_axis(header, axis=1).add_suffix(f" {name}") for name, e in extras.items()]
         return _saved(path, csv_text(pd.concat(parts, axis=1).reset_index(allow_duplicates=True)))
 
 

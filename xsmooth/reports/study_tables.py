@@ -32,30 +32,34 @@ def ranking_table(result: StudyResult) -> TextTable:
             return "failed"
         if result.kind(row.criterion) is Kind.TIME:
             return f"{1000 * row.typical:.3g} ms" if row.typical < 1 else f"{row.typical:.3g} s"
-        if result.kind(row.criterion) is Kind.COVERAGE:
-            return f"{row.typical:.3f}"
-        return f"{row.ratio:.2f}×" if math.isfinite(row.ratio) else f"{row.typical:.3g}"
+        if math.isfinite(row.distance):
+            return f"{with_error(row.distance, row.std_error)} off"
+        if math.isfinite(row.ratio):
+            return f"{row.ratio:.2f}×" + (f" ± {row.std_error:.2f}" if row.std_error >= 0 else "")
+        return with_error(row.typical, row.std_error)
 
     ranking = result.ranking
     found = {(row.estimator, row.criterion): row for row in ranking.itertuples()}
+    count = len(result.scored(result.criteria[0], result.scenarios))
     rows: list[list[str]] = []
     marks: dict[tuple[int, int], Mark] = {}
     for index, name in enumerate(ranking["estimator"].unique()):
         own = [found.get((name, criterion)) for criterion in result.criteria]
         cells = [f"{figure(e)} ({e.place}){'†' if e.failed_in else ''}" if e else "" for e in own]
-        rows.append(
-            [name, *cells, f"{own[0].best_in} of {len(result.scenarios)}" if own[0] else ""]
-        )
+        rows.append([name, *cells, f"{own[0].best_in} of {count}" if own[0] else ""])
         marks |= {
             (index, j + 1): Mark.BEST for j, each in enumerate(own) if each and each.place == 1
         }
     note = (
-        "Places are in brackets. 1.20× is 20% above each scenario's best, as a geometric mean over "
-        "the scenarios. The last column counts those in which an estimator is best, or within two "
-        "standard errors of it."
+        "Places are in brackets, and ± is a standard error. 1.20× is 20% above each scenario's "
+        "best, as a geometric mean over the scenarios. The last column counts those in which an "
+        "estimator is best, or tied with the best."
     )
-    if any(result.kind(each) is Kind.COVERAGE for each in result.criteria):
-        note += " A coverage is placed by its mean distance from the nominal level."
+    for name in (each for each in result.criteria if result.best(each) != "min"):
+        if (best := result.best(name)) == "max":
+            note += f" For {name}, more is better."
+        else:
+            note += f" For {name}, the figure is the mean distance from {best:g}."
     if ranking["failed_in"].any():
         note += (
             f" † In some scenario over {MOST_FAILED:.0%} failed or are missing, so it comes last."
@@ -64,13 +68,19 @@ def ranking_table(result: StudyResult) -> TextTable:
     return TextTable("Ranking", header, rows, range(1, len(header)), note, ranking, marks)
 
 
+def _own(keys: list[str], frame: pd.DataFrame) -> list[str]:
+    """The frame's names for them. See `StudyFrames.levels`."""
+    axes = keys.index("estimator")
+    return [f"{key}_" if f"{key}_" in frame else key for key in keys[:axes]] + keys[axes:]
+
+
 def _by_criterion(
     title: str, frame: pd.DataFrame, keys: list[str], note: str, value: str = "mean"
 ) -> TextTable:
     """A row for each of the ``keys``' values, and a column for each criterion."""
     criteria = list(dict.fromkeys(frame["criterion"]))
     groups: dict[tuple[str, ...], dict[str, tuple[str, int]]] = {}
-    columns = frame[[*keys, "criterion", value, "std_error", "failed"]]
+    columns = frame[[*_own(keys, frame), "criterion", value, "std_error", "failed"]]
     for *key, criterion, figure, error, failed in columns.itertuples(index=False):
         cells = groups.setdefault(tuple(map(level_text, key)), {})
         cells[criterion] = with_error(figure, error), failed
@@ -88,7 +98,7 @@ def _by_criterion(
 
 def summary_table(result: StudyResult) -> TextTable:
     keys = [*varying(result.scenarios), "estimator"]
-    note = "Mean ± Monte Carlo standard error, over the replications that did not fail."
+    note = "Mean ± standard error, over the replications or folds that did not fail."
     return _by_criterion("Mean scores", result.summary, keys, note=note)
 
 
@@ -101,7 +111,7 @@ def study_tables(result: StudyResult) -> dict[str, TextTable]:
         rows = [
             [*map(level_text, row[: len(keys)])]
             + [f"{each:.4g}" if isinstance(each, float) else str(each) for each in row[len(keys) :]]
-            for row in frame[keys + figures].itertuples(index=False)
+            for row in frame[_own(keys, frame) + figures].itertuples(index=False)
         ]
         numeric = range(len(keys), len(keys) + numbers)
         return TextTable(title, keys + figures, rows, numeric, note, frame)
@@ -113,7 +123,7 @@ def study_tables(result: StudyResult) -> dict[str, TextTable]:
             "Paired differences",
             result.differences,
             [*keys, "baseline"],
-            note="Estimator minus baseline on the same draws: below zero favours the estimator.",
+            note="Estimator minus baseline, on the same draws.",
         ),
         "rates": _by_criterion(
             "Fitted rates",

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
 from xsmooth.studies.summary.ranking import Mark
@@ -24,6 +25,9 @@ _LATEX |= {
     "×": r"$\times$",
     "†": r"$^\dagger$",
 }
+_RAISED = "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"
+#: Between dollar signs, where the user has said that those mark mathematics.
+_MATH = re.compile(r"(\$[^$]+\$)")
 _MARKDOWN = re.compile(r"[\\`*_{}\[\]<>|#!~&$^:@]|(?<=www)\.", re.IGNORECASE)
 
 
@@ -38,13 +42,20 @@ class TextTable(NamedTuple):
     numbers: pd.DataFrame | None = None
     #: By row and column: the best, shown bold, and those tied with it, in italics.
     marks: Mapping[tuple[int, int], Mark] = {}
+    #: If columns come in groups: for each numeric one, its group's name and its own.
+    spans: Sequence[tuple[str, str]] = ()
+    math: bool = False
+
+    def escaped(self, escape: Callable[[str], str], text: str) -> str:
+        parts = _MATH.split(text) if self.math else [text]
+        return "".join(each if index % 2 else escape(each) for index, each in enumerate(parts))
 
     def _styled(self, escape: Callable[[str], str], best: str, tied: str) -> list[list[str]]:
         """The header and the rows."""
         forms = {Mark.NONE: "{}", Mark.BEST: best, Mark.TIED: tied}
         return [
             [
-                forms[self.marks.get((i, j), Mark.NONE)].format(escape(cell))
+                forms[self.marks.get((i, j), Mark.NONE)].format(self.escaped(escape, cell))
                 for j, cell in enumerate(row)
             ]
             for i, row in enumerate([self.header, *self.rows], start=-1)
@@ -58,36 +69,78 @@ class TextTable(NamedTuple):
         rule = ["---:" if index in self.numeric else "---" for index in range(len(header))]
         return "".join(f"| {' | '.join(row)} |\n" for row in [header, rule, *rows])
 
-    def latex(self) -> str:
-        styled = self._styled(_latex_cell, r"\textbf{{{}}}", r"\textit{{{}}}")
-        header, *rows = (" & ".join(row) + r" \\" for row in styled)
-        columns = "".join(
-            "r" if index in self.numeric else "l" for index in range(len(self.header))
+    def latex(self, booktabs: bool = True) -> str:
+        header, *rows = self._styled(latex_text, r"\textbf{{{}}}", r"\textit{{{}}}")
+        top, middle, end = (
+            rf"\{e}rule" if booktabs else r"\hline" for e in ("top", "mid", "bottom")
         )
-        lines = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", header, r"\hline"]
-        return "\n".join([*lines, *rows, r"\hline", r"\end{tabular}", ""])
+        first, lines = self.numeric.start, [top]
+        if self.spans:
+            header[first:] = [self.escaped(latex_text, own) for _, own in self.spans]
+            lines += self._spanners(r"\cmidrule(lr)" if booktabs else r"\cline")
+        lines += [_latex_row(header), middle]
+        for row, above in zip(rows, [[], *rows], strict=False):
+            # A label that only repeats the one above is left out.
+            same = next(
+                (i for i in range(first - 1) if row[: i + 1] != above[: i + 1]), max(first - 1, 0)
+            )
+            lines += (
+                [r"\addlinespace"]
+                if booktabs and above and first > 1 and not same and self._grouped
+                else []
+            )
+            lines.append(_latex_row([""] * same + row[same:]))
+        columns = "".join("r" if index in self.numeric else "l" for index in range(len(header)))
+        return "\n".join([rf"\begin{{tabular}}{{{columns}}}", *lines, end, r"\end{tabular}", ""])
+
+    @property
+    def _grouped(self) -> bool:
+        return len({row[0] for row in self.rows}) < len(self.rows)
+
+    def _spanners(self, rule: str) -> list[str]:
+        cells, rules, start = [""] * self.numeric.start, "", self.numeric.start + 1
+        for name, members in groupby(self.spans, lambda each: each[0]):
+            size = len(list(members))
+            cells.append(rf"\multicolumn{{{size}}}{{c}}{{{self.escaped(latex_text, name)}}}")
+            rules += f"{rule}{{{start}-{start + size - 1}}}"
+            start += size
+        return [_latex_row(cells), rules]
+
+
+def _latex_row(cells: Sequence[str]) -> str:
+    return " & ".join(cells) + r" \\"
 
 
 def markdown_text(text: str) -> str:
     return _MARKDOWN.sub(r"\\\g<0>", text)
 
 
-def _latex_cell(cell: str) -> str:
+def latex_text(cell: str) -> str:
     escaped = "".join(_LATEX.get(each, each) for each in cell)
-    return re.sub(r"^\{-\}(?=\d)", "$-$", escaped)
+    escaped = re.sub(r"^(\(?)\{-\}(?=\d)", r"\1$-$", escaped)
+    lowered = str.maketrans(_RAISED, "-0123456789")
+    return re.sub(f"[{_RAISED}]+", lambda power: f"$^{{{power[0].translate(lowered)}}}$", escaped)
 
 
-def with_error(mean: float, std_error: float) -> str:
-    """The standard error to two digits, and the mean to the same place.
+def power_of_ten(power: int) -> str:
+    return "×10" + str(power).translate(str.maketrans("-0123456789", _RAISED))
 
-    >>> with_error(0.00486267, 4.19e-05), with_error(0.05, 0.0)
-    ('0.004863 ± 0.000042', '0.05')
+
+def with_error(mean: float, std_error: float, places: int | None = None) -> str:
+    """By default the standard error to two digits, and the mean to the same place.
+
+    >>> with_error(0.00486267, 4.19e-04), with_error(0.05, 0.0), with_error(1.16e-5, 4.7e-6)
+    ('0.00486 ± 0.00042', '0.05', '(1.16 ± 0.47)×10⁻⁵')
     """
     if not math.isfinite(mean):
         return "none"
     if not 1e-12 * abs(mean) < std_error < math.inf:
-        return f"{mean:.4g}"
+        return f"{mean:.4g}" if places is None else f"{mean:z.{places}f}"
+    if places is not None:
+        return f"{mean:z.{places}f} ± {std_error:.{places}f}"
     places = 1 - math.floor(math.log10(std_error))
-    if not 0 <= places <= 9:
-        return f"{mean:.3e} ± {std_error:.1e}"
-    return f"{mean:.{places}f} ± {std_error:.{places}f}"
+    if not 0 <= places <= 6:
+        power = math.floor(math.log10(max(abs(mean), std_error)))
+        scaled = with_error(mean / 10**power, std_error / 10**power, places + power)
+        return f"({scaled}){power_of_ten(power)}"
+    return with_error(mean, std_error, places)

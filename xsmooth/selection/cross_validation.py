@@ -15,15 +15,17 @@ from xsmooth.method import Method
 from xsmooth.models.losses import CLASS_LOSSES, LOSSES, losses
 from xsmooth.models.methods import EveryK, Neighbors
 from xsmooth.models.scaling import EPSILON
+from xsmooth.own_code.calls import FunctionMethod, function_of
+from xsmooth.own_code.r.session import r_ends_after
 from xsmooth.selection.folds import Units, assign_folds, check_row_labels, fold_sizes
 from xsmooth.selection.held_out import Contestant, training_and_held_out
-from xsmooth.selection.scores import MethodScore, Scores, linearized
+from xsmooth.selection.scores import MethodScore, Scores, std_error_of_folds
 
 
 def cross_validate(
     X: Any,
     y: Any,
-    methods: Mapping[str, Method],
+    methods: Mapping[str, Any],
     *,
     folds: Any = 10,
     groups: Any = None,
@@ -39,7 +41,8 @@ def cross_validate(
         The predictors; a 1-D X is one predictor, which smoothers need.
     y : (..., n) array
         The response; class labels under the 0-1 or the balanced loss.
-    methods : mapping of str to Method
+    methods : mapping of str to Method or callable
+        Methods, or functions of `(x, y, grid)` as a `Study` takes them, `from_r`'s among them.
         Any scaling, k or bandwidth that a method learns, it learns inside each fold. All fixed k
         share one neighbour search.
     folds : int, "loo" or (n,) array
@@ -55,7 +58,7 @@ def cross_validate(
     loss : "squared", "absolute", "zero-one" or "balanced"
         The last is the mean over the classes of the share missed.
     seed : int
-        For the random folds.
+        For the random folds, and for a function that takes `rng`.
 
     Returns
     -------
@@ -85,8 +88,12 @@ def cross_validate(
             f"methods must map names to methods, as {{'linear': Linear()}} does; got {methods!r}."
         )
     check_row_labels(X, y, folds, groups)
-    with placed(X, y) as place:
+    with placed(X, y) as place, r_ends_after():
         units = Units.of(dataset(place, X, y, classify=loss in CLASS_LOSSES), groups)
+        methods = {
+            name: FunctionMethod(each, units.data.p > 1, seed) if function_of(each) else each
+            for name, each in methods.items()
+        }
         return score_methods(units, methods, assign_folds(units, folds, repeats, seed, loss), loss)
 
 
@@ -156,11 +163,10 @@ def _scores(
             each = each.reshape(*observed.shape[:2], -1)[..., by_fold]
             totals = np.add.reduceat(each, np.cumsum(sizes) - sizes.ravel(), axis=-1)
             fold_errors = totals.reshape(*each.shape[:2], *sizes.shape) / sizes
-            comparable = linearized(fold_errors, sizes) if units.grouped else fold_errors
-            variance = comparable.var(axis=-1, ddof=1).mean(axis=-1) / sizes.shape[1]
+            std_error = std_error_of_folds(fold_errors, sizes, units.grouped)
         scores[name] = MethodScore(
             mean=data.result(each.mean(axis=2)),
-            std_error=data.result(np.sqrt(variance)),
+            std_error=data.result(std_error),
             training_error=data.result(training[:, column], axes=1),
             beyond_reach=data.result(beyond_reach),
             fold_errors=data.result(fold_errors),

@@ -54,6 +54,12 @@ def linearized(fold_errors: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return mean + shares * (fold_errors - mean)
 
 
+def std_error_of_folds(fold_errors: np.ndarray, sizes: np.ndarray, grouped: bool) -> np.ndarray:
+    """That of the mean of errors ``(..., repeats, folds)``. Only groups make ``sizes`` matter."""
+    comparable = linearized(fold_errors, sizes) if grouped else fold_errors
+    return np.sqrt(comparable.var(axis=-1, ddof=1).mean(axis=-1) / sizes.shape[1])
+
+
 class Scores(Mapping[str, MethodScore]):
     """The result of cross-validation: a mapping from each method's name to its `MethodScore`.
 

@@ -46,8 +46,8 @@ def named(name: str, values: Any, check: Callable[[Any], Any]) -> dict[str, Any]
 
 
 def generators(name: str, values: Any, check: Callable[[Any], Any]) -> dict[str, Any]:
-    """`named`, where a lone function is called "own", and a lone list of numbers "given"."""
-    if callable(values):
+    """`named`, where a lone function or distribution is "own", and a list of numbers "given"."""
+    if callable(values) or hasattr(values, "rvs"):
         values = {"own": values}
     elif not isinstance(values, Mapping):
         values = listed(name, values)
@@ -67,3 +67,12 @@ def as_interval(name: str, value: Any) -> tuple[float, float]:
     if len(ends) != 2 or not ends[1] - ends[0] > max(1e-9 * abs(ends[0]), 1e-50):
         raise InputError(f"{name} must be a lower and a clearly higher end; got {value!r}.")
     return ends[0], ends[1]
+
+
+def points_in(name: str, values: Any, ends: tuple[float, float], most: int) -> tuple[float, ...]:
+    points = levels(name, values, lambda _, each: check_between(name, each, -1e50, 1e50) + 0.0)
+    if len(points) > most or not ends[0] <= min(points) <= max(points) <= ends[1]:
+        raise InputError(
+            f"{name} must be up to {most} points in the interval {ends}; got {points}."
+        )
+    return points

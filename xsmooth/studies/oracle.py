@@ -1,7 +1,7 @@
-"""Yardsticks: the fits whose bandwidth is best for each sample, judged against the truth."""
+"""Yardsticks: the fits whose settings are best for each sample, judged against the truth."""
 
-from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass, field, fields
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,8 @@ from xsmooth.errors import InputError, check_between, check_integer
 from xsmooth.smoothing.local.bandwidth.rule import Given
 from xsmooth.smoothing.local.methods import LocalPolynomial
 from xsmooth.smoothing.spacing import GRID_SIZE
-from xsmooth.studies.scoring.criteria import OF_LIMITS, Kind, as_criterion, kind_of
+from xsmooth.studies.arguments import named
+from xsmooth.studies.scoring.criteria import OF_LIMITS, Criterion, Kind, check_criterion, kind_of
 
 #: The candidates of Chung's VE estimator.
 PAPERS_CANDIDATES: dict[str, Any] = {"smallest": 0.01, "largest": 0.5, "candidates": 40}
@@ -21,16 +22,19 @@ _INTERPOLATING, _GLOBAL, _STEP = 0.3, 2.0, 1.15
 
 @dataclass(frozen=True)
 class Oracle:
-    """The local polynomial whose bandwidth gives each sample its least error.
+    """For each sample, the candidate that has the least error.
 
-    It needs the true curve, so it exists only in studies, as a yardstick. By default its log-spaced
-    candidates run from interpolation to a global fit. If any of `smallest`, `largest` and
-    `candidates` is given, the others are those of Chung's VE estimator: 0.01, 0.5 and 40.
+    It needs the true curve, so it exists only in studies, as a yardstick. Unless `over` lists them,
+    the candidates are local polynomials, with log-spaced bandwidths from interpolation to a global
+    fit. If any of `smallest`, `largest` and `candidates` is given, the others are those of Chung's
+    VE estimator: 0.01, 0.5 and 40.
 
     Parameters
     ----------
-    criterion : str or callable, default "mise"
-        The error to minimise: a built-in name, or a function as `Study` takes it.
+    criterion : str, callable or Criterion, default "mise"
+        The error to minimise: a built-in name, or your own as `Study` takes it.
+    over : dict, optional
+        Any estimators to choose from, such as a `sweep`. The arguments below then do not apply.
     degree : int, default 1
         Of the local polynomial.
     kernel : str, default "gaussian"
@@ -51,10 +55,12 @@ class Oracle:
     array([0.003, 2.   ])
     >>> xs.Oracle("ase", candidates=40).bandwidths(1.0, n=100)[[0, -1]]
     array([0.01, 0.5 ])
+    >>> best = xs.Oracle("ase", over=xs.sweep(xs.Neighbors, k=[2, 4, 8, 16]))
     """
 
-    criterion: str | Callable[..., Any] = "mise"
+    criterion: str | Callable[..., Any] | Criterion = "mise"
     _: KW_ONLY
+    over: Mapping[str, Any] | None = None
     degree: int = 1
     kernel: str = "gaussian"
     method: str = "auto"
@@ -64,10 +70,17 @@ class Oracle:
     candidates: int | None = None
 
     def __post_init__(self) -> None:
-        if kind_of(as_criterion(self.criterion)) in (*OF_LIMITS, Kind.TIME):
+        if kind_of(check_criterion(self.criterion)) in (
+            *OF_LIMITS,
+            Kind.TIME,
+            Kind.TEST,
+            Kind.HELD_OUT,
+        ):
             raise InputError(
                 f'An oracle minimises an error, such as "mise"; got {self.criterion!r}.'
             )
+        if self.over is not None:
+            self._check_over()
         given = {
             name: each for name in PAPERS_CANDIDATES if (each := getattr(self, name)) is not None
         }
@@ -78,6 +91,21 @@ class Oracle:
             check_between("largest", self.largest, smallest, 100)
             check_integer("candidates", self.candidates, 2, 200)
         self.smoother(1.0)
+
+    def _check_over(self) -> None:
+        def candidate(value: Any) -> Any:
+            if isinstance(value, Oracle):
+                raise InputError("an oracle cannot be a candidate. List its candidates instead.")
+            return value
+
+        if not isinstance(self.over, Mapping):
+            raise InputError(
+                f"over must map names to estimators, as sweep's result does; got {self.over!r:.80}."
+            )
+        object.__setattr__(self, "over", named("over", self.over, candidate))
+        for each in fields(self)[2:]:
+            if getattr(self, each.name) != each.default:
+                raise InputError(f"{each.name} does not apply with over. Leave it out.")
 
     def bandwidths(self, width: float, n: int) -> np.ndarray:
         """The candidates for n points on an interval of that width."""
@@ -102,6 +130,8 @@ class VisualOracle(Oracle):
 
     Parameters
     ----------
+    over : dict, optional
+        As in `Oracle`.
     degree : int, default 1
         Of the local polynomial.
     kernel : str, default "gaussian"

@@ -12,8 +12,8 @@ from typing import Any
 
 from xsmooth.errors import InputError, located
 from xsmooth.inputs.numpy_code import OnNumpy
+from xsmooth.own_code.calls import PerReplication
 from xsmooth.studies.arguments import MOST_NAMES, listed
-from xsmooth.studies.scoring.fits import PerReplication
 
 
 def sweep(estimator: Any, name: str | None = None, /, **settings: Any) -> dict[str, Any]:
@@ -77,6 +77,14 @@ def _with(estimator: Any, settings: dict[str, Any]) -> Any:
         return partial(estimator, **settings)
     except TypeError as error:
         raise InputError(f"the estimator cannot take these settings ({error}).") from None
+
+
+def setting_of(estimator: Any, key: str) -> Any:
+    """The value that a sweep gave it."""
+    if isinstance(estimator, PerReplication | OnNumpy):
+        return setting_of(estimator.function, key)
+    is_function = isinstance(estimator, partial)
+    return estimator.keywords.get(key) if is_function else getattr(estimator, key, None)
 
 
 def split_name(name: str, setting: str) -> tuple[str, str] | None:

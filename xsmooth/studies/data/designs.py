@@ -1,6 +1,7 @@
 """Where a study's x lie."""
 
 import hashlib
+from collections.abc import Collection
 from dataclasses import dataclass
 from math import erfc, prod, sqrt
 from typing import Any
@@ -12,7 +13,7 @@ from xsmooth.execution.arrays import clamp, compiled, constant
 from xsmooth.inputs.placement import check_finite, host_floats
 from xsmooth.inputs.shapes import Shape
 from xsmooth.numerics import random, rejection
-from xsmooth.studies.data.spelling import parse_spelling
+from xsmooth.studies.data.spelling import WithParameters, parse_spelling
 from xsmooth.studies.data.streams import OwnDraws, Stream
 from xsmooth_backends import Array, backend_of, namespace
 
@@ -110,11 +111,11 @@ DESIGNS = {
 }
 
 
-def as_design(value: Any) -> SamplingDesign:
-    if isinstance(value, SamplingDesign):
+def as_design(value: Any, parameters: Collection[str] = ()) -> SamplingDesign | WithParameters:
+    if isinstance(value, SamplingDesign | WithParameters):
         return value
     if callable(value):
         return OwnDesign(OwnDraws(value, "(n, rng)"))
     if np.iterable(value) and not isinstance(value, str):
         return GivenPoints(value)
-    return parse_spelling(value, DESIGNS, "a list of x, or a function")
+    return parse_spelling(value, DESIGNS, "a list of x, or a function", parameters)

@@ -4,6 +4,7 @@ import ast
 import math
 import re
 import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache, reduce
 from typing import Any, NamedTuple, TypeAlias
@@ -20,6 +21,7 @@ from xsmooth_backends import Array, namespace
 MOST_DEPTH = 50
 
 _CONSTANTS = {"pi": math.pi, "e": math.e}
+_PREDICTOR = re.compile(r"x([1-9]\d{0,2})?")
 _OVER_PREDICTORS = ("sum", "mean")
 FUNCTIONS = (*UNARY, *BINARY)
 
@@ -39,17 +41,28 @@ class Formula:
     array([0., 6.])
     >>> Formula("sum(x^2) + (x2 > 1)")(np.array([[1.0, 2.0]]), multivariate=True)
     array([6.])
+    >>> Formula("c*x", {"c": 2})(np.array([4.0]))
+    array([8.])
     """
 
     text: str
+    #: The values of the user's parameters.
+    values: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)
     #: The text in one spelling, so that a change of spacing is no change.
     canonical: str = field(init=False, repr=False)
     _term: Term = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         tree = _parse(self.text)
-        object.__setattr__(self, "_term", _translate(tree, 0))
+        object.__setattr__(self, "_term", _translate(tree, 0, self.values))
         object.__setattr__(self, "canonical", ast.unparse(tree))
+
+    @property
+    def names(self) -> list[str]:
+        return re.findall(r"\b[A-Za-z]\w*", self.canonical)
+
+    def given(self, values: Mapping[str, Any]) -> "Formula":
+        return Formula(self.text, values)
 
     @property
     def predictors(self) -> int:
@@ -80,20 +93,24 @@ def _parse(text: str) -> ast.expr:
         ) from None
 
 
-def _translate(node: ast.expr, depth: int) -> Term:
+def _translate(node: ast.expr, depth: int, values: Mapping[str, Any]) -> Term:
     if depth > MOST_DEPTH:
         raise InputError(f"A formula may nest {MOST_DEPTH} operations. Simplify it, or use Python.")
 
     def applied(operation: str, *arguments: ast.expr) -> Term:
-        return operation, *(_translate(each, depth + 1) for each in arguments)
+        return operation, *(_translate(each, depth + 1, values) for each in arguments)
 
     match node:
         case ast.Constant(int() | float() as number) if not isinstance(number, bool):
             if number > 1e308:
                 raise InputError("A number in the formula is above 1e308. Rescale the function.")
             return float(number)
-        case ast.Name(name) if re.fullmatch(r"x([1-9]\d{0,2})?", name):
+        case ast.Name(name) if _PREDICTOR.fullmatch(name):
             return name
+        case ast.Name(name) if name in values:
+            if isinstance(values[name], str):
+                raise InputError(f"A formula needs numbers for {name}; got {values[name]!r}.")
+            return float(values[name])
         case ast.Name(name) if name in _CONSTANTS:
             return _CONSTANTS[name]
         case ast.Name(name) if name in NAMED:
@@ -117,7 +134,7 @@ def _translate(node: ast.expr, depth: int) -> Term:
         case ast.Call(ast.Name(name), [first, second], []) if name in BINARY:
             return applied(BINARY[name], first, second)
         case ast.Call(ast.Name(name)) | ast.Name(name):
-            raise InputError(_misuse(name))
+            raise InputError(_misuse(name, list(values)))
     raise InputError(
         "A formula may hold only numbers, x, + - * / ** ^, comparisons and functions by their "
         "plain names, as in sin(2*pi*x)."
@@ -126,17 +143,26 @@ def _translate(node: ast.expr, depth: int) -> Term:
 
 @cache
 def _built_in(text: str) -> Term:
-    return _translate(_parse(text), 0)
+    return _translate(_parse(text), 0, {})
 
 
-def _misuse(name: str) -> str:
-    values, functions = ["x", "x1", "x2", *_CONSTANTS, *NAMED], [*FUNCTIONS, *_OVER_PREDICTORS]
+def is_formulas_name(name: str) -> bool:
+    words = *_CONSTANTS, *NAMED, *FUNCTIONS, *_OVER_PREDICTORS
+    return name in words or re.fullmatch(r"x\d*", name) is not None
+
+
+def _misuse(name: str, parameters: list[str]) -> str:
+    values = ["x", "x1", "x2", *parameters, *_CONSTANTS, *NAMED]
+    functions = [*FUNCTIONS, *_OVER_PREDICTORS]
     if name in functions:
         return f"Call {name} as in {name}({'x, 0' if name in BINARY else 'x'})."
     if name in values:
         return f"{name} takes no arguments. Write it alone, or as in {name}*(1 - x)."
     known = [*values, *functions]
-    return f"Unknown name {name!r}.{suggestion(name, known)} The names are {', '.join(known)}."
+    return (
+        f"Unknown name {name!r}.{suggestion(name, known)} The names are {', '.join(known)}, and "
+        "any that you list in parameters."
+    )
 
 
 class _Dual(NamedTuple):

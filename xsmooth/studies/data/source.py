@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 
 from xsmooth.errors import InputError, located
+from xsmooth.execution.arrays import constant
 from xsmooth.numerics.rows import sort_rows
 from xsmooth.studies.data.designs import Fixed, GivenPoints, OwnDesign, SamplingDesign
 from xsmooth.studies.data.formula import Formula
+from xsmooth.studies.data.noises import along
+from xsmooth.studies.data.parameters import with_values
 from xsmooth.studies.data.responses import ResponseDistribution
 from xsmooth.studies.data.streams import Stream
 from xsmooth.studies.data.truth import Truth
@@ -17,6 +20,8 @@ from xsmooth_backends import Array, Backend
 
 #: On a random design, sd(f) comes from this many points, and so is good to about 0.3%.
 _POINTS_FOR_SD = 100_000
+#: That of a random function is averaged over so many.
+_FUNCTIONS_FOR_SD = 200
 
 
 class DataSource:
@@ -24,17 +29,39 @@ class DataSource:
 
     def __init__(self, study: Any, scenario: Scenario, backend: Backend) -> None:
         self.study, self.scenario, self.backend = study, scenario, backend
-        self.truth: Truth = study.truth(scenario.function)
-        self.design: SamplingDesign = study.design[scenario.design]
+        values = dict(scenario.parameters)
+
+        def part(name: str) -> Any:
+            with located(f"{name}[{(level := scenario.level(name))!r}]"):
+                return level and with_values(getattr(study, name)[level], values)
+
+        self.truth: Truth = study.truth(scenario)
+        self.design: SamplingDesign = part("design")
+        self._noise, self._response = part("noise"), part("response")
+        #: Scenarios that differ only in their target, or in what estimators are told, share draws.
+        self._drawn = scenario.with_only(study.parameters_of_data(scenario))._replace(quantile=None)
         #: The x ``(1, n)`` that every replication shares, if the design is fixed.
-        self.fixed_x = None
+        self.fixed_x = self._fixed_mean = None
         self.spans_grid = type(self.design) is Fixed
         if isinstance(self.design, Fixed):
             self.fixed_x = backend.to_device(self.design.points(study.interval, scenario.n)[None])
-            self._fixed_mean = self.truth.at(self.fixed_x)
+            self._fixed_mean = None if self.truth.is_random else self.truth.at(self.fixed_x)
 
     def stream(self, purpose: str, first: int, rows: int) -> Stream:
-        return Stream(self.backend, self.study.seed, self.scenario.stream(purpose), first, rows)
+        return Stream(self.backend, self.study.seed, self._drawn.stream(purpose), first, rows)
+
+    def _mean(self, x: Array, first: int, rows: int, derivative: int = 0) -> Array:
+        return self.truth.drawn(self.stream("function", first, rows)).at(x, derivative)
+
+    def target(self, x: Array, first: int, rows: int) -> Array:
+        """What estimators aim at, in those replications: the mean, a derivative or a quantile."""
+        mean = self._mean(x, first, rows, self.study.derivative)
+        if self.scenario.quantile is None:
+            return mean
+        with located(f"noise[{self.scenario.noise!r}]"):
+            quantile = self._noise.quantile(self.scenario.quantile)
+        ends = constant(np.array(self.study.interval), x)
+        return mean + quantile * self._noise.spread(along(x, ends), self.sigma(x))
 
     def _points(self, stream: Stream, count: int) -> Array:
         shape = (count,) if self.scenario.p is None else (count, self.scenario.p)
@@ -51,25 +78,29 @@ class DataSource:
         A curve's x increases, and has one row if it is fixed. Otherwise x is ``(rows, n, p)``.
         """
         scenario, study = self.scenario, self.study
-        if self.fixed_x is None:
+        x, response = self.fixed_x, self._response
+        if x is None:
             x = self._points(self.stream("design", first, rows), scenario.n)
             x = sort_rows(x) if scenario.p is None else x
-            mean = self.truth.at(x)
-        else:
-            x, mean = self.fixed_x, self._fixed_mean
-        stream, response = self.stream("noise", first, rows), study.response[scenario.response]
+        mean = self._mean(x, first, rows) if self._fixed_mean is None else self._fixed_mean
+        stream = self.stream("noise", first, rows)
         if isinstance(response, ResponseDistribution):
             with located(f"response[{scenario.response!r}] for {self.truth.place}"):
                 response.check(mean)
                 return x, response.draw(stream, x, mean)
-        sigma = self._sigma_at(x) if isinstance(scenario.sigma, str) else self._sigma
+        sigma = self.sigma(x)
         with located(f"noise[{scenario.noise!r}]"):
-            return x, mean + study.noise[scenario.noise].draw(stream, x, sigma, study.interval)
+            return x, mean + self._noise.draw(stream, x, sigma, study.interval)
+
+    def sigma(self, x: Array) -> Array:
+        """A number, or for a formula its values at x."""
+        return self._sigma_at(x) if isinstance(self.scenario.sigma, str) else self._sigma
 
     @cached_property
     def _sigma_formula(self) -> Truth:
         text = str(self.scenario.sigma)
-        return Truth(f"sigma = {text!r}", Formula(text), self.study.interval)
+        formula = Formula(text, dict(self.scenario.parameters))
+        return Truth(f"sigma = {text!r}", formula, self.study.interval)
 
     def _sigma_at(self, x: Array) -> Array:
         place, sigma = self._sigma_formula.place, self._sigma_formula.at(x)
@@ -81,15 +112,20 @@ class DataSource:
     def _sigma(self) -> Array:
         if self.scenario.snr is None:
             return self.backend.to_device(np.array(self.scenario.sigma))
-        signal_sds, key = self.study.signal_sds, self.scenario._replace(snr=None, noise=None)
+        signal_sds, key = self.study.signal_sds, self._drawn._replace(snr=None, noise=None)
         if key not in signal_sds:
-            means = self.backend.to_host(self.truth.at(self._typical_x()))
-            if means.std() <= 1e-14 * np.abs(means).max():
-                raise InputError(
-                    f"{self.truth.place} is flat, so snr cannot set sigma. Give sigma."
-                )
-            signal_sds[key] = float(means.std())
+            signal_sds[key] = self._signal_sd()
         return self.backend.to_device(np.array(signal_sds[key] / self.scenario.snr))
+
+    def _signal_sd(self) -> float:
+        x, random = self._typical_x(), self.truth.is_random
+        stream = Stream(self.backend, 0, 1, 0, _FUNCTIONS_FOR_SD)
+        x = x[:1, ...] if random else x
+        means = self.backend.to_host(self.truth.drawn(stream).at(x))
+        sd = float(np.sqrt(means.var(axis=1).mean()) if random else means.std())
+        if sd <= 1e-14 * np.abs(means).max():
+            raise InputError(f"{self.truth.place} is flat, so snr cannot set sigma. Give sigma.")
+        return sd
 
     def _typical_x(self) -> Array:
         if self.fixed_x is not None:
@@ -103,13 +139,13 @@ class DataSource:
         """Refuse at once what a later replication might run into, or what cannot be meant."""
         scenario, (low, high) = self.scenario, self.study.interval
         x = grid if scenario.p is None else self.test_points(0, 8)
-        if isinstance(response := self.study.response[scenario.response], ResponseDistribution):
+        if self.truth.is_random:
+            self._check_one_function(x)
+        if isinstance(self._response, ResponseDistribution):
             with located(f"response[{scenario.response!r}] for {self.truth.place}"):
-                response.check(self.truth.at(x))
-        elif isinstance(scenario.sigma, str):
-            self._sigma_at(x)
+                self._response.check(self._mean(x, 0, 8))
         else:
-            _ = self._sigma
+            self.sigma(x)
         if scenario.p is None and isinstance(self.design, GivenPoints | OwnDesign):
             x = self.backend.to_host(self._typical_x())
             if np.mean((low <= x) & (x <= high)) < 0.25:
@@ -117,3 +153,15 @@ class DataSource:
                     f"design[{scenario.design!r}] has x from {x.min():.4g} to {x.max():.4g}, but "
                     f"curves are scored from {low:g} to {high:g}. Set interval to match."
                 )
+
+    def _check_one_function(self, x: Array) -> None:
+        """It is asked for its values at the data, and again at the points that are scored."""
+        whole, part = (
+            self.backend.to_host(self._mean(each, 0, 8)) for each in (x, x[:, 1::2, ...])
+        )
+        if np.abs(whole[:, 1::2] - part).max() > 1e-9 * np.abs(whole).max():
+            raise InputError(
+                f"{self.truth.place} draws another function for other x. Make its draws from rng "
+                "the same for any x: draw coefficients, or a path on points of its own, and "
+                "interpolate."
+            )

@@ -10,7 +10,7 @@ from xsmooth.errors import InputError
 from xsmooth.inputs.placement import host_floats
 from xsmooth.inputs.shapes import Shape
 from xsmooth.numerics import random
-from xsmooth.studies.own_code import asks_for, one_at_a_time
+from xsmooth.own_code.arguments import asks_for, one_at_a_time
 from xsmooth_backends import Array, Backend
 
 

@@ -1,6 +1,6 @@
 """The values of a study's true function, and of its derivatives."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from math import perm
@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from xsmooth.errors import InputError
-from xsmooth.execution.arrays import clamp, copied
+from xsmooth.errors import InputError, located
+from xsmooth.execution.arrays import broadcast, clamp, copied, to_host
 from xsmooth.inputs.numpy_code import call_own
 from xsmooth.inputs.placement import Placement, is_finite
+from xsmooth.own_code.arguments import asks_for, one_at_a_time
 from xsmooth.studies.data.designs import Interval
 from xsmooth.studies.data.formula import Formula
-from xsmooth.studies.own_code import one_at_a_time
+from xsmooth.studies.data.streams import OwnDraws, Stream
 from xsmooth_backends import Array, backend_of
 
 HIGHEST_DERIVATIVE = 3
@@ -32,6 +33,19 @@ class Truth:
 
     def name_of(self, derivative: int) -> str:
         return f"The derivative of {self.place}" if derivative else self.place
+
+    @property
+    def is_random(self) -> bool:
+        return is_random(self.function)
+
+    def drawn(self, stream: Stream) -> "Truth":
+        """The function of each of those replications. It finds its generator afresh each time."""
+
+        def values(x: Array) -> Array:
+            with located(self.place):
+                return OwnDraws(self.function, "(x, rng)").stacked(stream, x.shape[1:2], to_host(x))
+
+        return _Drawn(self.place, values, self.interval, stream.rows) if self.is_random else self
 
     def at(self, x: Array, derivative: int = 0) -> Array:
         """``(rows, n)`` finite values, for x ``(rows, n)`` or ``(rows, n, p)``."""
@@ -81,9 +95,21 @@ class Truth:
         return found / step**derivative
 
 
-def as_function(value: Any) -> Callable[..., Any]:
-    if isinstance(value, str):
-        return Formula(value)
+@dataclass(frozen=True)
+class _Drawn(Truth):
+    rows: int
+
+    def at(self, x: Array, derivative: int = 0) -> Array:
+        return super().at(broadcast(x, (self.rows, *x.shape[1:])), derivative)
+
+
+def is_random(function: Callable[..., Any]) -> bool:
+    return not isinstance(function, Formula) and asks_for(function, "rng", after=1)
+
+
+def as_function(value: Any, parameters: Mapping[str, Any]) -> Callable[..., Any]:
+    if isinstance(value, str | Formula):
+        return Formula(value if isinstance(value, str) else value.text, parameters)
     if not callable(value):
         raise InputError(f"expected a formula in quotes, or a function of x; got {value!r}.")
     return value

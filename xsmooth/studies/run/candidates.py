@@ -12,7 +12,7 @@ from xsmooth.inputs.sample import Sample
 from xsmooth.smoothing.local.methods import LocalPolynomial
 from xsmooth.studies.oracle import Oracle
 from xsmooth.studies.scoring.attempts import Attempt
-from xsmooth.studies.scoring.fits import Fits
+from xsmooth.studies.scoring.fits import MethodFits
 from xsmooth_backends import Array, backend_of, namespace
 
 #: Above this many entries, dense matrices cost more than the fits that they replace.
@@ -39,7 +39,7 @@ class Candidates:
         self._units, self._grid = Sample(x, backend_of(x).to_device(np.eye(x.shape[1]))), grid
 
     def _fit(self, smoother: LocalPolynomial, at: Array) -> Attempt:
-        return Fits(smoother, self._units, at).curves()
+        return MethodFits(smoother, self._units, at).at()
 
     def _weights(self, at: Array) -> list[Array]:
         """Rows that share a kernel gain nothing from the approximation of ``method="auto"``."""

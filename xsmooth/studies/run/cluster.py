@@ -14,6 +14,7 @@ from itertools import islice
 from typing import Any
 
 from xsmooth.errors import InputError
+from xsmooth.own_code.r.session import end_sessions
 from xsmooth.studies.run.engine import Engine
 from xsmooth.studies.scoring.chunk import Chunk, Job, Task
 from xsmooth_backends import Backend, use_backend
@@ -186,3 +187,5 @@ def run_on(
             ) from error
         keep(running.pop(future), chunk)
         top_up()
+    if engine.runs_alone:  # A scheduler's workers outlive the study, and so would their R.
+        client.run(end_sessions, on_error="ignore")

@@ -2,34 +2,30 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from xsmooth.criteria.target import Target
-from xsmooth.errors import InputError
 from xsmooth.execution.arrays import compiled, to_host
 from xsmooth.method import Fitted
 from xsmooth.smoothing.local.bandwidth.rule import Given
 from xsmooth.studies.oracle import Oracle
 from xsmooth.studies.run.candidates import Candidates
 from xsmooth.studies.run.least_visual_error import Exhaustive, Racing, VisualSearch
+from xsmooth.studies.run.oracle_over import check_any_scored, judged
 from xsmooth.studies.scoring.attempts import Attempt
-from xsmooth.studies.scoring.evaluation import Evaluation, OracleSearch, ReplicationBatch
+from xsmooth.studies.scoring.batch import Batch, OracleSearch
+from xsmooth.studies.scoring.evaluation import Evaluation
 from xsmooth.studies.scoring.fits import Fits, predicted
-from xsmooth.studies.scoring.scores import score
 from xsmooth_backends import Array, namespace
 
 
-def _fit_at(oracle: Oracle, batch: ReplicationBatch, chosen: Array) -> Fitted:
+def _fit_at(oracle: Oracle, batch: Batch, chosen: Array) -> Fitted:
     """Each row at its own bandwidth, which is NaN if it has none."""
-    study = batch.source.study
+    study = batch.study
     bandwidths = Given(np.nan_to_num(to_host(chosen), nan=np.ptp(study.interval)))
     return oracle.smoother(bandwidths, study.derivative).fit(batch.sample)
-
-
-def _check_any_scored(chosen: Array, message: str) -> None:
-    if message and np.isnan(to_host(chosen)).all():
-        raise InputError(f"its criterion raised {message}")
 
 
 class _OracleFit(Fitted):
@@ -38,7 +34,7 @@ class _OracleFit(Fitted):
     built_in = True
 
     def __init__(
-        self, oracle: Oracle, batch: ReplicationBatch, curves: Array, chosen: Array, status: Array
+        self, oracle: Oracle, batch: Batch, curves: Array, chosen: Array, status: Array
     ) -> None:
         self._oracle, self._batch, self._curves = oracle, batch, curves
         self.bandwidth, self.bandwidth_status = chosen, status
@@ -54,6 +50,10 @@ class _OracleFit(Fitted):
 
     def interval(self, at: Array, level: float, simultaneous: bool) -> tuple[Array, Array] | None:
         return self._refitted.interval(at, level, simultaneous)
+
+    @property
+    def as_fits(self) -> Fits:
+        return self._batch.fits(self)
 
 
 @compiled
@@ -72,13 +72,13 @@ class _FitByFit(OracleSearch):
     oracle: Oracle
     bandwidths: np.ndarray
 
-    def best(self, batch: ReplicationBatch) -> Fitted:
-        to_device, derivative = batch.source.backend.to_device, batch.source.study.derivative
+    def best(self, batch: Batch) -> Fits:
+        to_device, derivative = batch.backend.to_device, batch.study.derivative
         best, message = tuple(to_device(np.array(each)) for each in (np.inf, np.nan, np.nan, 0)), ""
         for bandwidth in self.bandwidths:
             smoother = self.oracle.smoother(float(bandwidth), derivative)
-            evaluation = Evaluation(batch, *batch.fit(smoother))
-            found = score(self.oracle.criterion, evaluation)
+            evaluation = Evaluation(batch, batch.fits(smoother))
+            found = judged(self.oracle, evaluation)
             candidate = (
                 found.values,
                 evaluation.fit.values,
@@ -89,8 +89,8 @@ class _FitByFit(OracleSearch):
                 _keep_better(best, candidate, evaluation.succeeded),
                 message or found.message,
             )
-        _check_any_scored(best[2], message)
-        return _OracleFit(self.oracle, batch, *best[1:])
+        check_any_scored(best[2], message)
+        return _OracleFit(self.oracle, batch, *best[1:]).as_fits
 
 
 @compiled
@@ -101,11 +101,9 @@ def _product(y: Array, weights: Array) -> Array:
 class _Weighted(Evaluation):
     """A candidate by its weights, of which only those that the criterion needs are applied."""
 
-    def __init__(
-        self, batch: ReplicationBatch, fits: Fits, candidates: Candidates, number: int
-    ) -> None:
+    def __init__(self, batch: Batch, fits: Fits, candidates: Candidates, number: int) -> None:
         self.batch, self.target, self.fits = batch, batch.target, fits
-        self._candidates, self._number = candidates, number
+        self._candidates, self._number, self.fit = candidates, number, Attempt(None)
 
     @cached_property
     def curves(self) -> Array:
@@ -143,18 +141,20 @@ class _ByProducts(OracleSearch):
     def fit_by_fit(self) -> OracleSearch:
         return _FitByFit(self.oracle, self.candidates.bandwidths)
 
-    def best(self, batch: ReplicationBatch) -> Fitted:
-        oracle, candidates, source = self.oracle, self.candidates, batch.source
+    def best(self, batch: Batch) -> Fits:
+        oracle, candidates = self.oracle, self.candidates
         bandwidths, scores = candidates.bandwidths[list(candidates.on_grid)], []
         for number, bandwidth in zip(candidates.on_grid, bandwidths.tolist(), strict=True):
-            smoother = oracle.smoother(bandwidth, source.study.derivative)
+            smoother = oracle.smoother(bandwidth, batch.study.derivative)
             # These are fitted only if the criterion asks for limits.
-            fits = Fits(smoother, batch.sample, batch.points)
-            scores.append(score(oracle.criterion, _Weighted(batch, fits, candidates, number)))
-        chosen = _least([each.values for each in scores], source.backend.to_device(bandwidths))
-        _check_any_scored(chosen, next((each.message for each in scores if each.message), ""))
+            scores.append(
+                judged(oracle, _Weighted(batch, batch.fits(smoother), candidates, number))
+            )
+        chosen = _least([each.values for each in scores], batch.backend.to_device(bandwidths))
+        check_any_scored(chosen, next((each.message for each in scores if each.message), ""))
         fit = predicted(_fit_at(oracle, batch, chosen), batch.points)
-        return _OracleFit(oracle, batch, _where_chosen(fit.values, chosen), chosen, fit.status)
+        curves = _where_chosen(fit.values, chosen)
+        return _OracleFit(oracle, batch, curves, chosen, fit.status).as_fits
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,18 +162,19 @@ class _ByVisualError(OracleSearch):
     oracle: Oracle
     search: VisualSearch
 
-    def best(self, batch: ReplicationBatch) -> Fitted:
-        return _OracleFit(self.oracle, batch, *self.search.best(batch.sample.y))
+    def best(self, batch: Batch) -> Fits:
+        return _OracleFit(self.oracle, batch, *self.search.best(batch.sample.y)).as_fits
 
 
 def search(
-    oracle: Oracle, target: Target, n: int, derivative: int, candidates: Candidates | None
+    oracle: Oracle, study: Any, n: int, target: Target | None, candidates: Candidates | None
 ) -> OracleSearch:
-    """For one true curve."""
-    bandwidths = oracle.bandwidths(np.ptp(to_host(target.grid)), n)
+    """For one scenario. It has no ``target`` if each replication has its own."""
+    bandwidths = oracle.bandwidths(np.ptp(study.interval), n)
     if candidates is None:
         return _FitByFit(oracle, bandwidths)
-    if oracle.criterion == "eve" and target.has_tables and not derivative and candidates.stacked:
+    visual = oracle.criterion == "eve" and not study.derivative
+    if visual and target and target.has_tables and candidates.stacked:
         weights, statuses = candidates.stacked
         kind = Exhaustive if target.backend.sizes_ahead else Racing
         return _ByVisualError(oracle, kind(target, weights, (bandwidths, statuses)))

@@ -1,7 +1,7 @@
 """What a run notes about its study, before any work. A folder keeps it as study.json."""
 
 import platform
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from math import prod
 from typing import Any
@@ -10,10 +10,12 @@ import numpy as np
 
 from xsmooth.errors import InputError
 from xsmooth.numerics.rows import sort_rows
+from xsmooth.studies.data.parameters import used_by
 from xsmooth.studies.data.source import DataSource
 from xsmooth.studies.data.streams import Stream
 from xsmooth.studies.run.engine import Engine
 from xsmooth.studies.scenario import Scenario
+from xsmooth.studies.scoring.criteria import Criterion
 from xsmooth.studies.storage.description import OWN_CODE, describe, in_words, titles
 from xsmooth.version import VERSION
 from xsmooth_backends import Array, Backend
@@ -24,20 +26,31 @@ _TOLERANCE = 1e-7
 
 
 def record_of(engine: Engine) -> dict[str, Any]:
-    study = engine.study
-    curves = [] if study.multivariate else list(study.functions)
-    with engine.backend.scope():
+    study, backend = engine.study, engine.backend
+    curves = {each.curve: each for each in study.scenarios if not (each.p or each.data)}
+    with backend.scope():
+        sources = {name: DataSource(study, each, backend) for name, each in curves.items()}
+        targets = ((name, engine.target(source)) for name, source in sources.items())
         return {
             "study": describe(study),
-            "scenarios": [list(each) for each in study.scenarios],
+            "scenarios": [each.written() for each in study.scenarios],
             "replications": study.replications,
-            "runs": [_environment(engine.backend)],
+            "runs": [_environment(backend)],
             "titles": titles(study),
-            "truths": {
-                name: engine.backend.to_host(engine.target(name).truth)[0].tolist()
-                for name in curves
+            "best": {
+                name: each.best
+                for name, each in study.criteria.items()
+                if isinstance(each, Criterion)
             },
-            "unresolved": _unresolved(engine, curves),
+            "folds": {
+                name: {"sizes": each.sizes.tolist(), "grouped": each.grouped, "remark": each.remark}
+                for name, each in study.folded.items()
+            },
+            "truths": {
+                name: backend.to_host(each.truth)[0].tolist() if each else []
+                for name, each in targets
+            },
+            "unresolved": _unresolved(engine, sources.values()),
             "probes": probes(engine),
         }
 
@@ -52,20 +65,21 @@ def _environment(backend: Backend) -> dict[str, str]:
     }
 
 
-def _unresolved(engine: Engine, functions: list[str]) -> dict[str, float]:
+def _unresolved(engine: Engine, sources: Iterable[DataSource]) -> dict[str, float]:
     """The share of each function's variance that lines between its grid points miss."""
     study, backend, scored = engine.study, engine.backend, engine.study.scored_points
     between = _quasi_random((scored[0], scored[-1]), _POINTS_BETWEEN)
-    points, shares = backend.to_device(np.hstack([scored, between])[None]), {}
+    points, shares = backend.to_device(np.hstack([scored, between])[None]), dict[str, float]()
     # Below this share of a function's square, its variance is rounding. Differences have more.
     rounding = 1e-15 if study.derivative else 1e-20
-    for name in functions:
+    for source in sources:
         # It may be undefined at points that the study itself never meets.
         with suppress(InputError):
-            values = backend.to_host(study.truth(name).at(points, study.derivative))[0]
+            values, name = backend.to_host(source.target(points, 0, 1))[0], source.scenario.function
             on, off = np.split(values / (np.abs(values).max() or 1), [len(scored)])
             missed = np.mean((off - np.interp(between, scored, on)) ** 2)
-            shares[name] = float(missed / max(off.var(), missed, rounding))
+            share = float(missed / max(off.var(), missed, rounding))
+            shares[str(name)] = max(share, shares.get(str(name), 0))
     return shares
 
 
@@ -87,11 +101,14 @@ def probes(engine: Engine) -> dict[str, Any]:
 
     with backend.scope():
         points = np.hstack([study.grid_points, _quasi_random(study.interval, 64)[None]])
-        for name, text in words["functions"].items():
-            if text == OWN_CODE and not study.multivariate:
-                truth = study.truth(name)
-                values = truth.at(backend.to_device(points))
-                found[truth.place] = backend.to_host(values)[0].tolist()
+        for scenario in {e.curve: e for e in study.scenarios if not (e.p or e.data)}.values():
+            if words["functions"][scenario.function] == OWN_CODE:
+                used = scenario.with_only(
+                    used_by(study.functions[scenario.function], study.parameters)
+                )
+                truth = study.truth(scenario).drawn(Stream(backend, 0, 0, 0, 1))
+                place = truth.place + "".join(f", for {k} = {e!r}," for k, e in used.parameters)
+                found[place] = backend.to_host(truth.at(backend.to_device(points)))[0].tolist()
         for scenario in filter(own_places, study.scenarios):
             drawn = [
                 backend.to_host(a).ravel() for a in DataSource(study, scenario, backend).draw(0, 1)

@@ -10,13 +10,15 @@ from xsmooth.studies.oracle import Oracle
 from xsmooth.studies.run.engine import Engine
 from xsmooth.studies.run.record import differ
 from xsmooth.studies.scenario import Scenario
-from xsmooth.studies.scoring.chunk import FIT, Chunk, Entry, Key, Outcome, Task
+from xsmooth.studies.scoring.chunk import FIT, PROBE, Chunk, Entry, Key, Outcome, Task
 from xsmooth.studies.scoring.criteria import OF_LIMITS, Kind, kind_of
 from xsmooth.studies.storage.description import is_built_in
 from xsmooth.studies.storage.store import Store
 
 #: So many saved replications of each scenario are computed again before a run resumes.
 REPLAYED = 32
+#: Of a user's estimator that gets no new scores, only one in so many, and at least one.
+_SPARED = 20
 #: Errors below this share of the truth's size are rounding, which no two backends repeat.
 _EXACT = 1e-11
 
@@ -40,18 +42,22 @@ class Change(NamedTuple):
 
 
 def _fits_differ(old: Entry, new: Entry, failures: bool) -> bool:
-    if differ(old.values[0], new.values[0], failures=failures):
+    # An earlier format has no probes.
+    names = {*old.names, *new.names} - (set() if PROBE in old.names else {PROBE})
+    if any(differ(old.extra(e), new.extra(e), failures=failures) for e in ["bandwidth", *names]):
         return True
-    same_rows = np.array_equal(old.values[1], new.values[1])
-    return differ(old.sums[:2], new.sums[:2]) if same_rows else failures
+    if not np.array_equal(old.values[1], new.values[1]):
+        return failures
+    return bool(old.sums.size) and differ(old.sums[:2], new.sums[:2])
 
 
 def _cause(engine: Engine, key: Key, fit_differs: bool) -> Cause:
-    kind = kind_of(engine.study.criteria.get(key.criterion))
+    criterion, estimator = engine.scorers.get(key.criterion), engine.study.estimators[key.estimator]
     # These criteria judge parts of a fit that are not saved.
-    of_fit = fit_differs or key.criterion == FIT or kind in (Kind.DATA, *OF_LIMITS)
-    part, name = ("estimators", key.estimator) if of_fit else ("criteria", key.criterion)
-    return Cause(part, name, is_built_in(getattr(engine.study, part)[name]))
+    of_fit = fit_differs or criterion is None or kind_of(criterion) in (Kind.DATA, *OF_LIMITS)
+    if of_fit or (kind_of(criterion) and not is_built_in(estimator)):
+        return Cause("estimators", key.estimator, is_built_in(estimator))
+    return Cause("criteria", key.criterion, is_built_in(criterion))
 
 
 def compare_chunks(
@@ -61,6 +67,8 @@ def compare_chunks(
 
     def is_rounding(fit: Key) -> bool:
         if fit not in new or not np.array_equal(old[fit].values[1], new[fit].values[1]):
+            return False
+        if not (old[fit].sums.size and new[fit].sums.size):
             return False
         squares = max(old[fit].sums[1].max(), new[fit].sums[1].max()) / task.size
         return bool(np.sqrt(squares) <= _EXACT * engine.truth_size(task.scenario))
@@ -92,33 +100,60 @@ def _dropped_scenarios(engine: Engine, store: Store, keys: list[Key]) -> list[Sc
     def saved_in(scenario: Scenario) -> set[Key]:
         return {key for task in store.tasks(scenario) for key in store.keys(task)}
 
+    def needed(scenario: Scenario) -> set[str]:
+        return study.parameters_of_data(scenario) | study.parameters_of_code()
+
     study, found = engine.study, []
     unseen = set(keys).difference(*map(saved_in, engine.scenarios))
     for each in store.scenarios():
-        can_draw = (
-            each.function in study.functions
+        can_draw = each.data in study.folded or (
+            each.function in (study.functions or ())
             and each.design in study.design
             and each.response in study.response
             and each.noise in [None, *(study.noise or ())]
             and bool(each.p) == study.multivariate
         )
+        can_draw = can_draw and needed(each) <= dict(each.parameters).keys()
         if can_draw and unseen & (held := saved_in(each)):
             found.append(each)
             unseen -= held
     return found
 
 
-def changes(engine: Engine, store: Store, estimators: Collection[str]) -> Iterator[Change]:
+def _first_rows(chunk: Chunk, count: int) -> Chunk:
+    """Without the sums, which are over all its rows."""
+    return {k: e._replace(values=e.values[:, :count], sums=e.sums[:0]) for k, e in chunk.items()}
+
+
+def _replays(
+    engine: Engine, store: Store, scenario: Scenario, keys: list[Key], count: int | None
+) -> Iterator[tuple[Task, list[Key], Chunk]]:
+    """Tasks to compute again, with their keys and saved entries: whole ones, or ``count`` rows."""
+    replayed = Counter[Key]()
+    for task in store.tasks(scenario):
+        due = [
+            key for key in keys if replayed[key] < (count or REPLAYED) and key in store.keys(task)
+        ]
+        if due and count and count < task.size:
+            yield task._replace(stop=task.start + count), due, _first_rows(store.load(task), count)
+        elif due:
+            yield task, due, store.load(task)
+        replayed.update(dict.fromkeys(due, task.size))
+
+
+def changes(
+    engine: Engine, store: Store, estimators: Collection[str], spared: Collection[str] = ()
+) -> Iterator[Change]:
     """Where those estimators no longer give their saved results. Times take no part."""
     keys = [k for k in engine.keys if k.estimator in estimators and k.criterion not in engine.times]
     for scenario in engine.scenarios + _dropped_scenarios(engine, store, keys):
-        tasks, replayed = store.tasks(scenario), Counter[Key]()
+        tasks, few = store.tasks(scenario), engine.study.replications_of(scenario) // _SPARED
         found: dict[Key, Cause] = {}
         other_errors = set()
-        for task in tasks:
-            due = [key for key in keys if replayed[key] < REPLAYED and key in store.keys(task)]
-            if due:
-                old, new = store.load(task), engine.run(task, due)
+        for count in None, min(max(few, 1), REPLAYED):
+            own = [key for key in keys if (key.estimator in spared) == bool(count)]
+            for task, due, old in _replays(engine, store, scenario, own, count):
+                new = engine.run(task, due)
                 differing = compare_chunks(engine, task, old, new, failures=True)
                 if any(isinstance(engine.estimators[key.estimator], Oracle) for key in differing):
                     # Of two candidates that tie within the accuracy of a fit, either is right.
@@ -127,7 +162,6 @@ def changes(engine: Engine, store: Store, estimators: Collection[str]) -> Iterat
                     differing = {key: cause for key, cause in differing.items() if key in again}
                 found |= differing
                 other_errors |= {key for key in due if old[key].message != new[key].message}
-                replayed.update(dict.fromkeys(due, task.size))
         if not (found or other_errors):
             continue
         scored = {k for task in tasks for k, e in store.load(task).items() if _has_scores(k, e)}

@@ -9,11 +9,11 @@ from copy import deepcopy
 from typing import Any
 
 from xsmooth.errors import InputError
+from xsmooth.own_code.calls import PerReplication
 from xsmooth.studies.run.engine import Engine
 from xsmooth.studies.run.record import differ
 from xsmooth.studies.run.replay import Change, changes, no_longer_failing
 from xsmooth.studies.scoring.chunk import FIT, Key
-from xsmooth.studies.scoring.fits import PerReplication
 from xsmooth.studies.storage.chunk_files import OtherChunks
 from xsmooth.studies.storage.damage import DamagedRecord
 from xsmooth.studies.storage.description import PARTS, SETTINGS, is_built_in
@@ -42,7 +42,7 @@ def _changed(folder: Folder, what: str, part: str = "", name: str = "") -> Study
 
 def _merged_record(folder: Folder, saved: Record, now: Record, rerun: Collection[str]) -> Record:
     """The record of ``now`` in that folder, in which the estimators to ``rerun`` start afresh."""
-    held, study = deepcopy(saved["held"]), now["study"]
+    held, study = {"data": {}} | deepcopy(saved["held"]), now["study"]
     for key in SETTINGS:
         if held["settings"][key] != study[key]:
             raise _changed(folder, f"{key} was {held['settings'][key]} and is now {study[key]}")
@@ -61,7 +61,11 @@ def _merged_record(folder: Folder, saved: Record, now: Record, rerun: Collection
     return (
         now
         | {"held": held, "probes": now["probes"] | saved["probes"]}
-        | {key: saved[key] | now[key] for key in ("truths", "titles")}
+        | {key: saved[key] | now[key] for key in ("truths", "titles", "folds")}
+        | {
+            "best": {k: e for k, e in saved["best"].items() if k not in study["criteria"]}
+            | now["best"]
+        }
         | {key: saved[key] + [e for e in new if e not in saved[key]] for key, new in lists.items()}
     )
 
@@ -119,7 +123,7 @@ def _check_saved(engine: Engine, folder: Folder) -> None:
     also be credited with the old ones.
     """
     study = engine.study
-    jobs = folder.missing(engine.scenarios, study.replications, engine.keys)
+    jobs = folder.missing(engine.planned, engine.keys)
     missing = {key for _, keys in jobs for key in keys}
     if not (missing or engine.has_own_code):
         return
@@ -127,8 +131,9 @@ def _check_saved(engine: Engine, folder: Folder) -> None:
     peers = {
         n for n, e in study.estimators.items() if isinstance(e, PerReplication) and is_built_in(e)
     }
-    replayed = set(study.estimators) - peers | {key.estimator for key in missing}
-    found = list(changes(engine, folder, replayed))
+    growing = {key.estimator for key in missing}
+    spared = {name for name, each in study.estimators.items() if not is_built_in(each)} - growing
+    found = list(changes(engine, folder, set(study.estimators) - peers | growing, spared))
     corrected = [change for change in found if not change.had_scores]
     missing |= {change.key for change in corrected}
     added = {("estimators", key.estimator) for key in missing}

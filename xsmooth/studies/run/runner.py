@@ -1,7 +1,7 @@
 """Checks a study, finds the chunks that are missing, and runs them."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 from typing import Any
 
@@ -14,7 +14,7 @@ from xsmooth.studies.run.record import record_of
 from xsmooth.studies.run.replay import REPLAYED
 from xsmooth.studies.run.tallying import RunningTallies
 from xsmooth.studies.scenario import Scenario
-from xsmooth.studies.scoring.chunk import Chunk, Job, Task
+from xsmooth.studies.scoring.chunk import Chunk, Job, Task, keys_of, point_keys
 from xsmooth.studies.storage.folder import Folder
 from xsmooth.studies.storage.store import Store
 from xsmooth.studies.study import Study
@@ -43,7 +43,9 @@ class Run:
         chunk_size: int | None = None,
         rerun: Any = (),
         saved: bool = False,
+        known: Mapping[str, Any] | None = None,
     ) -> None:
+        """``known`` is the record of the folder in which it will be ``saved``, if it has one."""
         if not isinstance(study, Study):
             raise InputError(f"study must be a Study; got {study!r}. read_study reads a file.")
         if workers is not None and scheduler is not None:
@@ -62,13 +64,16 @@ class Run:
         checks.check_data(self.engine)
         self.record = record_of(self.engine)
         checks.check_methods(self.engine)
-        checks.check_own_code(self.engine, self.record["probes"], saved)
-        checks.check_limits(self.engine)
+        before = known["study"] if known else {"estimators": (), "criteria": ()}
+        kept = [name for name in before["estimators"] if name not in self.rerun]
+        tried = set(keys_of(kept, [*before["criteria"], *point_keys(study.at, study.level)]))
+        checks.check_own_code(self.engine, self.record["probes"], saved, tried)
+        checks.check_answers(self.engine, tried)
 
     def _jobs(self, store: Store) -> Iterator[Job]:
         engine, first = self.engine, REPLAYED if isinstance(store, Folder) else None
         for each in engine.scenarios:
-            cover = store.cover(each, engine.study.replications, engine.chunk_size(each), first)
+            cover = store.cover(each, engine.planned[each], engine.chunk_size(each), first)
             yield from store.jobs(cover, engine.keys)
 
     def finish(
@@ -78,12 +83,12 @@ class Run:
         engine, record, remarks = self.engine, self.record, list[str]()
         if isinstance(store, Folder):
             record, remarks = resuming.resume(engine, store, record, self.rerun)
-        total = len(engine.scenarios) * engine.study.replications
-        missing = store.missing(engine.scenarios, engine.study.replications, engine.keys)
+        total = sum(engine.planned.values())
+        missing = store.missing(engine.planned, engine.keys)
         done = total - sum(task.size for task, _ in missing)
         counting, report = threading.Lock(), progress or (lambda done, total: None)
         report(max(done, 0), total)
-        running = RunningTallies(engine.study, (e for e in engine.scenarios if not store.tasks(e)))
+        running = RunningTallies(record, (e for e in engine.scenarios if not store.tasks(e)))
 
         def save(task: Task, chunk: Chunk) -> Task:
             store.save(task, chunk)

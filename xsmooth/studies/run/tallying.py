@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 from threading import Lock
+from typing import Any
 
 from xsmooth.studies.scenario import Scenario
 from xsmooth.studies.scoring.chunk import Chunk, Task
-from xsmooth.studies.study import Study
 from xsmooth.studies.summary.tally import Tally
 
 #: The chunks that may wait in memory for an earlier one.
@@ -15,9 +15,8 @@ MOST_WAITING = 64
 class RunningTallies:
     """For scenarios that are computed whole. Any that ``tallies`` lacks is left to the store."""
 
-    def __init__(self, study: Study, scenarios: Iterable[Scenario]) -> None:
-        names = list(study.estimators), list(study.criteria)
-        self.tallies = {each: Tally(*names, study.grid) for each in scenarios}
+    def __init__(self, record: dict[str, Any], scenarios: Iterable[Scenario]) -> None:
+        self.tallies = {each: Tally(record, each) for each in scenarios}
         self._waiting: dict[tuple[Scenario, int], tuple[Chunk, int]] = {}
         self._adding = Lock()
 

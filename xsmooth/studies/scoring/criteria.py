@@ -1,6 +1,7 @@
 """The criteria of a study. Each scores one replication, and a study reports the mean."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from enum import Enum, auto
 from functools import partial
 from itertools import product
@@ -11,19 +12,56 @@ import numpy as np
 
 from xsmooth.criteria.target import Target
 from xsmooth.criteria.visual import VisualError
-from xsmooth.errors import InputError, suggestion
+from xsmooth.errors import InputError, check_between, suggestion
 from xsmooth.execution.arrays import compiled, constant, floats
-from xsmooth.studies.own_code import check_callable
+from xsmooth.own_code.arguments import check_callable
+from xsmooth.studies.scoring.chunk import BatchScores
 from xsmooth.studies.scoring.evaluation import Evaluation
+from xsmooth.studies.scoring.limits import Aspect, of_limits
 from xsmooth_backends import Array, namespace
 
+#: "min", "max", or a number to be near.
+Best = str | float
+#: 1 − 0.9 falls short of 0.1, which a resampled p-value can equal.
+_ROUNDING = 1e-12
 
-class BatchScores(NamedTuple):
-    #: ``(rows,)``; None if the estimator lacks what the criterion judges.
-    values: Array
-    #: ``(k, m)``: sums over the replications at each grid point.
-    sums: Array = None
-    message: str = ""
+
+@dataclass(frozen=True)
+class Criterion:
+    """A criterion of a study, and which of its values are best.
+
+    Parameters
+    ----------
+    score : callable or str
+        A function as `Study` takes it, or a built-in name.
+    best : str or float, default "min"
+        "min", "max", or a number to be near. It sets the marks in tables, the ranking and an
+        oracle's choice, and can be changed without computing anything again.
+
+    Examples
+    --------
+    >>> import xsmooth as xs
+    >>> def close(grid, estimates, truth):
+    ...     return (abs(estimates - truth) < 0.1).mean(axis=1)
+    >>> criteria = {"close": xs.Criterion(close, "max"), "size": xs.Criterion("rejection", 0.05)}
+    """
+
+    score: str | Callable[..., Any]
+    best: Best = "min"
+
+    def __post_init__(self) -> None:
+        if isinstance(self.score, Criterion):
+            raise InputError("score must be a function or a built-in name, not a Criterion.")
+        check_criterion(self.score)
+        if not isinstance(self.best, str):
+            object.__setattr__(self, "best", check_between("best", self.best, -1e300, 1e300))
+        elif self.best not in ("min", "max"):
+            raise InputError(f'best must be "min", "max" or a number; got {self.best!r}.')
+
+
+def losses(values: Any, best: Best) -> Any:
+    """Less of these is better."""
+    return values if best == "min" else -values if best == "max" else abs(values - best)
 
 
 class Kind(Enum):
@@ -32,14 +70,17 @@ class Kind(Enum):
     CURVE = auto()
     VISUAL = auto()
     DATA = auto()
-    #: Best at the nominal level. The others are best at their least.
     COVERAGE = auto()
+    #: Any other score of limits.
     LENGTH = auto()
+    TEST = auto()
+    HELD_OUT = auto()
     TIME = auto()
 
 
 #: These judge confidence limits.
 OF_LIMITS = (Kind.COVERAGE, Kind.LENGTH)
+OF_CURVES = (Kind.CURVE, Kind.VISUAL, Kind.DATA, Kind.HELD_OUT)
 
 
 class BuiltInCriterion(NamedTuple):
@@ -64,51 +105,26 @@ def _mean_square(fitted: Array, truth: Array, x: Array, ends: Array | None) -> A
 
 
 def _ase(evaluation: Evaluation) -> BatchScores:
-    batch, fitted, study = evaluation.batch, evaluation.fitted, evaluation.batch.source.study
+    batch, fitted, study = evaluation.batch, evaluation.fitted, evaluation.batch.study
     ends = constant(study.scored_points[[0, -1]], fitted.values) if study.skip else None
     errors = _mean_square(fitted.values, batch.truth_at_data, batch.sample.x, ends)
     return BatchScores(errors, message=fitted.message)
 
 
-@compiled
-def _judge(
-    limits: Array, truth: Array, weights: Array, succeeded: Array, *, kind: Kind, simultaneous: bool
-) -> tuple[Array, Array]:
-    """A point that has no limits is missed, and takes no part in the length."""
-    xp, size = namespace(limits), truth.shape[1]
-    lower, upper = limits[:, :size], limits[:, size:]
-    given = ~(xp.isnan(lower) | xp.isnan(upper))
-    if kind is Kind.COVERAGE:
-        values = floats((lower <= truth) & (truth <= upper))
-        counted = xp.ones_like(given)
-    else:
-        values, counted = xp.where(upper > lower, upper - lower, 0.0), given
-    scores = xp.sum(values * weights, axis=1) / xp.sum(floats(counted) * weights, axis=1)
-    if simultaneous and kind is Kind.COVERAGE:
-        scores = floats(xp.all((values > 0) | (weights == 0), axis=1))
-    counted = counted & (succeeded & xp.isfinite(scores))[:, None]
-    sums = xp.sum(floats(counted), axis=0), xp.sum(xp.where(counted, values, 0.0), axis=0)
-    return xp.where(succeeded, scores, xp.nan), xp.stack(sums)
-
-
-def _of_limits(kind: Kind, simultaneous: bool, evaluation: Evaluation) -> BatchScores:
-    limits, target = evaluation.band if simultaneous else evaluation.interval, evaluation.target
-    if limits.values is None:
+def _rejection(evaluation: Evaluation) -> BatchScores:
+    if (p_values := evaluation.fit.extras.get("p_value")) is None:
         return BatchScores(None)
-    succeeded = evaluation.succeeded & constant(np.logical_not(limits.raised), evaluation.succeeded)
-    scores, sums = _judge(
-        limits.values, target.truth, target.weights, succeeded, kind=kind, simultaneous=simultaneous
-    )
-    return BatchScores(scores, None if simultaneous else sums, limits.message)
+    rejected = p_values <= 1 - evaluation.batch.study.level + _ROUNDING
+    return BatchScores(np.where(np.isnan(p_values), np.nan, rejected))
 
 
 def _seconds(evaluation: Evaluation) -> BatchScores:
-    curves = evaluation.curves
-    return BatchScores(constant(np.full(curves.shape[0], evaluation.seconds), curves))
+    return BatchScores(np.full(evaluation.batch.rows, evaluation.seconds))
 
 
-def _on_limits(kind: Kind, meaning: str, simultaneous: bool = False) -> BuiltInCriterion:
-    return BuiltInCriterion(kind, meaning, partial(_of_limits, kind, simultaneous))
+def _on_limits(aspect: Aspect, meaning: str, simultaneous: bool = False) -> BuiltInCriterion:
+    kind = Kind.COVERAGE if aspect is Aspect.COVERAGE else Kind.LENGTH
+    return BuiltInCriterion(kind, meaning, partial(of_limits, aspect, simultaneous))
 
 
 def _on_curves(meaning: str, measure: Callable[[Target, Array], Array]) -> BuiltInCriterion:
@@ -140,30 +156,49 @@ _PLAIN = {
     "l1": _on_curves("mean integrated absolute error", Target.l1),
     "sup": _on_curves("the largest absolute error", Target.sup),
     "ase": BuiltInCriterion(Kind.DATA, "average squared error at the observations", _ase),
-    "coverage": _on_limits(Kind.COVERAGE, "the share of points whose interval holds the truth"),
-    "length": _on_limits(Kind.LENGTH, "the mean length of the intervals"),
+    "coverage": _on_limits(Aspect.COVERAGE, "the share of points whose interval holds the truth"),
+    "length": _on_limits(Aspect.LENGTH, "the mean length of the intervals"),
+    "interval_score": _on_limits(Aspect.SCORE, "the intervals' length, plus a penalty for misses"),
     "band": _on_limits(
-        Kind.COVERAGE, "how often the band holds the whole truth", simultaneous=True
+        Aspect.COVERAGE, "how often the band holds the whole truth", simultaneous=True
     ),
-    "band_length": _on_limits(Kind.LENGTH, "the mean height of the band", simultaneous=True),
+    "band_length": _on_limits(Aspect.LENGTH, "the mean height of the band", simultaneous=True),
+    "rejection": BuiltInCriterion(Kind.TEST, "how often the test rejects", _rejection),
+    "held_out": BuiltInCriterion(
+        Kind.HELD_OUT, "mean squared error on held-out rows", partial(_of_curves, Target.ise)
+    ),
     "seconds": BuiltInCriterion(Kind.TIME, "the time to fit one data set and predict", _seconds),
 }
 BUILT_IN = _PLAIN | _visual_errors()
 
 
+def scorer_of(criterion: Any) -> Any:
+    """The built-in name, or the function."""
+    return criterion.score if isinstance(criterion, Criterion) else criterion
+
+
 def kind_of(criterion: Any) -> Kind | None:
     """None for a user's own, be it a function or the words that a record has for it."""
-    built_in = isinstance(criterion, str) and criterion in BUILT_IN
-    return BUILT_IN[criterion].kind if built_in else None
+    name = scorer_of(criterion)
+    return BUILT_IN[name].kind if isinstance(name, str) and name in BUILT_IN else None
 
 
-def as_criterion(value: Any) -> Any:
-    if not (callable(value) or kind_of(value)):
+def applies(criterion: Any, to_real_data: bool) -> bool:
+    kind = kind_of(criterion)
+    return kind in (None, Kind.TIME) or (kind is Kind.HELD_OUT) == to_real_data
+
+
+def check_criterion(value: Any) -> Any:
+    if not (callable(scorer_of(value)) or kind_of(value)):
         raise InputError(
             f"a criterion must be a function, or one of {', '.join(map(repr, _PLAIN))} and 'eve'. "
             "To 'eve' add '_l1' or '_sup', '_symmetric', '_both' and '_segments', in that order; "
             f"got {value!r:.200}.{suggestion(value, BUILT_IN)}"
         )
-    if callable(value):
-        check_callable(value, ("grid", "estimates", "truth"), "data", "rng")
+    return value
+
+
+def as_criterion(value: Any, offers: Collection[str]) -> Any:
+    if callable(function := scorer_of(check_criterion(value))):
+        check_callable(function, ("grid", "estimates", "truth"), ["data", "rng"], offers)
     return value

@@ -1,109 +1,63 @@
 """One estimator on one batch of draws: all that a criterion can ask about."""
 
-from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from xsmooth.criteria.target import Target
-from xsmooth.ends import extend_on_grid
-from xsmooth.execution.arrays import compiled, floats, indices
-from xsmooth.inputs.sample import Sample
-from xsmooth.method import Fitted
-from xsmooth.studies.data.source import DataSource
+from xsmooth.execution.arrays import broadcast, constant
 from xsmooth.studies.scoring.attempts import Attempt
-from xsmooth.studies.scoring.chunk import Outcome
-from xsmooth.studies.scoring.fits import Fits
+from xsmooth.studies.scoring.fits import Fits, Place
 from xsmooth_backends import Array, namespace
-
-# Beyond this an error's fourth power overflows, and the replication counts as failed.
-_LARGEST_ERROR = 1e70
-
-
-@dataclass
-class ReplicationBatch:
-    """Replications from ``first`` on. Rows after the first ``count`` only fill up a shape."""
-
-    source: DataSource
-    first: int
-    count: int
-    sample: Sample
-    #: Where estimators predict: the grid ``(1, m)``, or test points ``(rows, m, p)``.
-    points: Array
-    target: Target
-
-    def generator(self, purpose: str, row: int) -> np.random.Generator:
-        return self.source.stream(purpose, self.first, self.count).generator(row)
-
-    def fit(self, estimator: Any) -> tuple[Fits, Attempt]:
-        """An estimator's fits, and their values at the points."""
-        chosen = estimator.best(self) if isinstance(estimator, OracleSearch) else estimator
-        fits = Fits(chosen, self.sample, self.points, partial(self.generator, "estimator"))
-        return fits, fits.curves()
-
-    @cached_property
-    def truth_at_data(self) -> Array:
-        return self.source.truth.at(self.sample.x, self.source.study.derivative)
-
-    @cached_property
-    def count_on_device(self) -> Array:
-        return self.source.backend.to_device(np.int64(self.count))
-
-    @property
-    def x_for_extension(self) -> Array | None:
-        """The x, if a curve may be unable to reach the ends of the grid from them."""
-        source = self.source
-        return None if source.scenario.p or source.spans_grid else self.sample.x
-
-
-class OracleSearch(ABC):
-    """An oracle, ready for one true curve."""
-
-    @abstractmethod
-    def best(self, batch: ReplicationBatch) -> Fitted: ...
-
-    @property
-    def fit_by_fit(self) -> "OracleSearch":
-        """The search that scores each candidate as it would be fitted."""
-        return self
-
-
-@compiled
-def _assess(
-    curves: Array, truth: Array, grid: Array, x: Array | None, count: Array
-) -> tuple[Array, Array, Array]:
-    xp = namespace(curves)
-    curves, extended = (curves, None) if x is None else extend_on_grid(curves, grid, x)
-    small = xp.all(abs(curves - truth) < _LARGEST_ERROR, axis=1)
-    succeeded = small & (indices(curves.shape[0], curves) < count)
-    outcomes = floats(~succeeded) * float(Outcome.FAILED)
-    if extended is not None:
-        outcomes = outcomes + floats(succeeded & xp.any(extended, axis=1)) * float(Outcome.EXTENDED)
-    return xp.where(succeeded[:, None], curves, truth), outcomes, succeeded
 
 
 class Evaluation:
-    def __init__(
-        self, batch: ReplicationBatch, fits: Fits, fit: Attempt, seconds: float = np.nan
-    ) -> None:
-        """``fit`` is what ``fits`` gave at the batch's points, in ``seconds`` for each row."""
-        self.fits, self.batch, self.fit, self.seconds = fits, batch, fit, seconds
-        self.target = target = batch.target
+    #: False for a test, say. `curves` is then the truth.
+    has_curve = True
+
+    def __init__(self, batch: Any, fits: Fits, fit: Attempt | None = None) -> None:
+        """``fit`` is what ``fits`` gives at the batch's points."""
+        self.fits, self.batch, self.fit = fits, batch, fit or fits.at()
+        self.target, values = batch.target, self.fit.values
+        #: For each row, if it was timed.
+        self.seconds: Any = np.nan
+        if values is None:
+            self.has_curve, truth = False, self.target.truth
+            gaps = np.where(np.broadcast_to(self.fit.raised, batch.rows), np.nan, 0.0)
+            values = truth + constant(gaps[:, None], truth)
         #: The curves to score, with the truth in place of failed ones, and how each came out.
-        self.curves, self.outcomes, self.succeeded = _assess(
-            fit.values, target.truth, target.grid, batch.x_for_extension, batch.count_on_device
-        )
+        self.curves, self.outcomes, self.succeeded = batch.assessed(values)
+
+    @property
+    def all_raised(self) -> bool:
+        """If so, nobody knows what it would have given, and it fails by every criterion."""
+        return bool(np.all(self.fit.raised))
+
+    def or_failed(self, attempt: Attempt, size: int) -> Array:
+        """Its values, or NaN ``(rows, size)`` if it has none."""
+        if attempt.values is not None:
+            return attempt.values
+        nan = namespace(self.curves).full_like(self.curves[:, :1], np.nan)
+        return broadcast(nan, (nan.shape[0], size))
 
     @cached_property
     def fitted(self) -> Attempt:
-        return self.fits.at_data()
+        found = self.fits.at(Place.DATA)
+        return found._replace(values=self.or_failed(found, self.batch.sample.y.shape[1]))
+
+    def limits(self, simultaneous: bool, place: Place = Place.GRID) -> Attempt:
+        found = self.fits.limits(self.batch.study.level, simultaneous, place)
+        size = self.batch.points.shape[1] if place is Place.GRID else len(self.batch.study.at)
+        return (
+            found._replace(values=self.or_failed(found, 2 * size))
+            if np.all(found.raised)
+            else found
+        )
 
     @cached_property
     def interval(self) -> Attempt:
-        return self.fits.limits(self.batch.source.study.level, simultaneous=False)
+        return self.limits(simultaneous=False)
 
     @cached_property
     def band(self) -> Attempt:
-        return self.fits.limits(self.batch.source.study.level, simultaneous=True)
+        return self.limits(simultaneous=True)

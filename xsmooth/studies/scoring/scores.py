@@ -1,20 +1,29 @@
 """Scoring by any criterion. A user's own gets copies, and may ask for the data."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from xsmooth.execution.arrays import broadcast, copied, to_host
+from xsmooth.execution.arrays import broadcast, constant, copied, to_host
 from xsmooth.fitting import checked_values
 from xsmooth.inputs.numpy_code import OnNumpy
 from xsmooth.inputs.placement import Placement
-from xsmooth.studies.own_code import asks_for
+from xsmooth.own_code.arguments import asks_for, needs
+from xsmooth.own_code.calls import rows_of
 from xsmooth.studies.scoring.attempts import Attempt, guarded
-from xsmooth.studies.scoring.criteria import BUILT_IN, BatchScores
+from xsmooth.studies.scoring.chunk import BatchScores
+from xsmooth.studies.scoring.criteria import BUILT_IN, OF_CURVES, applies, kind_of, scorer_of
 from xsmooth.studies.scoring.evaluation import Evaluation
-from xsmooth.studies.scoring.fits import rows_of
 from xsmooth_backends import Array
+
+
+class _Lacking(Exception):
+    """A criterion asked for what the estimator or the data cannot give, and scores nothing."""
+
+
+class _Extras(dict[str, Array]):
+    def __missing__(self, name: str) -> Array:
+        raise _Lacking
 
 
 class CriterionData:
@@ -29,8 +38,10 @@ class CriterionData:
         return np.array(to_host(array)) if self._on_host else copied(array)
 
     def _limit(self, side: int) -> Array:
-        limits, size = self._trial.interval.values, self._trial.target.size
-        return None if limits is None else self._own(limits[:, side * size : (side + 1) * size])
+        if (limits := self._trial.interval.values) is None:
+            return None
+        end = (side + 1) * limits.shape[1] // 2
+        return self._own(limits[:, end - self._trial.target.size : end])
 
     @property
     def x(self) -> Array:
@@ -43,11 +54,15 @@ class CriterionData:
     @property
     def truth(self) -> Array:
         """At the observations."""
+        if self._trial.batch.scenario.data:
+            raise _Lacking
         return self._own(self._trial.batch.truth_at_data)
 
     @property
     def fitted(self) -> Array:
         """The estimate at the observations."""
+        if not self._trial.has_curve:
+            raise _Lacking
         return self._own(self._trial.fitted.values)
 
     @property
@@ -59,24 +74,53 @@ class CriterionData:
     def upper(self) -> Array:
         return self._limit(1)
 
+    @property
+    def extras(self) -> dict[str, Array]:
+        found, like = self._trial.fit.extras, self._trial.target.truth
+        return _Extras({name: self._own(constant(each, like)) for name, each in found.items()})
 
-def score(criterion: str | Callable[..., Any], evaluation: Evaluation) -> BatchScores:
-    if isinstance(criterion, str):
-        return BUILT_IN[criterion].score(evaluation)
-    batch, backend = evaluation.batch, evaluation.target.backend
+    @property
+    def p_value(self) -> Array:
+        return self.extras["p_value"]
+
+
+def score(criterion: Any, evaluation: Evaluation) -> BatchScores:
+    """None for values means that there is nothing to judge."""
+    criterion, kind, batch = scorer_of(criterion), kind_of(criterion), evaluation.batch
+    if not applies(criterion, to_real_data=bool(batch.scenario.data)):
+        return BatchScores(None)
+    if evaluation.all_raised:
+        return BatchScores(constant(np.full(batch.rows, np.nan), evaluation.curves))
+    needs_curve = kind in OF_CURVES if kind else not asks_for(criterion, "data", after=3)
+    if needs_curve and not evaluation.has_curve:
+        return BatchScores(None)
+    return BUILT_IN[criterion].score(evaluation) if kind else _own_score(criterion, evaluation)
+
+
+def _own_score(criterion: Any, evaluation: Evaluation) -> BatchScores:
+    batch, target, on_host = evaluation.batch, evaluation.target, isinstance(criterion, OnNumpy)
     sees_data, random = (asks_for(criterion, name, after=3) for name in ("data", "rng"))
+    asked = needs(criterion, batch.study.offers, after=3)
+    curves = evaluation.curves if evaluation.has_curve else evaluation.curves + np.nan
+    points, own_truths = batch.points, not batch.shares_truth
 
     def call(rows: slice) -> Attempt:
-        points, truth = rows_of(batch.points, rows), rows_of(evaluation.target.truth, rows)
-        if points.ndim == 2:
-            points, truth = points[0, :], truth[0, :]
-        named: dict[str, Any] = {"rng": batch.generator("criterion", rows.start)} if random else {}
-        if sees_data:
-            named["data"] = CriterionData(evaluation, rows, on_host=isinstance(criterion, OnNumpy))
-        returned = criterion(
-            *map(copied, (points, rows_of(evaluation.curves, rows), truth)), **named
+        at, truth = rows_of(points, rows)[:, -target.size :, ...], rows_of(target.truth, rows)
+        at = at[0, :] if at.ndim == 2 and not batch.scenario.data else at
+        data, named = CriterionData(evaluation, rows, on_host), {e: batch.offers[e] for e in asked}
+        named |= {name: data._own(each) for name, each in named.items() if np.ndim(each)}
+        named |= {"rng": batch.generator("criterion", rows.start)} if random else {}
+        named |= {"data": data} if sees_data else {}
+        arrays = at, rows_of(curves, rows), truth if own_truths else truth[0, :]
+        try:
+            returned = criterion(*map(copied, arrays), **named)
+        except _Lacking:
+            return Attempt(None)
+        return Attempt(
+            checked_values(Placement(batch.backend), returned, (rows.stop - rows.start,))
         )
-        return Attempt(checked_values(Placement(backend), returned, (rows.stop - rows.start,)))
 
-    found = guarded(call, backend, evaluation.curves.shape[:1], singly=random)
+    found = guarded(call, batch.backend, batch.rows, singly=random)
+    if np.all(found.raised):
+        found = found._replace(values=constant(np.full(batch.rows, np.nan), curves))
     return BatchScores(found.values, message=found.message)

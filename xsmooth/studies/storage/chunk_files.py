@@ -1,4 +1,4 @@
-"""One file of a folder's chunks, in either format."""
+"""One file of a folder's chunks, in any format."""
 
 import json
 from collections.abc import Iterator
@@ -39,7 +39,8 @@ def _opened(path: Path) -> Iterator[Any]:
 def write(path: Path, about: dict[str, Any], entries: Entries) -> None:
     """The entries' rows are stacked, and ``contents`` says whose they are."""
     listed = [
-        [*key, len(e.values), len(e.sums), e.message, e.machine] for key, e in entries.items()
+        [*key, len(e.values), len(e.sums), e.message, e.machine, e.names]
+        for key, e in entries.items()
     ]
     with replacing(path) as file:
         np.savez(
@@ -62,7 +63,9 @@ def read(path: Path) -> Entries:
         values, sums = arrays["values"], arrays["sums"]
         listed = json.loads(arrays["contents"].item())["entries"]
         for name, run, criterion, rows, sum_rows, *words in listed:
-            entries[name, run, criterion] = Entry(values[:rows], sums[:sum_rows], *words)
+            # Format 2 kept no squares of intervals' lengths.
+            own = np.vstack([sums[:2], sums[:1] * np.nan]) if sum_rows == 2 else sums[:sum_rows]
+            entries[name, run, criterion] = Entry(values[:rows], own, *words)
             values, sums = values[rows:], sums[sum_rows:]
     return entries
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from xsmooth.errors import InputError
-from xsmooth.studies.scenario import Scenario
+from xsmooth.studies.scenario import ALWAYS_LISTED, Scenario
 from xsmooth.studies.storage.description import OWN_CODE, PARTS, SETTINGS
 
 _NUMBER = (int, float)
@@ -22,18 +22,27 @@ _STUDY = {
 }
 _RUN = dict.fromkeys(["backend", "device", "xsmooth", "numpy", "python"], str)
 _COMMON = {"format": int, "replications": int, "runs": [_RUN], "truths": dict, "probes": dict}
-_SCENARIOS = [[(str, int, float, type(None))]]
+_SCENARIOS = [[(str, int, float, list, type(None))]]
 _FORMAT_1 = _COMMON | {"study": _STUDY | {"sigma": [_NUMBER], "design": [str], "noise": [str]}}
-_FORMAT_2 = _COMMON | {
-    "study": dict.fromkeys(PARTS, dict) | _STUDY | {"p": [int], "derivative": int},
-    "held": dict.fromkeys(PARTS, dict)
-    | {"estimators": {list}, "settings": dict.fromkeys(SETTINGS, object)},
+_PARTS_OF_2 = dict.fromkeys([part for part in PARTS if part != "data"], dict)
+_FORMAT_2: dict[str, Any] = _COMMON | {
+    "study": _PARTS_OF_2 | _STUDY | {"p": [int], "derivative": int},
+    "held": _PARTS_OF_2 | {"estimators": {list}, "settings": dict.fromkeys(SETTINGS, object)},
     "scenarios": _SCENARIOS,
     "held_scenarios": _SCENARIOS,
     "rerunning": list,
     "titles": dict,
     "unresolved": dict,
 }
+# A study of real data has no functions.
+_NEW_IN_3 = dict.fromkeys(["functions", "data", "parameters"], dict) | {"n": list, "at": list}
+_FORMAT_3 = _FORMAT_2 | {
+    "study": _FORMAT_2["study"] | _NEW_IN_3 | {"level": float},
+    "held": _FORMAT_2["held"] | {"data": dict},
+    "best": dict,
+    "folds": dict,
+}
+_FOLDS = {"sizes": [int], "grouped": bool, "remark": str}
 
 
 class DamagedRecord(InputError):
@@ -51,27 +60,49 @@ class DamagedRecord(InputError):
 
 
 def damage(record: Any) -> str | None:
-    first = isinstance(record, dict) and record.get("format") == 1
-    if fault := next(_faults(record, _FORMAT_1 if first else _FORMAT_2, ()), None):
+    version = record.get("format") if isinstance(record, dict) else None
+    layout = _FORMAT_1 if version == 1 else _FORMAT_2 if version == 2 else _FORMAT_3
+    if fault := next(_faults(record, layout, ()), None):
         return fault
     study = record["study"]
-    functions = study["functions"] if first or study["p"] == [1] else {}
-    own = [f"functions[{name!r}]" for name, each in functions.items() if each == OWN_CODE]
-    shape: dict[str, Any] = {
-        key: {name: [_NUMBER] for name in names}
-        for key, names in {"truths": functions, "probes": own}.items()
-    }
-    shape |= {"unresolved": {_NUMBER}} if record.get("unresolved", {}) != {} else {}
-    shape |= {} if first else {"held": {part: dict.fromkeys(study[part], object) for part in PARTS}}
-    if fault := next(_faults(record, shape, ()), None):
-        return fault
+    if record["format"] < 1:
+        return "format is below 1"
     if len(study["interval"]) != 2:
         return "study.interval does not have two ends"
-    scenarios = [] if first else record["scenarios"] + record["held_scenarios"]
-    if any(len(each) != len(Scenario._fields) for each in scenarios):
-        return "a scenario does not have all its levels"
-    short = (name for name in functions if len(record["truths"][name]) != study["grid"])
-    return next((f"truths.{name} does not match the grid" for name in short), None)
+    curves, shape = list(study["functions"]), dict[str, Any]()
+    if version != 1:
+        if not all(map(_is_scenario, record["scenarios"] + record["held_scenarios"])):
+            return "a scenario does not have all its levels"
+        scenarios = list(map(Scenario.read, record["scenarios"]))
+        curves = [each.curve for each in scenarios if not (each.p or each.data)]
+        shape["held"] = {
+            part: dict.fromkeys(study[part], object) for part in PARTS if part in study
+        }
+        real = {each.data for each in map(Scenario.read, record["held_scenarios"])} - {None}
+        shape |= {"folds": dict.fromkeys(real, _FOLDS)} if real else {}
+    own = [f"functions[{e!r}]" for e in curves if study["functions"].get(e) == OWN_CODE]
+    shape |= {"truths": dict.fromkeys(curves, list), "probes": {name: [_NUMBER] for name in own}}
+    shape |= {"unresolved": {_NUMBER}} if record.get("unresolved", {}) != {} else {}
+    if fault := next(_faults(record, shape, ()), None):
+        return fault
+    for name in curves:
+        if not (truth := record["truths"][name]) and version == 3:
+            continue  # A random function has none.
+        if fault := next(_faults(truth, [_NUMBER], ("truths", name)), None):
+            return fault
+        if len(truth) != study["grid"]:
+            return f"truths.{name} does not match the grid"
+    return None
+
+
+def _is_scenario(levels: list[Any]) -> bool:
+    if len(levels) not in (ALWAYS_LISTED, len(Scenario._fields)):
+        return False
+    try:
+        scenario = Scenario.read(levels)
+        return bool({scenario: scenario.code})  # Either raises if a level is of the wrong kind.
+    except (TypeError, ValueError):
+        return False
 
 
 def _faults(value: Any, shape: Any, path: tuple[str, ...]) -> Iterator[str]:

@@ -16,16 +16,12 @@ from xsmooth.studies.scoring.chunk import Chunk, Key, Task
 from xsmooth.studies.storage import chunk_files
 from xsmooth.studies.storage.chunk_files import Entries, OtherChunks
 from xsmooth.studies.storage.damage import DamagedRecord, damage
-from xsmooth.studies.storage.formats import FORMAT, from_format_1
+from xsmooth.studies.storage.formats import FORMAT, in_present_format
 from xsmooth.studies.storage.store import Store
 
 RECORD = "study.json"
 #: The scenario, its replications, and the part. Format 1 numbers its scenarios, and has no parts.
 _NAME = re.compile(r"([0-9a-f]+)-(\d+)-(\d+)(?:-(\d+))?")
-
-
-def _code(scenario: Scenario) -> str:
-    return f"{scenario.stream('folder'):016x}"
 
 
 def run_names(held: dict[str, Any]) -> dict[tuple[str, int], str]:
@@ -64,7 +60,7 @@ class Folder(Store):
         self._keys: dict[Task, frozenset[Key]] = {}
         #: Each task's files by their part, which is -1 for format 1.
         self._parts: dict[Task, dict[int, Path]] = {}
-        scenarios = {_code(each): each for each in map(Scenario._make, record["held_scenarios"])}
+        scenarios = {each.code: each for each in map(Scenario.read, record["held_scenarios"])}
         numbered = self._held.get("format_1", {}).get("scenarios", [])
         for name in self.files():
             if name[4] is None and int(name[1]) >= len(numbered):
@@ -107,15 +103,8 @@ class Folder(Store):
 
     def _add(self, task: Task, entries: Entries) -> None:
         part = max(self._parts.get(task, ()), default=-1) + 1
-        file = self.path / "chunks" / f"{_code(task.scenario)}-{task.start}-{task.stop}-{part}.npz"
-        try:
-            chunk_files.write(file, {"scenario": task.scenario, "held": self._held}, entries)
-        except OSError as error:
-            raise OSError(
-                error.errno,
-                f"Cannot save in {self.path}: {error.strerror}. Finished chunks are safe; "
-                "once that is put right, the same command resumes",
-            ) from error
+        file = self.path / "chunks" / f"{task.scenario.code}-{task.start}-{task.stop}-{part}.npz"
+        chunk_files.write(file, {"scenario": task.scenario.written(), "held": self._held}, entries)
         self._parts.setdefault(task, {})[part] = file
         self._note(task)
 
@@ -159,7 +148,7 @@ class Folder(Store):
             )
         if what := damage(record):
             raise DamagedRecord(path, what)
-        return from_format_1(record) if version == 1 else record
+        return in_present_format(record)
 
     def set_record_aside(self) -> None:
         names = (self.path / f"study.damaged-{number}.json" for number in count(1))
@@ -200,5 +189,13 @@ def locked_folder(path: Path, outputs: tuple[str, ...]) -> Iterator[Folder]:
         ) from None
     try:
         yield Folder(path)
+    except OSError as error:
+        if path.absolute() not in Path(str(error.filename)).absolute().parents:
+            raise
+        raise OSError(
+            error.errno,
+            f"Cannot save {error.filename}: {error.strerror}. Finished chunks are safe; once that "
+            "is put right, the same command resumes",
+        ) from error
     finally:
         lock.release()

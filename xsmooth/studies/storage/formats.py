@@ -8,7 +8,7 @@ from xsmooth.studies.data.noises import as_noise
 from xsmooth.studies.scenario import Scenario
 from xsmooth.studies.storage.description import PARTS, SETTINGS, in_words
 
-FORMAT = 2
+FORMAT = 3
 
 
 def as_first_record(record: dict[str, Any], of_format_1: bool = False) -> dict[str, Any]:
@@ -17,7 +17,7 @@ def as_first_record(record: dict[str, Any], of_format_1: bool = False) -> dict[s
     Chunks of format 1 name nothing, so the record must keep the order of their contents.
     """
     study = record["study"]
-    held = {part: dict(study[part]) for part in PARTS}
+    held = {part: dict(study.get(part, {})) for part in PARTS}
     held["estimators"] = {name: [words] for name, words in study["estimators"].items()}
     held["settings"] = {key: study[key] for key in SETTINGS}
     if of_format_1:
@@ -37,7 +37,18 @@ def from_format_1(record: dict[str, Any]) -> dict[str, Any]:
         "snr": [],
         "p": [1],
     }
-    new = {"study": study, "scenarios": [list(Scenario(*each)) for each in cross], "titles": {}}
+    new = {"study": study, "scenarios": [Scenario(*each).written() for each in cross], "titles": {}}
     kept = {key: record[key] for key in ("replications", "runs", "truths", "probes")}
     new["unresolved"] = record.get("unresolved", {})
     return as_first_record(new | kept, of_format_1=True)
+
+
+def from_format_2(record: dict[str, Any]) -> dict[str, Any]:
+    study = record["study"] | {"quantile": [], "at": [], "parameters": {}, "data": {}}
+    return record | {"study": study, "held": record["held"] | {"data": {}}, "best": {}, "folds": {}}
+
+
+def in_present_format(record: dict[str, Any]) -> dict[str, Any]:
+    for step in (from_format_1, from_format_2)[record["format"] - 1 :]:
+        record = step(record)
+    return record | {"format": FORMAT}

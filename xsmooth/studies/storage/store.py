@@ -1,7 +1,7 @@
 """Where finished chunks are kept, and which are still to be computed."""
 
 from bisect import bisect
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache
 
 from xsmooth.studies.scenario import Scenario
@@ -81,11 +81,9 @@ class Store:
                     lacking.setdefault(rest, []).append(key)
             yield from lacking.items()
 
-    def missing(
-        self, scenarios: Sequence[Scenario], replications: int, keys: Sequence[Key]
-    ) -> Iterator[Job]:
-        """`jobs`, as few as can be."""
-        for scenario in scenarios:
+    def missing(self, planned: Mapping[Scenario, int], keys: Sequence[Key]) -> Iterator[Job]:
+        """`jobs`, as few as can be, for each scenario's number of replications."""
+        for scenario, replications in planned.items():
             yield from self.jobs(self.cover(scenario, replications, replications), keys)
 
     def finished(self, scenario: Scenario, replications: int) -> Iterator[tuple[Task, Chunk]]:

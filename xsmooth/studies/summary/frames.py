@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
+from itertools import combinations, product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from xsmooth.criteria.pointwise import PointwiseError
 from xsmooth.status import DATA_SET_MEANINGS, POINT_MEANINGS
-from xsmooth.studies.scenario import Scenario, axes_of
-from xsmooth.studies.scoring.chunk import FIT, UNSCORED
-from xsmooth.studies.scoring.criteria import Kind, kind_of
-from xsmooth.studies.storage.description import read_criterion
-from xsmooth.studies.storage.store import Store
-from xsmooth.studies.summary.tally import FLAGS, QUANTILES, RunningMean, Tally, score_table
+from xsmooth.studies.scenario import Scenario
+from xsmooth.studies.scoring.chunk import UNSCORED
+from xsmooth.studies.scoring.criteria import Kind
+from xsmooth.studies.summary.means import RunningMean
+from xsmooth.studies.summary.measures import POINTWISE, AtPoint, Measured
+from xsmooth.studies.summary.tally import FLAGS, QUANTILES, Tally
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,66 +24,16 @@ if TYPE_CHECKING:
 _FIGURE = ["criterion", "mean", "std_error", "replications", "failed"]
 
 
-class StudyFrames:
+class StudyFrames(Measured):
     """Each table is a pandas frame whose first columns name the scenario.
 
     A mean is over the ``replications`` less the ``failed`` ones, and ``std_error`` is its Monte
     Carlo standard error. A time has none, as it is measured for a batch.
     """
 
-    def __init__(
-        self, record: dict[str, Any], store: Store, tallied: Mapping[Scenario, Tally] | None = None
-    ) -> None:
-        """Scenarios that are already ``tallied`` are not loaded from the store."""
-        #: The study, its seed, and the versions and backends that ran it.
-        self.record = record
-        self._store, study = store, record["study"]
-        self.estimators, self.criteria = list(study["estimators"]), list(study["criteria"])
-        #: What has a mean: the criteria, and the bandwidth.
-        self.measures = [*self.criteria, "bandwidth"]
-        #: Each combination of the study's levels.
-        self.scenarios = [Scenario(*levels) for levels in record["scenarios"]]
-        #: The columns that name a scenario.
-        self.axes = axes_of(self.scenarios)
-        #: Where the curves were scored.
-        self.grid = np.linspace(study["interval"][0], study["interval"][1], study["grid"])
-        #: Each scenario's running sums.
-        self.tallies = {e: (tallied or {}).get(e) or self._tally(e) for e in self.scenarios}
-
-    def _tally(self, scenario: Scenario) -> Tally:
-        tally = Tally(self.estimators, self.criteria, len(self.grid))
-        for task, chunk in self._store.finished(scenario, self.record["replications"]):
-            tally.add(chunk, task.size)
-        return tally
-
-    def built_in(self, criterion: str) -> tuple[str, float | None]:
-        """The built-in name behind a criterion's own, and for a coverage its nominal level."""
-        return read_criterion(self.record["study"]["criteria"].get(criterion, ""))
-
-    def kind(self, criterion: str) -> Kind | None:
-        """What a built-in criterion measures, such as an error or a coverage."""
-        return kind_of(self.built_in(criterion)[0])
-
-    def truth(self, scenario: Scenario) -> np.ndarray | None:
-        """On the grid; None where errors were measured at test points."""
-        values = None if scenario.p else self.record["truths"].get(scenario.function)
-        return None if values is None else np.array(values)
-
-    def scores(
-        self, scenario: Scenario, criteria: Sequence[str], most: float = np.inf
-    ) -> np.ndarray:
-        """``(estimators, criteria, replications)``, up to the chunk that reaches ``most``."""
-        columns = [FIT if each == "bandwidth" else each for each in criteria]
-        tables = [np.empty((len(self.estimators), len(columns), 0))]
-        for task, chunk in self._store.finished(scenario, self.tallies[scenario].replications):
-            tables.append(score_table(chunk, self.estimators, columns, task.size))
-            if task.stop >= most:
-                break
-        return np.concatenate(tables, axis=2)
-
-    def levels(self, scenario: Scenario) -> dict[str, Any]:
-        """The scenario's value on each of the `axes`."""
-        return {axis: getattr(scenario, axis) for axis in self.axes}
+    def levels(self, scenario: Scenario, beside: Collection[str] = ()) -> dict[str, Any]:
+        """The scenario's value on each of the `axes`. One named as a column ``beside`` gets a _."""
+        return {f"{e}_" if e in beside else e: scenario.level(e) for e in self.axes}
 
     def _table(self, columns: list[str], rows: Callable[[Tally], Iterator[Any]]) -> pd.DataFrame:
         import pandas as pd
@@ -91,29 +42,26 @@ class StudyFrames:
         for scenario, tally in self.tallies.items():
             levels = self.levels(scenario).values()
             found += [(*levels, *row) for row in rows(tally)]
-        return pd.DataFrame(found, columns=self.axes + columns)
+        return pd.DataFrame(found, columns=[*self.levels(self.scenarios[0], columns), *columns])
 
-    def _scored(self, tally: Tally) -> Iterator[tuple[tuple[int, int], str, str]]:
-        """The place and names of each score; a bandwidth only for estimators that have one."""
-        scores = tally.scores
-        for row, column in np.ndindex(scores.count.shape):
-            if (scores.tried if column < len(self.criteria) else scores.count)[row, column]:
-                yield (row, column), self.estimators[row], self.measures[column]
+    def _scored(self, tally: Tally) -> Iterator[tuple[int, str]]:
+        """Each estimator's index and measures; an extra only for estimators that have it."""
+        for index, (name, means) in product(range(len(self.estimators)), tally.means.items()):
+            if (means.scores.tried if name in self.criteria else means.scores.count)[index]:
+                yield index, name
 
-    def _figures(self, means: RunningMean) -> tuple[np.ndarray, ...]:
-        errors = means.std_error
-        times = [index for index, each in enumerate(self.criteria) if self.kind(each) is Kind.TIME]
-        errors[:, times] = np.nan
-        return means.mean, errors, means.tried, means.tried - means.count
+    def _figures(self, measure: str, means: RunningMean) -> np.ndarray:
+        errors = means.std_error * (np.nan if self.kind(measure) is Kind.TIME else 1)
+        return np.array([means.mean, errors, means.tried, means.tried - means.count], object).T
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """Each estimator's mean scores and bandwidth. ``extended`` counts curves held level."""
+        """Each estimator's mean scores and extras. ``extended`` counts curves held level."""
 
         def rows(tally: Tally) -> Iterator[Any]:
-            figures = self._figures(tally.scores)
-            for place, *names in self._scored(tally):
-                yield *names, *(each[place] for each in figures), tally.extended[place[0]]
+            figures = {name: self._figures(name, e.scores) for name, e in tally.means.items()}
+            for index, name in self._scored(tally):
+                yield self.estimators[index], name, *figures[name][index], tally.extended[index]
 
         return self._table(["estimator", *_FIGURE, "extended"], rows)
 
@@ -122,12 +70,29 @@ class StudyFrames:
         """``estimator`` minus ``baseline`` on the same draws, where neither failed."""
 
         def rows(tally: Tally) -> Iterator[Any]:
-            figures = self._figures(tally.differences)
-            for place in map(tuple, np.argwhere(tally.differences.tried)):
-                names = (self.estimators[side[place[0]]] for side in tally.pairs)
-                yield *names, self.criteria[place[1]], *(each[place] for each in figures)
+            figures = {e: self._figures(e, tally.means[e].differences) for e in self.criteria}
+            for index, names in enumerate(combinations(self.estimators, 2)):
+                for name in self.criteria:
+                    if tally.means[name].differences.tried[index]:
+                        yield *names, name, *figures[name][index]
 
         return self._table(["estimator", "baseline", *_FIGURE], rows)
+
+    @cached_property
+    def points(self) -> pd.DataFrame:
+        """At each of the study's chosen points: the bias, variance, MSE, coverage and length."""
+        import pandas as pd
+
+        columns = ["estimator", "x", *(e + end for e in POINTWISE for end in ("", "_std_error"))]
+        columns, frames = [*columns, "failed"], []
+        for scenario, x in product(self.scored(AtPoint("bias", 0), self.scenarios), self.at):
+            means = [self.means(scenario, AtPoint(name, x)).scores for name in POINTWISE]
+            figures = [figure for each in means for figure in (each.mean, each.std_error)]
+            failed = np.max([each.tried - each.count for each in means], axis=0)
+            own = dict(zip(columns, [self.estimators, x, *figures, failed], strict=True))
+            frames.append(pd.DataFrame(self.levels(scenario, columns) | own))
+        empty = pd.DataFrame(columns=[*self.levels(self.scenarios[0], columns), *columns])
+        return pd.concat(frames or [empty], ignore_index=True)
 
     @cached_property
     def machines(self) -> pd.DataFrame:
@@ -154,8 +119,9 @@ class StudyFrames:
 
         def rows(tally: Tally) -> Iterator[Any]:
             for index, first in sorted(tally.first_failures.items()):
-                tried, count = tally.scores.tried[index], tally.scores.count[index]
-                yield self.estimators[index], (tried - count)[:-1].max(), tried.max(), *first
+                scores = [tally.means[name].scores for name in self.criteria]
+                failed = max(each.tried[index] - each.count[index] for each in scores)
+                yield self.estimators[index], failed, tally.fitted[index], *first
 
         return self._table(["estimator", "failed", "replications", "first", "reason"], rows)
 
@@ -167,7 +133,7 @@ class StudyFrames:
         def rows(tally: Tally) -> Iterator[Any]:
             for index, column in np.argwhere(tally.flagged):
                 flag, flagged = FLAGS[column], tally.flagged[index, column]
-                tried = tally.scores.tried[index, -1]
+                tried = tally.fitted[index]
                 yield self.estimators[index], flagged, tried, flag.name, meanings[flag]
 
         return self._table(["estimator", "flagged", "replications", "status", "meaning"], rows)
@@ -190,15 +156,21 @@ class StudyFrames:
             columns = {"estimator": np.array(self.estimators)[:, None], "x": self.grid}
             columns |= {"truth": truth, "mean": truth + error.bias} | error._asdict()
             columns["failed"] = tally.failed[:, None]
-            columns |= {name: tally.pointwise(own) for name, own in of_intervals.items()}
+            for name, own in of_intervals.items():
+                pointwise = tally.pointwise(own, of_shares=name == "coverage")
+                columns[name], columns[f"{name}_std_error"] = pointwise
             flat = {
                 name: np.broadcast_to(each, error.bias.shape).ravel()
                 for name, each in columns.items()
             }
-            frames.append(pd.DataFrame(self.levels(scenario) | flat))
+            frames.append(pd.DataFrame(self.levels(scenario, flat) | flat))
         usual = ["estimator", "x", "truth", "mean", *PointwiseError._fields, "failed"]
         empty = pd.DataFrame(columns=self.axes + usual)
         return pd.concat(frames or [empty], ignore_index=True)
+
+    def has_rate(self, measure: str) -> bool:
+        """Whether it may go as a power of n."""
+        return self.best(measure) in ("min", None) and measure != "p_value"
 
     @cached_property
     def rates(self) -> pd.DataFrame:
@@ -206,8 +178,8 @@ class StudyFrames:
         import pandas as pd
 
         keys = [name for name in self.axes if name != "n"] + ["estimator", "criterion"]
-        coverages = [each for each in self.criteria if self.kind(each) is Kind.COVERAGE]
-        usable = (self.summary["mean"] > 0) & ~self.summary["criterion"].isin(coverages)
+        falling = [each for each in self.measures if self.has_rate(each)]
+        usable = (self.summary["mean"] > 0) & self.summary["criterion"].isin(falling)
         several_n, rows = len({each.n for each in self.scenarios}) > 1, []
         for key, group in self.summary[usable & several_n].groupby(keys, sort=False, dropna=False):
             if len(group) > 1:
@@ -218,6 +190,7 @@ class StudyFrames:
                 # What is left of a constant, such as a fixed bandwidth, is rounding.
                 slope, error = np.round([weights @ np.log(group["mean"]), error], 12) + 0.0
                 rows.append((*key, slope, error, group["failed"].sum()))
+        keys = ["slope_" if key == "slope" else key for key in keys]
         return pd.DataFrame(rows, columns=[*keys, "slope", "std_error", "failed"])
 
     def to_pandas(self) -> pd.DataFrame:
@@ -240,12 +213,13 @@ class StudyFrames:
 
         names, numbers, values = [], [np.empty(0, np.int64)], [np.empty(0)]
         for scenario, tally in self.tallies.items():
-            scores = self.scores(scenario, self.measures)
-            for place, estimator, criterion in self._scored(tally):
-                names.append((*self.levels(scenario).values(), estimator, criterion))
-                numbers.append(np.flatnonzero(scores[place] != UNSCORED))
-                values.append(scores[place][numbers[-1]])
-        frame = pd.DataFrame(names, columns=[*self.axes, "estimator", "criterion"])
+            scores = {name: self.scores(scenario, name) for name in tally.means}
+            for index, name in self._scored(tally):
+                names.append((*self.levels(scenario).values(), self.estimators[index], name))
+                numbers.append(np.flatnonzero(scores[name][index] != UNSCORED))
+                values.append(scores[name][index, numbers[-1]])
+        axes = self.levels(self.scenarios[0], ["score"])
+        frame = pd.DataFrame(names, columns=[*axes, "estimator", "criterion"])
         frame = frame.take(np.repeat(frame.index, list(map(len, numbers[1:]))))
         found = {"replication": np.concatenate(numbers), "score": np.concatenate(values)}
         return frame.reset_index(drop=True).assign(**found)

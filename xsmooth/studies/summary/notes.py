@@ -12,7 +12,7 @@ _COARSE = 1e-3
 
 def unfinished(result: StudyFrames) -> list[str]:
     done = sum(each.complete for each in result.tallies.values())
-    planned = result.record["replications"] * len(result.tallies)
+    planned = sum(each.planned for each in result.tallies.values())
     return (
         [f"Unfinished: these are {done:,} of {planned:,} replications."] if done < planned else []
     )
@@ -33,7 +33,7 @@ def notes_on(result: StudyFrames) -> list[str]:
             f"{name} failed in {rows['failed'].sum():,} of {total:,} replications, which "
             f"the means concerned leave out. First reason: {rows['reason'].iloc[0]}"
         )
-    notes += _on_intervals_and_times(result)
+    notes += _on_intervals_and_times(result) + _on_data(result)
     extended = zip(result.estimators, np.sum([each.extended for each in tallies], 0), strict=True)
     if listed := ", ".join(f"{name} in {count:,}" for name, count in extended if count):
         notes.append(
@@ -49,16 +49,30 @@ def notes_on(result: StudyFrames) -> list[str]:
 
 def _on_intervals_and_times(result: StudyFrames) -> list[str]:
     notes, tallies = [], [each for each in result.tallies.values() if each.complete]
-    kinds = [result.kind(each) in OF_LIMITS for each in result.criteria]
-    if tallies and any(kinds):
-        judged = np.sum([each.scores.tried[:, :-1][:, kinds] for each in tallies], axis=(0, 2))
+    judging = [each for each in result.criteria if result.kind(each) in OF_LIMITS]
+    if tallies and judging:
+        judged = np.sum([e.means[name].scores.tried for e in tallies for name in judging], axis=0)
         if without := [result.estimators[index] for index in np.flatnonzero(judged == 0)]:
             notes.append(
                 f"These give no limits, and so have no coverage or length: {', '.join(without)}."
             )
-    if len(machines := result.machines["machine"].unique()) > 1:
+    machines = result.machines["machine"].unique()
+    # R's methods have nowhere else to run.
+    backends = {each for each in machines if "; R " not in each}
+    if len(backends) > 1 or len({each.partition(";")[0] for each in machines}) > 1:
         notes.append(
             f"Times come from {len(machines)} machines or backends, so they may not compare: "
             f"{'. '.join(machines)}. To time an estimator again, pass rerun."
+        )
+    return notes
+
+
+def _on_data(result: StudyFrames) -> list[str]:
+    folds = {e.data: tally.folds for e, tally in result.tallies.items() if tally.folds}
+    notes = [f"{name}: {each['remark']}" for name, each in folds.items() if each["remark"]]
+    of_means = [name for name in result.estimators if name in result.record["titles"]]
+    if "quantile" in result.axes and of_means:
+        notes.append(
+            f"These estimate the mean, and are scored against the quantile: {', '.join(of_means)}."
         )
     return notes

@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from xsmooth.studies.scenario import Scenario
-from xsmooth.studies.scoring.criteria import Kind
+from xsmooth.studies.scoring.criteria import Best, Kind, losses
 from xsmooth.studies.summary.frames import StudyFrames
+from xsmooth.studies.summary.means import Means
+from xsmooth.studies.summary.measures import Measure
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,12 +50,20 @@ class _MeanScores(NamedTuple):
     #: Between the values of any two estimators, which saw the same draws.
     covariances: np.ndarray
 
-    def tied(self, best: int, nominal: float | None) -> np.ndarray:
-        losses = _losses(self.values, nominal)
-        sides = np.ones(len(losses)) if nominal is None else np.sign(self.values - nominal)
-        variance = self.std_errors**2 + self.std_errors[best] ** 2
-        variance -= 2 * sides * sides[best] * self.covariances[best]
-        return losses - losses[best] <= _TIE * np.sqrt(np.maximum(variance, 0))
+    @classmethod
+    def of(cls, means: Means) -> _MeanScores:
+        errors, (left, right) = means.scores.std_error, means.pairs
+        covariances = np.where(np.eye(len(errors)), errors**2, np.nan)
+        sums = errors[left] ** 2 + errors[right] ** 2 - means.differences.std_error**2
+        covariances[left, right] = covariances[right, left] = sums / 2
+        return cls(means.scores.mean, errors, covariances)
+
+    def tied(self, leader: int, best: Best, width: float) -> np.ndarray:
+        gaps = losses(self.values, best) - losses(self.values[leader], best)
+        sides = np.ones(len(gaps)) if isinstance(best, str) else np.sign(self.values - best)
+        variance = self.std_errors**2 + self.std_errors[leader] ** 2
+        variance -= 2 * sides * sides[leader] * self.covariances[leader]
+        return gaps <= width * np.sqrt(np.maximum(variance, 0))
 
     def over(self, reference: int) -> _MeanScores:
         """Ratios of means, with standard errors by the delta method."""
@@ -70,19 +80,20 @@ class _MedianScores:
         self._scores = np.where(np.isfinite(scores), scores, np.nan)
         self.values, self.std_errors = _medians(self._scores)
 
-    def tied(self, best: int, nominal: float | None) -> np.ndarray:
+    def tied(self, leader: int, best: Best, width: float) -> np.ndarray:
         """By the sign test."""
-        losses = _losses(self._scores, nominal)
-        signs = np.nan_to_num(np.sign(losses - losses[best]))
-        return signs.sum(axis=1) <= _TIE * np.sqrt(np.abs(signs).sum(axis=1))
+        own = losses(self._scores, best)
+        signs = np.nan_to_num(np.sign(own - own[leader]))
+        return signs.sum(axis=1) <= width * np.sqrt(np.abs(signs).sum(axis=1))
 
     def over(self, reference: int) -> _MedianScores:
         """The median of each replication's ratio."""
-        return _MedianScores(self._scores / self._scores[reference])
+        return _MedianScores(_ratios(self._scores, reference))
 
 
-def _losses(values: np.ndarray, nominal: float | None) -> np.ndarray:
-    return values if nominal is None else np.abs(values - nominal)
+def _ratios(scores: np.ndarray, reference: int) -> np.ndarray:
+    known = np.where(np.isfinite(scores), scores, np.nan)
+    return known / known[reference]
 
 
 def _medians(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -95,52 +106,50 @@ def _medians(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return found[:, 0], (found[:, 2] - found[:, 1]) / 4
 
 
-def _means(result: StudyFrames, scenario: Scenario, column: int) -> _MeanScores:
-    tally = result.tallies[scenario]
-    errors, (left, right) = tally.scores.std_error[:, column], tally.pairs
-    covariances = np.diag(errors**2)
-    # Differences of bandwidths are not tallied.
-    gaps = tally.differences.std_error[:, column] if column < len(result.criteria) else np.nan
-    covariances[left, right] = (errors[left] ** 2 + errors[right] ** 2 - gaps**2) / 2
-    covariances[right, left] = covariances[left, right]
-    return _MeanScores(tally.scores.mean[:, column], errors, covariances)
-
-
 def standings(
     result: StudyFrames,
-    criterion: str,
+    measure: Measure,
     scenarios: Sequence[Scenario],
     estimators: Sequence[int],
     *,
     median: bool = False,
     reference: int | None = None,
+    within: bool = False,
 ) -> Standings:
-    """Among the ``estimators`` with those indices. The ``reference`` may be another, or `BEST`."""
-    column, chosen = result.measures.index(criterion), list(estimators)
-    nominal, judged = result.built_in(criterion)[1], criterion != "bandwidth"
-    timed = np.bool_(result.kind(criterion) is Kind.TIME)
+    """Among the ``estimators`` with those indices. The ``reference`` may be another, or `BEST`.
+
+    With ``within``, ratios to it are taken in each replication, as they always are for medians.
+    """
+    chosen, declared = list(estimators), result.best(measure)
+    judged, best = declared is not None, "min" if declared is None else declared
+    timed = np.bool_(result.kind(measure) is Kind.TIME)
 
     def standing(scenario: Scenario) -> tuple[np.ndarray, ...]:
-        tally, scores = result.tallies[scenario], result.tallies[scenario].scores
-        lost = (scores.tried - scores.count)[:, column] if judged else tally.failed
-        failed = lost / np.maximum(scores.tried[:, column], 1)
-        eligible = np.isin(np.arange(len(failed)), chosen) & (scores.count[:, column] > 0)
+        tally = result.tallies[scenario]
+        means = result.means(scenario, measure, paired=judged or reference is not None)
+        tried, count = means.scores.tried, means.scores.count
+        failed = (tried - count if judged else tally.failed) / np.maximum(tried, 1)
+        eligible = np.isin(np.arange(len(failed)), chosen) & (count > 0)
         if (reliable := eligible & (failed <= MOST_FAILED)).any():
             eligible = reliable
 
-        def best_of(values: np.ndarray) -> int:
-            return int(np.argmin(np.where(eligible, _losses(values, nominal), np.inf)))
+        def leader_of(values: np.ndarray) -> int:
+            return int(np.argmin(np.where(eligible, losses(values, best), np.inf)))
 
-        row: _MeanScores | _MedianScores = _means(result, scenario, column)
-        if median:
-            row = _MedianScores(result.scores(scenario, [criterion])[:, 0])
-        shown = row
-        if reference is not None:
-            shown = row.over(best_of(row.values) if reference == BEST else reference)
-        # Medians of ratios may come in another order than the medians themselves.
-        ranked = shown if median and np.isfinite(shown.values[eligible]).all() else row
-        best, losses = best_of(ranked.values), _losses(ranked.values, nominal)
-        marks = np.where(losses == losses[best], Mark.BEST, ranked.tied(best, nominal) & ~timed)
+        row = _MedianScores(result.scores(scenario, measure)) if median else _MeanScores.of(means)
+        shown, base = row, leader_of(row.values) if reference == BEST else reference
+        if base is not None and within and not median:
+            ratios = Means(len(failed), tally.folds)
+            ratios.add(_ratios(result.scores(scenario, measure), base))
+            shown = _MeanScores.of(ratios)
+        elif base is not None:
+            shown = row.over(base)
+        # Each replication's ratios may come in another order than the scores themselves.
+        ranked = shown if (median or within) and np.isfinite(shown.values[eligible]).all() else row
+        leader, own = leader_of(ranked.values), losses(ranked.values, best)
+        # Training sets overlap, so folds' differences vary more than they seem: Nadeau and Bengio.
+        width = _TIE * np.sqrt(1 + tally.planned / (tally.planned - 1)) if tally.folds else _TIE
+        marks = np.where(own == own[leader], Mark.BEST, ranked.tied(leader, best, width) & ~timed)
         marks = np.where(eligible & judged, marks, Mark.NONE)
         found = shown.values, np.where(timed, np.nan, shown.std_errors), marks
         return tuple(each[chosen] for each in (*found, failed))
@@ -149,31 +158,49 @@ def standings(
         return Standings(*map(np.array, zip(*map(standing, scenarios), strict=True)))
 
 
+def _ranked_by(
+    result: StudyFrames, criterion: str, scenarios: list[Scenario], found: Standings
+) -> dict[str, np.ndarray]:
+    """Of ``ratio`` and ``distance`` one at most is known. If neither is, ``typical`` ranks."""
+    best, values, errors = result.best(criterion), found.values, found.std_errors
+    known, unknown = np.isfinite(values), np.full(values.shape[1], np.nan)
+    columns = {"typical": np.nanmean(values, 0), "ratio": unknown, "distance": unknown}
+    if not isinstance(best, str):
+        columns["distance"] = np.nanmean(np.abs(values - best), 0)
+    # Scenarios differ in scale, which a geometric mean allows for. Powers share theirs.
+    elif np.all(values[known] > 0) and result.kind(criterion) is not Kind.TEST:
+        ratios = standings(result, criterion, scenarios, range(len(unknown)), reference=BEST)
+        columns["typical"] = np.exp(np.nanmean(np.log(values), 0))
+        columns["ratio"] = np.exp(np.nanmean(np.log(ratios.values), 0))
+        errors = ratios.std_errors / ratios.values * columns["ratio"]
+    # Each scenario has its own draws.
+    total = np.sqrt(np.sum(np.where(known, errors, 0) ** 2, axis=0))
+    return columns | {"std_error": total / known.sum(axis=0)}
+
+
 def ranking(result: StudyFrames) -> pd.DataFrame:
     import pandas as pd
 
     everyone, frames = range(len(result.estimators)), []
     for criterion in result.criteria:
-        values, _, marks, failed = standings(result, criterion, result.scenarios, everyone)
-        nominal, known = result.built_in(criterion)[1], np.isfinite(values)
-        best = np.fmin.reduce(np.where(marks == Mark.BEST, values, np.nan), axis=1, keepdims=True)
-        # Scenarios differ in scale, which a geometric mean allows for.
-        geometric = nominal is None and np.all(values[known] > 0)
+        scenarios = result.scored(criterion, result.scenarios) or result.scenarios
+        found = standings(result, criterion, scenarios, everyone)
+        known, failed = np.isfinite(found.values), found.failed
         with warnings.catch_warnings(action="ignore"):  # An estimator may have no score at all.
-            typical = np.exp(np.nanmean(np.log(values), 0)) if geometric else np.nanmean(values, 0)
-            ratio = np.exp(np.nanmean(np.log(values / best), 0)) if geometric else np.nan * typical
-            losses = ratio if geometric else np.nanmean(_losses(values, nominal), 0)
+            columns = _ranked_by(result, criterion, scenarios, found)
+        figure = np.where(np.isnan(columns["ratio"]), columns["typical"], columns["ratio"])
+        figure = np.where(np.isnan(columns["distance"]), figure, columns["distance"])
+        figure = np.nan_to_num(-figure if result.best(criterion) == "max" else figure, nan=np.inf)
         failed_in = np.sum(
             known.any(axis=1, keepdims=True) & ~known | (failed > MOST_FAILED), axis=0
         )
-        order = np.lexsort([np.nan_to_num(losses, nan=np.inf), failed_in])
-        columns = {"typical": typical, "ratio": ratio, "best_in": np.sum(marks > 0, axis=0)}
+        order = np.lexsort([figure, failed_in])
         frame = pd.DataFrame(
             {"criterion": criterion, "estimator": result.estimators}
             | columns
-            | {"failed_in": failed_in}
+            | {"best_in": np.sum(found.marks > 0, axis=0), "failed_in": failed_in}
         ).iloc[[index for index in order if known[:, index].any() or failed[:, index].any()]]
-        keys = list(zip(failed_in[frame.index], np.nan_to_num(losses[frame.index]), strict=True))
+        keys = list(zip(failed_in[frame.index], figure[frame.index], strict=True))
         frame.insert(2, "place", np.array([keys.index(each) + 1 for each in keys], np.int64))
         frames.append(frame)
     return pd.concat(frames, ignore_index=True)

@@ -1,13 +1,16 @@
-"""Running means and standard errors, so that memory does not grow with the replications."""
+"""A scenario's chunks added up, so that memory does not grow with the replications."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from xsmooth.criteria.pointwise import PointwiseError, from_power_sums
 from xsmooth.status import Status
-from xsmooth.studies.scoring.chunk import FIT, UNSCORED, Chunk, Entry, Key, Outcome, keys_of
+from xsmooth.studies.scenario import Scenario
+from xsmooth.studies.scoring.chunk import FIT, UNSCORED, Chunk, Entry, Key, Outcome, point_keys
+from xsmooth.studies.summary.means import Means
 
 #: Bandwidths are kept, for their quantiles, from this many replications.
 KEPT_BANDWIDTHS = 10_000
@@ -16,61 +19,31 @@ QUANTILES = {"5%": 0.05, "25%": 0.25, "median": 0.5, "75%": 0.75, "95%": 0.95}
 FLAGS = [flag for flag in Status if flag is not Status.OUT_OF_REACH]
 
 
-class RunningMean:
-    """The mean and spread along the last axis of what is added, NaN and `UNSCORED` left out."""
-
-    def __init__(self, shape: tuple[int, ...]) -> None:
-        #: How many values were scored, and how many of those were not NaN.
-        self.tried, self.count = np.zeros((2, *shape), np.int64)
-        self._mean, self._squares = np.zeros(shape), np.zeros(shape)
-
-    def add(self, values: np.ndarray) -> None:
-        total: Callable[..., np.ndarray] = np.sum
-        tried = count = np.full(self.count.shape, values.shape[-1])
-        if not np.isfinite(values).all():  # Seldom so, and it takes three times as long.
-            tried = np.sum(values != UNSCORED, axis=-1)
-            values = np.where(values == UNSCORED, np.nan, values)
-            count, total = np.sum(~np.isnan(values), axis=-1), np.nansum
-        mean = total(values, axis=-1) / np.maximum(count, 1)
-        share, shift = count / np.maximum(self.count + count, 1), mean - self._mean
-        self._squares += total((values - mean[..., None]) ** 2, axis=-1)
-        self._squares += shift**2 * share * self.count
-        self._mean += shift * share
-        self.tried += tried
-        self.count += count
-
-    @property
-    def mean(self) -> np.ndarray:
-        return np.where(self.count > 0, self._mean, np.nan)
-
-    @property
-    def std_error(self) -> np.ndarray:
-        return np.sqrt(
-            self._squares / np.where(self.count > 1, self.count * (self.count - 1), np.nan)
-        )
-
-
-def score_table(
-    chunk: Chunk, estimators: Sequence[str], criteria: Sequence[str], size: int
+def scores_in(
+    chunk: Chunk, estimators: Sequence[str], name: str, size: int, extra: bool = False
 ) -> np.ndarray:
-    """``(estimators, criteria, size)``. For `FIT` it has the bandwidths."""
-    table = np.full((len(estimators), len(criteria), size), UNSCORED)
-    for row, column in np.ndindex(table.shape[:2]):
-        if entry := chunk.get(Key(estimators[row], criteria[column])):
-            table[row, column] = entry.values[0]
+    """``(estimators, size)``, by a criterion or an ``extra`` such as the bandwidth."""
+    table = np.full((len(estimators), size), UNSCORED)
+    for row, estimator in zip(table, estimators, strict=True):
+        if entry := chunk.get(Key(estimator, FIT if extra else name)):
+            row[:] = entry.extra(name) if extra else entry.values[0]
     return table
 
 
 class Tally:
-    """One scenario's chunks, added up. The last of the ``scores`` is the bandwidth."""
-
-    def __init__(self, estimators: Sequence[str], criteria: Sequence[str], grid: int) -> None:
-        self._estimators, self._columns, count = estimators, [*criteria, FIT], len(estimators)
-        #: The replications seen, and those of them that have every entry.
+    def __init__(self, record: Mapping[str, Any], scenario: Scenario) -> None:
+        study = record["study"]
+        self._estimators, self._criteria = list(study["estimators"]), list(study["criteria"])
+        self._columns = [FIT, *self._criteria, *point_keys(study["at"], study.get("level", 0))]
+        self._grid, count = study["grid"], len(self._estimators)
+        #: A real data set's: their sizes, and whether they hold groups.
+        self.folds = record["folds"][scenario.data] if scenario.data else None
+        #: The replications planned, those seen, and those of them that have every entry.
+        self.planned = len(self.folds["sizes"]) if self.folds else record["replications"]
         self.replications = self.complete = 0
-        self.pairs = np.triu_indices(count, 1)
-        self.scores = RunningMean((count, len(criteria) + 1))
-        self.differences = RunningMean((len(self.pairs[0]), len(criteria)))
+        #: Of each criterion, the bandwidth and the extras met so far. Only criteria are paired.
+        self.means = {name: Means(count, self.folds) for name in self._criteria}
+        self.means["bandwidth"] = Means(count, self.folds, paired=False)
         self.failed, self.extended = np.zeros((2, count), np.int64)
         #: ``(estimators, FLAGS)``: the replications with each flag.
         self.flagged = np.zeros((count, len(FLAGS)), np.int64)
@@ -79,33 +52,42 @@ class Tally:
         self.first_failures: dict[int, tuple[int, str]] = {}
         #: For each estimator and machine, the replications that were timed there.
         self.machines: Counter[tuple[str, str]] = Counter()
-        self._grid = grid
         self._sums: dict[Key, np.ndarray] = {}
 
+    @property
+    def fitted(self) -> np.ndarray:
+        """How many replications each estimator was given."""
+        return self.means["bandwidth"].scores.tried
+
     def add(self, chunk: Chunk, size: int) -> None:
-        table = score_table(chunk, self._estimators, self._columns, size)
-        left, right = (table[side, :-1] for side in self.pairs)
-        with np.errstate(all="ignore"):
-            self.scores.add(table)
-            self.differences.add(np.where(np.isinf(left) | np.isinf(right), UNSCORED, left - right))
+        fits = [chunk[key] for name in self._estimators if (key := Key(name, FIT)) in chunk]
+        for name in (name for fit in fits for name in fit.names):
+            if name.isprintable() and name not in self.means:
+                self.means[name] = Means(len(self._estimators), self.folds, paired=False)
+                self.means[name].add(np.full((len(self._estimators), self.replications), np.nan))
+        tables = {
+            name: scores_in(chunk, self._estimators, name, size, name not in self._criteria)
+            for name in self.means
+        }
+        for name, table in tables.items():
+            self.means[name].add(table)
         if room := KEPT_BANDWIDTHS - self.bandwidths.shape[1]:
-            chosen = np.nan_to_num(table[:, -1, :room], nan=np.nan, posinf=np.nan)
+            chosen = np.nan_to_num(tables["bandwidth"][:, :room], nan=np.nan, posinf=np.nan)
             self.bandwidths = np.hstack([self.bandwidths, chosen])
-        present = 0
+        present, missing = 0, np.sum([np.isnan(tables[e]) for e in self._criteria], axis=0) > 0
         for index, name in enumerate(self._estimators):
-            keys = keys_of([name], self._columns[:-1])
-            entries = {key: chunk[key] for key in keys if key in chunk}
+            entries = {key: chunk[key] for e in self._columns if (key := Key(name, e)) in chunk}
             present += len(entries)
             for key, entry in entries.items():
                 self._add_entry(index, key, entry)
-            if (missing := np.isnan(table[index, :-1]).any(axis=0)).any():
+            if missing[index].any():
                 reasons = (each.message for each in entries.values() if each.message)
                 reason = next(reasons, "The curve or a score was not finite.")
-                first = self.replications + int(missing.argmax())
+                first = self.replications + int(missing[index].argmax())
                 self.first_failures.setdefault(index, (first, reason))
         self.replications += size
         if present == len(self._estimators) * len(self._columns):
-            self.complete += int(np.sum(np.all(table[:, -1] != UNSCORED, axis=0)))
+            self.complete += int(np.sum(np.all(tables["bandwidth"] != UNSCORED, axis=0)))
 
     def _add_entry(self, index: int, key: Key, entry: Entry) -> None:
         if entry.sums.size:
@@ -113,7 +95,7 @@ class Tally:
         if entry.machine:
             self.machines[key.estimator, entry.machine] += int(np.sum(entry.values != UNSCORED))
         if key.criterion == FIT:
-            outcomes, statuses = entry.values[1:].astype(np.int64)
+            outcomes, statuses = entry.values[1:3].astype(np.int64)
             self.failed[index] += np.count_nonzero(outcomes == Outcome.FAILED)
             self.extended[index] += np.count_nonzero(outcomes == Outcome.EXTENDED)
             self.flagged[index] += [np.count_nonzero(statuses & flag.value) for flag in FLAGS]
@@ -127,19 +109,19 @@ class Tally:
         }
 
     def _summed(self, criterion: str, rows: int) -> np.ndarray:
-        nothing = np.zeros((rows, self._grid))
+        nothing = np.full((rows, self._grid), np.nan)
         return np.stack(
             [self._sums.get(Key(each, criterion), nothing) for each in self._estimators]
         )
 
     @property
     def curves(self) -> PointwiseError:
-        counts = self.scores.tried[:, -1] - self.failed
         with np.errstate(all="ignore"):
-            return from_power_sums(self._summed(FIT, 4), counts[:, None])
+            return from_power_sums(self._summed(FIT, 4), (self.fitted - self.failed)[:, None])
 
-    def pointwise(self, criterion: str) -> np.ndarray:
-        """``(estimators, grid)``: the coverage or length at each point."""
-        sums = self._summed(criterion, 2)
+    def pointwise(self, criterion: str, of_shares: bool) -> tuple[np.ndarray, np.ndarray]:
+        """``(estimators, grid)``: the coverage or length at each point, and its standard error."""
+        count, total, squares = self._summed(criterion, 3).swapaxes(0, 1)
         with np.errstate(all="ignore"):
-            return sums[:, 1] / sums[:, 0]
+            variance = (total if of_shares else squares) / count - (total / count) ** 2
+            return total / count, np.sqrt(np.maximum(variance, 0) / (count - 1))

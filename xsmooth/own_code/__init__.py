@@ -1,0 +1,1 @@
+"""Users' functions as estimators, in Python or R."""

@@ -1,0 +1,1 @@
+"""R's functions as estimators. One R process serves all fits from a file."""
