@@ -10,8 +10,9 @@ from scipy.optimize import minimize_scalar
 
 import xsmooth as xs
 from study_helpers import STUDY_FILE, command, scores, small_study
-from xsmooth.benchmark import peers, suite
+from xsmooth.benchmark import peers
 from xsmooth.cli.own_estimators import with_own
+from xsmooth.own_code.r.session import r_ends_after
 
 MINE = """
 import numpy as np
@@ -35,21 +36,31 @@ near = xs.sweep(xs.Neighbors, k=[1, 2])
 
 
 def test_the_suite_is_fixed_by_its_version():
-    study = xs.benchmark_study()
+    study = xs.benchmark_study(suite=1)
     total = sum(study.draw(0, **each._asdict())[1] @ np.arange(200) for each in study.scenarios)
-    assert (suite.VERSION, total) == (1, pytest.approx(11981.271060, rel=1e-9))
+    assert total == pytest.approx(11981.271060, rel=1e-9)
+    with r_ends_after():
+        study = xs.benchmark_study()
+    total = sum(np.cumsum(study.draw(0, **each._asdict())[1]).mean() for each in study.scenarios)
+    assert (len(study.scenarios), total) == (25, pytest.approx(0, rel=1e-9))
 
 
-@pytest.mark.parametrize("name", peers.PEERS)
+@pytest.mark.parametrize("name", [*peers.PEERS, *peers.PEERS_OF_2, *peers.R_PEERS])
 def test_a_peer_is_tuned_nearly_as_well_as_an_oracle(name):
-    estimators = {"peer": peers.installed_peers()[name], "oracle": xs.Oracle("mise")}
+    found = peers.peers_in_r() if name in peers.R_PEERS else peers.installed_peers(2)
+    if name not in found:
+        pytest.skip("R with mgcv is not installed")
+    estimators = {"peer": found[name], "oracle": xs.Oracle("mise")}
     criteria = ["mise", "coverage"]
     study = small_study(
         estimators=estimators, functions=["m2"], n=120, design="uniform", criteria=criteria
     )
     result = xs.simulate(study)
     assert result.table("mise", relative_to="oracle")["peer"].iloc[0] < 1.5
-    assert name not in ("spline", "GP") or 0.9 < scores(result, "peer", "coverage").mean() < 0.99
+    assert (
+        name in ("Savitzky-Golay", "lowess", "smooth.spline")
+        or 0.9 < scores(result, "peer", "coverage").mean() < 0.99
+    )
 
 
 def test_the_splines_penalty_has_the_greatest_restricted_likelihood(rng):
@@ -65,6 +76,26 @@ def test_the_splines_penalty_has_the_greatest_restricted_likelihood(rng):
     np.testing.assert_allclose(peers.spline(x, y, x).values, best(x), atol=0.005)
 
 
+def test_the_spline_takes_ties_as_it_takes_near_ties(rng):
+    x = np.repeat(np.linspace(0, 1, 20), 2)
+    y = np.sin(6 * x) + rng.normal(0, 0.2, 40)
+    near = peers.spline(x + np.tile([0, 1e-5], 20), y, x)
+    np.testing.assert_allclose(peers.spline(x, y, x)[:3], near[:3], atol=1e-3)
+
+
+def test_suite_2_scores_simulated_and_real_data_together(tmp_path):
+    study = xs.benchmark_study(2)
+    slow = "GP", "mgcv adaptive", "lowess", "loess"
+    quick = {name: each for name, each in study.estimators.items() if name not in slow}
+    only = [{"function": "growth", "n": 50, "response": "poisson", "design": "uniform"}]
+    study = replace(study, estimators=quick, only=[*only, {"data": "cars"}], folds=3)
+    result = xs.simulate(study, tmp_path)
+    assert result.failures.empty
+    assert result.table("mise").index.tolist() == ["growth"]
+    assert result.table("held_out").index.tolist() == ["cars"]
+    assert result.ranking["failed_in"].eq(0).all()
+
+
 def test_a_library_that_is_absent_is_left_out(monkeypatch):
     def version(library):
         if library != "scipy":
@@ -72,14 +103,17 @@ def test_a_library_that_is_absent_is_left_out(monkeypatch):
         return "1.0"
 
     monkeypatch.setattr(metadata, "version", version)
+    monkeypatch.setenv("XSMOOTH_RSCRIPT", "no-such-program")
     assert list(xs.benchmark_study().estimators)[-2:] == ["spline", "Savitzky-Golay"]
 
 
 def test_the_command_adds_your_own_and_ranks_all(tmp_path):
     (tmp_path / "mine.py").write_text(MINE)
-    out = tmp_path / "benchmark-1"
-    before = xs.simulate(replace(xs.benchmark_study(2), only=xs.benchmark_study().only[0]), out)
-    done = command("benchmark", "--replications", 2, "--estimator", "mine.py:fit", cwd=tmp_path)
+    out, study = tmp_path / "benchmark-1", xs.benchmark_study(2, suite=1)
+    before = xs.simulate(replace(study, only=study.only[0]), out)
+    assert "holds suite 1" in command("benchmark", "--out", out, "--suite", 2).stderr
+    arguments = "--out", out, "--replications", 2, "--estimator", "mine.py:fit"
+    done = command("benchmark", *arguments, cwd=tmp_path)
     assert all(each in done.stdout for each in [*peers.PEERS, "adaptive", " ms ("]), done.stderr
     after = xs.open_result(out)
     assert after.ranking.query("criterion == 'mise'")["estimator"].iloc[-1] == "fit"

@@ -18,7 +18,7 @@ from xsmooth.studies.run import tallying
 from xsmooth.studies.run.background import MOST_QUEUED, in_background
 from xsmooth.studies.run.engine import Engine
 from xsmooth.studies.storage.folder import Folder
-from xsmooth.studies.summary.tally import RunningMean
+from xsmooth.studies.summary.means import RunningMean
 from xsmooth_backends import Backend
 
 PATIENCE = 60
@@ -149,7 +149,7 @@ def test_a_grown_folder_reloads_only_the_scenarios_that_it_had(tmp_path, before)
 
 
 def test_a_failed_score_changes_no_other_mean(rng):
-    values, plain, spoilt = rng.normal(size=(3, 500)), RunningMean((3,)), RunningMean((3,))
+    values, plain, spoilt = rng.normal(size=(3, 500)), RunningMean(3), RunningMean(3)
     plain.add(values)
     values[0, 0] = np.nan
     spoilt.add(values)

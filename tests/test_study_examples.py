@@ -9,6 +9,7 @@ import pytest
 
 import xsmooth as xs
 from study_helpers import command
+from xsmooth.own_code.r.session import rscript
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 SHOWN = {
@@ -18,16 +19,24 @@ SHOWN = {
     "donoho_johnstone": (r"doppler & ", None),
     "correlated_and_binary": ("| bernoulli |", None),
     "own_estimator": ("Mean seconds", "cost.png"),
+    "power": ("Mean power", "power.png"),
+    "chosen_points": (r"\toprule", None),
+    "quantile_curve": ("quantile", "quantiles.png"),
+    "own_oracle": ("in each replication", None),
+    "mgcv": ("Mean edf", None),
+    "real_data": ("over folds", None),
     "sweep": ("Neighbors(k=50)", "sweep.png"),
 }
 
 
 @pytest.mark.parametrize("name", SHOWN)
 def test_an_example_gives_its_table_or_figure(name, tmp_path, monkeypatch, capsys):
+    if name == "mgcv" and rscript() is None:
+        pytest.skip("R is not installed")
     simulate, results, (words, figure) = xs.simulate, [], SHOWN[name]
 
     def small(study, **options):
-        results.append(simulate(replace(study, replications=3), **options))
+        results.append(simulate(replace(study, replications=3, folds=3), **options))
         return results[0]
 
     matplotlib.use("agg")

@@ -35,7 +35,7 @@ def contents(folder):
 def test_a_folder_records_the_study_and_holds_its_tables(tmp_path):
     result = xs.simulate(small_study(seed=9), tmp_path)
     record = json.loads((tmp_path / "study.json").read_text())
-    assert (record["format"], record["study"]["seed"]) == (2, 9)
+    assert (record["format"], record["study"]["seed"]) == (3, 9)
     assert record["runs"][0]["backend"] == f"numpy {np.__version__}"
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "summary.csv"), result.summary)
     assert_same_results(xs.open_result(tmp_path), xs.simulate(small_study(seed=9)))
@@ -282,6 +282,6 @@ def test_a_folder_of_format_2_opens_and_extends(tmp_path):
 
 
 def test_a_later_format_is_refused(tmp_path):
-    (tmp_path / "study.json").write_text('{"format": 3}')
+    (tmp_path / "study.json").write_text('{"format": 4}')
     with pytest.raises(xs.InputError, match="Upgrade xsmooth"):
         xs.open_result(tmp_path)

@@ -96,7 +96,7 @@ def test_old_estimators_run_only_in_the_replay_check(tmp_path):
     xs.simulate(study, tmp_path)
     seen.clear()
     xs.simulate(replace(study, estimators=study.estimators | {"line": xs.Linear()}), tmp_path)
-    assert len(seen) == 32
+    assert len(seen) == 10
 
 
 def test_what_is_dropped_is_hidden_and_kept(tmp_path, saves):

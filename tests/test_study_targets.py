@@ -237,7 +237,7 @@ def test_time_leaves_out_compiling_and_waits_for_the_device(backend, monkeypatch
 
 def test_times_from_two_machines_are_pointed_out(tmp_path, monkeypatch):
     xs.simulate(small_study(criteria=["seconds"], estimators={"line": xs.Linear()}), tmp_path)
-    monkeypatch.setattr(timing, "machine", lambda backend: "an abacus")
+    monkeypatch.setattr(timing, "machine", lambda *_: "an abacus")
     result = xs.simulate(small_study(criteria=["seconds"]), tmp_path)
     assert result.machines.set_index("estimator")["machine"].eq("an abacus").tolist() == [1, 0]
     assert "2 machines" in result.notes[0]

@@ -25,14 +25,14 @@ from xsmooth.studies.study import Study
 
 def _suite_of(out: Path | None, asked: int | None) -> int:
     """A suite's number is its seed, which a folder records."""
-    saved = None
+    saved = 0
     with suppress(InputError):
-        saved = out and Folder(out).read_record()["study"]["seed"]
+        saved = Folder(out).read_record()["study"]["seed"] if out else 0
     if saved not in range(1, NEWEST + 1):
         return NEWEST if asked is None else asked
     if asked not in (None, saved):
         raise InputError(f"{out} holds suite {saved}. Leave --suite out, or name another folder.")
-    return int(saved)
+    return saved
 
 
 def _remedies(study: Study, suite: int) -> list[str]:

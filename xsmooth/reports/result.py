@@ -249,7 +249,7 @@ class StudyResult(StudyFrames):
             self, measure, self.scored(measure, rows) or rows, self._chosen(estimators), math
         )
         if ax is not None:
-            return plot.drawn_in(np.ravel(ax), against)
+            return plot.drawn_in(list(np.ravel(ax)), against)
         # pyplot picks a window system, so only this imports it.
         from matplotlib import pyplot
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from math import isclose
 from typing import Any
 
 import numpy as np
@@ -26,14 +27,14 @@ def measures_at(result: StudyFrames, names: Sequence[str], at: Any) -> list[list
     if not pointwise:
         raise InputError(f"at applies only to {', '.join(POINTWISE)}. Leave it out.")
     points = []
-    for x in result.at or [None] if at is None else listed("at", at):
-        near = [e for e in result.at if np.isclose(e, check_between("at", x, -1e50, 1e50), 1e-9, 0)]
-        if not near:
-            raise InputError(
-                f"{next(iter(pointwise))} is known at the study's points {result.at}; got "
-                f"at={x!r}. Give it its points, as in Study(at=[0.25, 0.5]), and run it again."
-            )
-        points.append(near[0])
+    for x in result.at if at is None else listed("at", at):
+        x = check_between("at", x, -1e50, 1e50)
+        points.append(next((each for each in result.at if isclose(each, x)), x))
+    if not points or not set(points) <= set(result.at):
+        raise InputError(
+            f"{next(iter(pointwise))} is known at the study's points, {result.at}; got at={at!r}. "
+            "Give it those that you want, as in Study(at=[0.25, 0.5]), and run it again."
+        )
     return [
         [AtPoint(pointwise[e], x) if e in pointwise else e for e in names]
         for x in dict.fromkeys(points)

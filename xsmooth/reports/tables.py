@@ -139,8 +139,8 @@ def with_error(mean: float, std_error: float, places: int | None = None) -> str:
     if places is not None:
         return f"{mean:z.{places}f} ± {std_error:.{places}f}"
     places = 1 - math.floor(math.log10(std_error))
-    if not 0 <= places <= 6:
+    if not -3 <= places <= 6:
         power = math.floor(math.log10(max(abs(mean), std_error)))
         scaled = with_error(mean / 10**power, std_error / 10**power, places + power)
         return f"({scaled}){power_of_ten(power)}"
-    return with_error(mean, std_error, places)
+    return with_error(mean, std_error, max(places, 0))
