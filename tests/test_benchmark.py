@@ -24,6 +24,12 @@ def fit(x, y, grid):
 def batch(x, y, grid):
     return np.array([fit(x[row, :], y[row, :], grid) for row in range(len(y))])
 
+def either(x, y, grid):
+    return y[..., :1] + grid
+
+def pooling(x, y, grid):
+    return 0 * y[..., :1] + y.mean() + grid
+
 def broken(x, y, grid):
     return y
 
@@ -132,6 +138,18 @@ def test_simulate_takes_your_own_and_runs_it_again(tmp_path):
     assert command(*arguments, "--rerun", "new", cwd=tmp_path).returncode == 0
     means = xs.open_result(tmp_path / "out", hidden=True).table().iloc[0]
     assert means["new"] < means["new (run 1)"] == pytest.approx(means["line"])
+
+
+@pytest.mark.parametrize("backend", ["numpy", "torch"], indirect=True)
+def test_a_function_gets_batches_only_if_they_change_nothing(backend, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    (tmp_path / "mine.py").write_text(MINE)
+    study = with_own(small_study(criteria=["seconds"]), ["mine.py:either", "mine.py:pooling"])
+    assert [callable(study.estimators[each]) for each in ("either", "pooling")] == [True, False]
+    machines = xs.simulate(study).machines.set_index("estimator")["machine"]
+    assert f"; {backend.name} " in machines["either"]
+    assert "; numpy " in machines["pooling"]
 
 
 def test_each_form_of_estimator_is_taken_from_a_file(tmp_path, monkeypatch):

@@ -218,6 +218,20 @@ def test_a_full_disk_loses_nothing(tmp_path, monkeypatch):
     assert_same_results(xs.simulate(small_study(), tmp_path), xs.simulate(small_study()))
 
 
+@pytest.mark.parametrize("name", ["study.json", "report.html"])
+def test_any_write_that_fails_names_its_file(tmp_path, monkeypatch, name):
+    rename = Path.replace
+
+    def too_large(draft, path):
+        if path.name == name:
+            raise OSError(errno.EFBIG, os.strerror(errno.EFBIG))
+        rename(draft, path)
+
+    monkeypatch.setattr(Path, "replace", too_large)
+    with pytest.raises(OSError, match=rf"Cannot save .*{name}: File too large.*command resumes"):
+        xs.simulate(small_study(), tmp_path)
+
+
 def test_a_damaged_chunk_is_named_and_made_again(tmp_path):
     xs.simulate(small_study(), tmp_path, chunk_size=8)
     (victim,) = tmp_path.glob("chunks/*-8-16-0.npz")

@@ -99,6 +99,16 @@ def test_old_estimators_run_only_in_the_replay_check(tmp_path):
     assert len(seen) == 10
 
 
+def test_a_spared_neighbour_is_still_known_by_its_curve(tmp_path):
+    def study(shrink):
+        criteria = {"same": lambda grid, curves, truth: 0 * curves[:, 0]}
+        return small_study(estimators={"own": level(shrink)}, criteria=criteria)
+
+    xs.simulate(study(1), tmp_path)
+    with pytest.raises(xs.InputError, match=r"rerun=\['own'\]"):
+        xs.simulate(study(1.5), tmp_path)
+
+
 def test_what_is_dropped_is_hidden_and_kept(tmp_path, saves):
     whole = small_study(n=[30, 40])
     first = xs.simulate(whole, tmp_path)

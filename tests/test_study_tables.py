@@ -179,3 +179,59 @@ def test_a_report_of_30_estimators_opens_with_the_ranking_and_stays_short(tmp_pa
     assert page.count("<li>") == 7
     assert page.count("<tr>") < 5 * 31
     assert len(pd.read_csv(tmp_path / "tables" / "differences.csv")) == 2 * 435
+
+
+def test_latex_for_a_journal_keeps_the_errors_and_the_marks(result):
+    table = result.table(digits=3, estimators=["good", "quitter"])
+    value, error = (each["good"].iloc[0] for each in (table, table.std_errors))
+    latex = table.to_latex(caption="95% & $5", label="tab:sup", position="t")
+    parts = r"\begin{table}[t]", r"\caption{95\% \& \$5. $\pm$ is", r"\label{tab:sup}", r"\toprule"
+    parts += rf"\textbf{{{value:.3f} $\pm$ {error:.3f}}}", r"$^\dagger$ \\", r"\end{table}"
+    assert (places := list(map(latex.index, parts))) == sorted(places)
+    assert "rule" not in table.to_latex(booktabs=False)
+    with pytest.raises(xs.InputError, match="Give a label"):
+        table.to_latex(label=r"a}\input{b")
+
+
+def test_a_table_turns_round_and_takes_marked_mathematics(result):
+    names = {"good": r"$\hat f_1$ 5%", "n": "$n$"}
+    usual, turned = result.table(), result.table(transposed=True, names=names, math=True)
+    pd.testing.assert_frame_equal(pd.DataFrame(turned).T, pd.DataFrame(usual), check_names=False)
+    np.testing.assert_array_equal(turned.marks.T, usual.marks)
+    latex = turned.to_latex()
+    assert all(e in latex for e in (r"$\hat f_1$ 5\% &", r"\multicolumn{2}{c}{x}", "$n$ = 20 &"))
+    assert r"$\hat f_1$" in turned.to_markdown()
+    assert "x, $n$ = 20 std_error" in turned.to_csv()
+    assert r"\hat" not in result.table(names=names).to_latex()
+
+
+def test_the_rankings_ratio_has_its_standard_error(result):
+    table, row = result.table(relative_to="best"), result.ranking.set_index("estimator").loc[ODD]
+    error = row["ratio"] * np.hypot(*(table.std_errors[ODD] / table[ODD])) / 2
+    assert row["std_error"] == pytest.approx(error, rel=1e-10)
+
+
+def test_a_figure_goes_into_given_axes_with_its_errors(ax):
+    study = small_study(functions=["c*m1"], parameters={"c": [2, 1]}, at=[0.3, 0.5])
+    result = xs.simulate(study)
+    assert result.plot("bias", "c", at=0.3, ax=ax, estimators=["line"]) is ax.figure
+    table = result.table("bias", at=0.3)
+    value, error = table["line"].iloc[1], table.std_errors["line"].iloc[1]
+    bar = ax.collections[0].get_segments()[0]
+    np.testing.assert_allclose(bar, [[1, value - 2 * error], [1, value + 2 * error]])
+    ax.clear()
+    result.plot("variance", "x", ax=ax, c=1, estimators=["line"])
+    curves = result.curves.query("c == 1 and estimator == 'line'")
+    top = ax.collections[0].get_paths()[0].vertices[:, 1].max()
+    assert top == pytest.approx((curves["variance"] + 2 * curves["variance_std_error"]).max())
+    with pytest.raises(xs.InputError, match="for each panel"):
+        result.plot("mise", ax=ax)
+
+
+def test_small_scores_are_given_in_a_unit_on_the_page(tmp_path):
+    result = xs.simulate(small_study(sigma=0.005, functions=["x"], criteria=["mise"]), tmp_path)
+    page, least = (tmp_path / "report.html").read_text("utf-8"), result.table()["line"].iloc[0]
+    assert 1e-6 < least < 1e-5
+    assert "<td>×10⁻⁶</td>" in page
+    assert f">{least * 1e6:.2f}<small> ± " in page
+    assert "0.0000" not in page

@@ -35,11 +35,12 @@ def spikes():
 benchmark = xs.open_result(sys.argv[1])
 save(benchmark.plot("mise", against="seconds"), "benchmark")
 print(benchmark.table("mise", relative_to="best", std_errors=False).to_markdown())
-independent = benchmark.table("mise", relative_to="best", noise=["normal", "unequal"])
-print("With independent errors alone:", np.exp(np.log(independent).mean()).round(2), sep="\n")
+print(benchmark.table("held_out", relative_to="best", std_errors=False).to_markdown())
+print(benchmark.table("coverage", std_errors=False).to_markdown())
 save(spikes(), "spikes")
 dimension = xs.simulate(xs.read_study(ROOT / "examples" / "dimension.toml"))
 save(dimension.plot("mise", against="p"), "dimension")
 with tempfile.TemporaryDirectory() as folder, chdir(folder):
-    for name, view in {"sweep": ("mise", "k"), "intervals": ("coverage", "x")}.items():
+    views = {"sweep": ("mise", "k"), "intervals": ("coverage", "x"), "power": ("power", "c")}
+    for name, view in views.items():
         save(runpy.run_path(ROOT / "examples" / f"{name}.py")["result"].plot(*view), name)

@@ -39,7 +39,11 @@ local_quadratic <- function(x, y, grid, level) {
 }
 
 # Plain generalised cross-validation now and then interpolates, which a penalty of 1.4 prevents.
+# The built-in search would pass the pole that this puts at n / 1.4 degrees of freedom.
 cubic_spline <- function(x, y, grid) {
-  model <- smooth.spline(x, y, penalty = 1.4, tol = 1e-6 * diff(range(x)))
+  fit <- function(spar) smooth.spline(x, y, spar = spar, penalty = 1.4, tol = 1e-6 * diff(range(x)))
+  models <- lapply(seq(-0.2, 1.5, 0.05), fit)
+  scores <- sapply(models, function(each) if (1.4 * each$df < length(y)) each$cv.crit else Inf)
+  model <- models[[which.min(scores)]]
   list(values = predict(model, grid)$y, extras = c(edf = model$df))
 }

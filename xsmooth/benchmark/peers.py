@@ -89,7 +89,11 @@ def lowess(x: np.ndarray, y: np.ndarray, grid: np.ndarray) -> np.ndarray:
         error = sum(np.sum((fit(~fold, span, x[fold]) - y[fold]) ** 2) for fold in folds)
         return np.nan_to_num(error, nan=np.inf)
 
-    return fit(slice(None), min(np.geomspace(6 / len(x), 1, 14), key=held_out), grid)
+    # Among tied x, a narrow span may leave a point without a value.
+    fits = (
+        fit(slice(None), e, grid) for e in sorted(np.geomspace(6 / len(x), 1, 14), key=held_out)
+    )
+    return next(each for each in fits if np.isfinite(each).all())
 
 
 def gaussian_process(x: np.ndarray, y: np.ndarray, grid: np.ndarray, level: float) -> Estimate:

@@ -8,6 +8,8 @@ from xsmooth_backends import Array, namespace
 def spacing(grid: Array) -> Array:
     """Each node's weight in an integral: on an even grid, the step, at both ends too."""
     xp = namespace(grid)
+    if grid.shape[1] == 1:  # A lone test point is its own mean.
+        return xp.ones_like(grid)
     steps = grid[:, 1:] - grid[:, :-1]
     return xp.concat([steps[:, :1], (steps[:, 1:] + steps[:, :-1]) / 2, steps[:, -1:]], axis=1)
 
