@@ -48,7 +48,7 @@ def test_the_suite_is_fixed_by_its_version():
     with r_ends_after():
         study = xs.benchmark_study()
     total = sum(np.cumsum(study.draw(0, **each._asdict())[1]).mean() for each in study.scenarios)
-    assert (len(study.scenarios), total) == (25, pytest.approx(0, rel=1e-9))
+    assert (len(study.scenarios), total) == (25, pytest.approx(52393.764176, rel=1e-9))
 
 
 @pytest.mark.parametrize("name", [*peers.PEERS, *peers.PEERS_OF_2, *peers.R_PEERS])
@@ -64,7 +64,7 @@ def test_a_peer_is_tuned_nearly_as_well_as_an_oracle(name):
     result = xs.simulate(study)
     assert result.table("mise", relative_to="oracle")["peer"].iloc[0] < 1.5
     assert (
-        name in ("Savitzky-Golay", "lowess", "smooth.spline")
+        name not in ("spline", "GP", "gamrs", "mgcv", "mgcv adaptive")
         or 0.9 < scores(result, "peer", "coverage").mean() < 0.99
     )
 

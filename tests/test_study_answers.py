@@ -70,7 +70,7 @@ def test_a_p_value_on_the_level_rejects_and_a_missing_one_fails(backend):
 @eager
 @pytest.mark.parametrize("design", ["equispaced", "uniform"])
 def test_chosen_points_and_the_interval_score_equal_a_loop(backend, design):
-    estimators = {"own": xs.per_replication(cubic), "LL": xs.LocalPolynomial(bandwidth=0.1)}
+    estimators = {"own": xs.per_replication(cubic), "LL": xs.LocalPolynomial(bandwidth=0.15)}
     plain = small_study(
         estimators=estimators, design=design, level=0.8, criteria=["interval_score", "mise"]
     )
@@ -81,12 +81,13 @@ def test_chosen_points_and_the_interval_score_equal_a_loop(backend, design):
         if name == "own":
             return cubic(x, y, at, 0.8)[:3]
         with xs.use_backend("numpy"):
-            fit = xs.smooth(x, y, bandwidth=0.1, at=np.r_[0, at, 1])
+            fit = xs.smooth(x, y, bandwidth=0.15, at=np.r_[0, at, 1])
             return [each[1:-1] for each in (fit.values, *fit.interval(0.8))]
 
     for name in estimators:
         draws = list(map(study.draw, range(20)))
-        _, low, high = np.swapaxes([answer(name, *each, GRID) for each in draws], 0, 1)
+        values, *limits = np.swapaxes([answer(name, *each, GRID) for each in draws], 0, 1)
+        low, high = np.where(np.isnan(limits), values, limits)
         penalty = (low - wave(GRID)).clip(0) + (wave(GRID) - high).clip(0)
         expected = (high - low + 10 * penalty).mean(axis=1)
         np.testing.assert_allclose(scores(result, name, "interval_score"), expected, rtol=1e-10)

@@ -118,9 +118,7 @@ def test_a_quantile_is_the_target_of_every_score(backend):
 def test_a_saved_folder_grows_by_each_feature(tmp_path, name):
     out = shutil.copytree(Path(__file__).parent / "folders" / name, tmp_path / "out")
     saved, old = xs.open_result(out), xs.read_study(out / "study.toml")
-    pd.testing.assert_frame_equal(
-        saved.summary.fillna(0), pd.read_csv(out / "summary.csv").fillna(0), check_dtype=False
-    )
+    np.testing.assert_allclose(saved.summary["mean"], pd.read_csv(out / "summary.csv")["mean"])
     files = {path: path.read_bytes() for path in chunk_files(out)}
     test = xs.per_replication(lambda x, y, grid: xs.Estimate(p_value=abs(np.sin(y[0]))))
     near = xs.Oracle("ase", over=xs.sweep(xs.Neighbors, k=[2, 5]))

@@ -31,7 +31,7 @@ def data(rng):
     return {
         "plain": (x, y),
         "copies": (x[copies], y[copies]),
-        "groups": (x, y, rng.integers(9, size=47)),
+        "groups": (x, y, rng.integers(12, size=47)),
     }
 
 
