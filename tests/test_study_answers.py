@@ -81,8 +81,10 @@ def test_chosen_points_and_the_interval_score_equal_a_loop(backend, design):
         if name == "own":
             return cubic(x, y, at, 0.8)[:3]
         with xs.use_backend("numpy"):
-            fit = xs.smooth(x, y, bandwidth=0.15, at=np.r_[0, at, 1])
-            return [each[1:-1] for each in (fit.values, *fit.interval(0.8))]
+            fit = estimators[name].fit(xs.Sample(x[None], y[None]))
+            return [
+                each[0] for each in (fit.predict(at[None]), *fit.interval(at[None], 0.8, False))
+            ]
 
     for name in estimators:
         draws = list(map(study.draw, range(20)))

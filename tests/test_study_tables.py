@@ -59,6 +59,15 @@ def test_marks_come_from_paired_differences(result):
     assert result.table(estimators=[ODD, "worse"]).marks["worse"].eq("best").all()
 
 
+def test_one_huge_error_earns_no_tie():
+    unlucky = small_study(functions=["x"]).draw(3)[1][0]
+    wild = xs.per_replication(lambda x, y, grid: grid + (1e3 if y[0] == unlucky else 1))
+    estimators = {"good": offset(1), "wild": wild}
+    table = xs.simulate(small_study(functions=["x"], estimators=estimators)).table()
+    assert table["wild"].iloc[0] < 2 * table.std_errors["wild"].iloc[0]
+    assert table.marks.iloc[0].tolist() == ["best", ""]
+
+
 def test_ratios_and_medians(result):
     near, good = (scores(result, each, "sup")[20:] for each in ("near", "good"))
     ratios, ratio = result.table(relative_to="best", n=40), near.mean() / good.mean()

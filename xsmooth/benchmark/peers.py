@@ -148,11 +148,11 @@ PEERS = {
     "lowess": (lowess, "statsmodels", "statsmodels' lowess; span by cross-validation"),
     "GP": (gaussian_process, "scikit-learn", "scikit-learn's Gaussian process, Matérn 5/2"),
 }
-PEERS_OF_2 = {"gamrs": (gamrs, "gamrs", "gamrs' spline of 10 basis functions, by REML")}
+PEERS_OF_2 = {"gamrs": (gamrs, "gamrs", "the spline of gamrs, with 10 basis functions, by REML")}
 #: The function in peers.R, and whether it needs mgcv.
 R_PEERS = {
-    "mgcv": ("plain", True, "mgcv's cubic spline of up to 40 basis functions, by REML"),
-    "mgcv adaptive": ("adaptive", True, "mgcv's adaptive spline, by REML"),
+    "mgcv": ("plain", True, "the cubic spline of mgcv, with up to 40 basis functions, by REML"),
+    "mgcv adaptive": ("adaptive", True, "the adaptive spline of mgcv, by REML"),
     "loess": ("local_quadratic", False, "R's loess; span by AICc"),
     "smooth.spline": ("cubic_spline", False, "R's smoothing spline, by GCV with a penalty of 1.4"),
 }

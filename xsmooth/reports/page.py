@@ -1,5 +1,6 @@
 """A study's report: one HTML page with no scripts and nothing to fetch."""
 
+import re
 from base64 import b64encode
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -11,6 +12,9 @@ from xsmooth.reports.result import StudyResult
 from xsmooth.reports.study_tables import definitions
 from xsmooth.reports.tables import TextTable
 from xsmooth.studies.sweep import swept
+
+#: Where a name such as LocalPolynomial(bandwidth=0.1) may be broken in a narrow column.
+_BREAKS = re.compile(r"(?=\()|(?<=[=_])|(?<=[a-z])(?=[A-Z])")
 
 
 class Picture(NamedTuple):
@@ -69,6 +73,7 @@ def render_page(
         lstrip_blocks=True,
     )
     templates.filters["base64"] = lambda content: b64encode(content).decode()
+    templates.filters["pieces"] = _BREAKS.split
     differences = _against_the_leader(result, tables["differences"], len(charts.legend))
     return templates.get_template("study.html.jinja").render(
         title=title,

@@ -13,8 +13,8 @@ from xsmooth.reports.tables import TextTable, power_of_ten
 from xsmooth.studies.summary.measures import POINTWISE
 from xsmooth.studies.summary.ranking import Standings
 
-#: Of figures. A wider table is cut into several.
-_MOST_COLUMNS = 10
+#: Of figures, and of those and labels together. A wider table is cut into several.
+_MOST_COLUMNS, _MOST_IN_ALL = 10, 15
 
 
 def _in_units(layout: Layout) -> Layout:
@@ -36,7 +36,8 @@ def _in_units(layout: Layout) -> Layout:
 
 def _parts(layout: Layout) -> Iterator[Layout]:
     count = len(layout.columns.levels)
-    for columns in np.array_split(np.arange(count), ceil(count / _MOST_COLUMNS)):
+    most = np.clip(_MOST_IN_ALL - len(layout.rows.axes), 4, _MOST_COLUMNS)
+    for columns in np.array_split(np.arange(count), ceil(count / most)):
         labels = layout.columns._replace(levels=[layout.columns.levels[each] for each in columns])
         figures = Standings(*(each[:, columns] for each in layout.figures))
         yield Layout(layout.rows, labels, figures, layout.cells[:, columns])

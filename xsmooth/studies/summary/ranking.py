@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 #: A gap of up to so many standard errors is a tie.
 _TIE = 2
+#: Beyond this ratio to the best, a tie must hold on the log scale too.
+_FAR = 2
 #: Failing on the hard samples flatters a mean, so with more than this share it cannot win.
 MOST_FAILED = 0.05
 #: As a reference: each scenario's best.
@@ -63,7 +65,13 @@ class _MeanScores(NamedTuple):
         sides = np.ones(len(gaps)) if isinstance(best, str) else np.sign(self.values - best)
         variance = self.std_errors**2 + self.std_errors[leader] ** 2
         variance -= 2 * sides * sides[leader] * self.covariances[leader]
-        return gaps <= width * np.sqrt(np.maximum(variance, 0))
+        tied = gaps <= width * np.sqrt(np.maximum(variance, 0))
+        if best != "min" or not self.values[leader] > 0:
+            return tied
+        # A few huge errors swamp the standard error of a difference, but not that of a log ratio.
+        ratios = self.over(leader)
+        clear = np.log(ratios.values) > width * ratios.std_errors / ratios.values
+        return tied & ~(clear & (ratios.values > _FAR))
 
     def over(self, reference: int) -> _MeanScores:
         """Ratios of means, with standard errors by the delta method."""
