@@ -1,6 +1,6 @@
 """The scores on a report's page, in tables that a laptop's screen can hold."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from math import ceil
 
 import numpy as np
@@ -45,18 +45,24 @@ def _parts(layout: Layout) -> Iterator[Layout]:
 
 def score_tables(result: StudyResult) -> Iterator[list[TextTable]]:
     """The parts of a table for each criterion, each extra, and the chosen points."""
-    everyone = list(range(len(result.estimators)))
-    request = TableRequest(result, everyone, "mean", None, False, True, 1, None)
+
+    def request(estimators: Iterable[int]) -> TableRequest:
+        return TableRequest(result, list(estimators), "mean", None, False, True, 1, None)
+
     for name in (each for each in result.measures if each != "bandwidth"):
-        layout = _in_units(request.layout([name], [[name]], result.scenarios, long=False))
-        if len(everyone) > max(_MOST_COLUMNS, len(layout.rows.levels)):
+        means = [each.means[name].scores for each in result.tallies.values() if name in each.means]
+        counts = [each.tried if name in result.criteria else each.count for each in means]
+        if not (scored := np.flatnonzero(np.sum(counts, axis=0))).size:
+            continue
+        layout = _in_units(request(scored).layout([name], [[name]], result.scenarios, long=False))
+        if len(scored) > max(_MOST_COLUMNS, len(layout.rows.levels)):
             layout = layout.transposed()
         whole = layout.text(f"Mean {name}")
         note = f"{whole.note} {MARKS_IN_STYLE}" if whole.marks else whole.note
         yield [each.text(whole.title)._replace(note=note) for each in _parts(layout)]
     if result.at:
         names = list(POINTWISE)
-        layout = request.layout(
+        layout = request(range(len(result.estimators))).layout(
             names, measures_at(result, names, result.at), result.scenarios, True
         )
         yield [layout.text("At the chosen points")]

@@ -3,22 +3,19 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import product
-from math import prod
 from typing import Any
 
 import numpy as np
 
 from xsmooth.criteria import window
 from xsmooth.errors import InputError, check_between, check_integer, located
-from xsmooth.own_code.arguments import needs
 from xsmooth.studies import arguments
 from xsmooth.studies.arguments import generators, levels, named
-from xsmooth.studies.combinations import as_estimator, check_combination, own_functions
+from xsmooth.studies.combinations import as_estimator, check_combination
+from xsmooth.studies.crossing import crossed
 from xsmooth.studies.data.designs import GivenPoints, as_design
-from xsmooth.studies.data.formula import Formula
 from xsmooth.studies.data.noises import as_noise, as_sigma
-from xsmooth.studies.data.parameters import as_parameters, used_by, with_values
+from xsmooth.studies.data.parameters import as_parameters, with_values
 from xsmooth.studies.data.real import Folded, as_real_data, folded
 from xsmooth.studies.data.responses import Gaussian, as_response
 from xsmooth.studies.data.source import DataSource
@@ -27,12 +24,8 @@ from xsmooth.studies.scenario import Scenario, levels_of, matching, varying
 from xsmooth.studies.scoring.criteria import as_criterion, scorer_of
 from xsmooth_backends import Array, current_backend
 
-MOST_SCENARIOS = 1000
-#: Before `only` picks from them.
-_MOST_CROSSED = 100_000
 MOST_PREDICTORS = 100
 MOST_CHOSEN_POINTS = 50
-_AXES = ("n", "response", "sigma", "snr", "design", "noise", "quantile")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -180,7 +173,7 @@ class Study:
             with located(f"data[{name!r}]"):
                 self.folded[name] = folded(each, self.folds, self.seed)
         check_combination(self)
-        object.__setattr__(self, "scenarios", self._crossed())
+        object.__setattr__(self, "scenarios", crossed(self))
 
     def _settle_simulation(self) -> None:
         settle, names = self._settle, self.parameters
@@ -197,61 +190,6 @@ class Study:
             check_sigma = partial(as_sigma, parameters=firsts)
             settle("sigma", levels, check_sigma, default=0.2 if self.snr is None else None)
             settle("snr", levels, partial(check_between, above=1e-50, below=1e50))
-
-    def _crossed(self) -> list[Scenario]:
-        axes: dict[str, Any] = {
-            "function": self.functions or [],
-            **{axis: getattr(self, axis) or [None] for axis in _AXES},
-            "p": self.p if self.multivariate else [None],
-        }
-        count = max(prod(map(len, axes.values())), 1) * prod(map(len, self.parameters.values()))
-        _check_count(count, _MOST_CROSSED)
-        cross = []
-        for cell in product(*axes.values()):
-            each = Scenario(**dict(zip(axes, cell, strict=True)))
-            if not isinstance(self.response[each.response], Gaussian):
-                each = each._replace(sigma=None, noise=None, snr=None)
-            if isinstance(design := self.design[each.design], GivenPoints):
-                each = each._replace(n=len(design.x))
-            cross.append(each)
-        for name, (data, *_) in self.folded.items():
-            p = data.x.shape[1] if data.x.ndim == 2 else None
-            cross.append(Scenario(None, len(data.y), None, None, None, None, None, p, data=name))
-        cross = self._with_parameters(list(dict.fromkeys(cross)))
-        if self.only is not None:
-            tables = arguments.listed("only", self.only)
-            with located("only"):
-                if not all(isinstance(each, Mapping) for each in tables):
-                    raise InputError('it must list tables of levels, such as {"n": 100}.')
-                cross = [each for table in tables for each in matching(cross, table)]
-        _check_count(len(cross := list(dict.fromkeys(cross))), MOST_SCENARIOS)
-        return cross
-
-    def _with_parameters(self, scenarios: list[Scenario]) -> list[Scenario]:
-        """One that only the data take is crossed only with the scenarios that it affects."""
-        of_data = {each: self.parameters_of_data(each) for each in scenarios}
-        only_of_data = set().union(*of_data.values()) - self.parameters_of_code()
-        crossed = []
-        for each, own in of_data.items():
-            names = [name for name in self.parameters if name in own or name not in only_of_data]
-            cells = product(*([(name, e) for e in self.parameters[name]] for name in names))
-            crossed += [each._replace(parameters=cell) for cell in cells]
-        return crossed
-
-    def parameters_of_data(self, scenario: Scenario) -> set[str]:
-        """Those that a scenario's draws depend on."""
-        if scenario.data or not self.parameters:
-            return set()
-        parts = [self.functions[scenario.function], self.design[scenario.design]]
-        parts += [self.response[scenario.response], scenario.noise and self.noise[scenario.noise]]
-        if isinstance(scenario.sigma, str):
-            parts.append(Formula(scenario.sigma, dict.fromkeys(self.parameters, 0)))
-        return {name for part in parts for name in used_by(part, self.parameters)}
-
-    def parameters_of_code(self) -> set[str]:
-        """Those that the user's estimators and criteria ask for."""
-        functions = own_functions([*self.estimators.values(), *self.scorers.values()])
-        return {name for each in functions for name in needs(each, self.parameters, after=3)}
 
     @property
     def offers(self) -> list[str]:
@@ -373,10 +311,3 @@ class Study:
             drawn = draw(DataSource(self, chosen[0], backend), first)
             x, y = (np.array(backend.to_host(each)[0]) for each in drawn)
         return x, y
-
-
-def _check_count(count: int, most: int) -> None:
-    if count > most:
-        raise InputError(
-            f"A study may cross {MOST_SCENARIOS:,} scenarios; got {count:,}. Split it up."
-        )

@@ -60,6 +60,17 @@ def used_by(part: Any, names: Collection[str]) -> list[str]:
     return needs(function, names, after=1) if names and callable(function) else []
 
 
+def parameters_of_data(study: Any, scenario: Scenario) -> set[str]:
+    """Those that a scenario's draws depend on."""
+    if scenario.data or not study.parameters:
+        return set()
+    parts = [study.functions[scenario.function], study.design[scenario.design]]
+    parts += [study.response[scenario.response], scenario.noise and study.noise[scenario.noise]]
+    if isinstance(scenario.sigma, str):
+        parts.append(Formula(scenario.sigma, dict.fromkeys(study.parameters, 0)))
+    return {name for part in parts for name in used_by(part, study.parameters)}
+
+
 def with_values(part: Any, values: Mapping[str, Any]) -> Any:
     """That part, as it is where the parameters have those values."""
     if not (used := {name: values[name] for name in used_by(part, values)}):

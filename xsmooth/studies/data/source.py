@@ -11,7 +11,7 @@ from xsmooth.numerics.rows import sort_rows
 from xsmooth.studies.data.designs import Fixed, GivenPoints, OwnDesign, SamplingDesign
 from xsmooth.studies.data.formula import Formula
 from xsmooth.studies.data.noises import along
-from xsmooth.studies.data.parameters import with_values
+from xsmooth.studies.data.parameters import parameters_of_data, with_values
 from xsmooth.studies.data.responses import ResponseDistribution
 from xsmooth.studies.data.streams import Stream
 from xsmooth.studies.data.truth import Truth
@@ -39,7 +39,9 @@ class DataSource:
         self.design: SamplingDesign = part("design")
         self._noise, self._response = part("noise"), part("response")
         #: Scenarios that differ only in their target, or in what estimators are told, share draws.
-        self._drawn = scenario.with_only(study.parameters_of_data(scenario))._replace(quantile=None)
+        self._drawn = scenario.with_only(parameters_of_data(study, scenario))._replace(
+            quantile=None
+        )
         #: The x ``(1, n)`` that every replication shares, if the design is fixed.
         self.fixed_x = self._fixed_mean = None
         self.spans_grid = type(self.design) is Fixed

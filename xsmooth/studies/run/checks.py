@@ -8,6 +8,8 @@ import numpy as np
 from xsmooth.errors import InputError, located
 from xsmooth.inputs.sample import Sample
 from xsmooth.own_code.calls import function_of
+from xsmooth.studies.crossing import parameters_of_code
+from xsmooth.studies.data.parameters import parameters_of_data
 from xsmooth.studies.data.source import DataSource
 from xsmooth.studies.oracle import Oracle
 from xsmooth.studies.run import record
@@ -32,7 +34,9 @@ _ANSWERS = {
 
 def check_data(engine: Engine) -> None:
     study = engine.study
-    used = study.parameters_of_code().union(*map(study.parameters_of_data, engine.scenarios))
+    used = parameters_of_code(study).union(
+        *(parameters_of_data(study, e) for e in engine.scenarios)
+    )
     for name in study.parameters.keys() - used:
         raise InputError(
             f"Nothing uses the parameter {name!r}. Write it in a formula, or as an argument of a "

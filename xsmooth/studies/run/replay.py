@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from xsmooth.studies.crossing import parameters_of_code
+from xsmooth.studies.data.parameters import parameters_of_data
 from xsmooth.studies.oracle import Oracle
 from xsmooth.studies.run.engine import Engine
 from xsmooth.studies.run.record import differ
@@ -101,7 +103,7 @@ def _dropped_scenarios(engine: Engine, store: Store, keys: list[Key]) -> list[Sc
         return {key for task in store.tasks(scenario) for key in store.keys(task)}
 
     def needed(scenario: Scenario) -> set[str]:
-        return study.parameters_of_data(scenario) | study.parameters_of_code()
+        return parameters_of_data(study, scenario) | parameters_of_code(study)
 
     study, found = engine.study, []
     unseen = set(keys).difference(*map(saved_in, engine.scenarios))
