@@ -12,7 +12,8 @@ table = xs.simulate(study).table(
     ["bias", "variance", "coverage", "length"],
     times={"bias": 100, "variance": 1000},
     digits={"bias": 2, "variance": 2, "coverage": 3, "length": 3},
-    names={"x": "$x$", "bias": r"$10^2$ bias", "variance": r"$10^3$ variance"},
+    names={"x": "$x$"},
     math=True,
 )
-print(table.to_latex(caption="95% intervals at five points, with $n = 200$", label="tab:points"))
+caption = "95% intervals at five points, with $n = 200$"
+print(table.to_latex(caption=caption, label="tab:points", errors_below=True))

@@ -1,8 +1,10 @@
 """P-values, named numbers, chosen points, and criteria that are not best at their least."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -175,14 +177,26 @@ def test_one_call_serves_the_grid_the_data_and_the_points(design, form):
 
     study = small_study(estimators={"e": form(line)}, design=design, replications=100)
     result = xs.simulate(replace(study, criteria=["mise", "ase"], at=[0.33]))
-    assert sum(fitted) <= 100 + 3 + 2
+    assert sum(fitted) <= 100 + 3 + 7
     x, y = study.draw(7)
     assert scores(result, "e", "ase")[7] == pytest.approx(np.mean((y.mean() + x - wave(x)) ** 2))
 
 
-def test_a_function_that_counts_on_its_grid_keeps_its_scores():
-    fit = xs.per_replication(lambda x, y, grid: np.cumsum(y.mean() + grid) / len(grid))
-    study = small_study(estimators={"e": fit}, design="uniform", criteria=["mise"])
+def tuned_on_its_grid(x, y, grid):
+    curves = [np.polyval(np.polyfit(x, y, degree), grid) for degree in range(8)]
+    return next((a for a, b in pairwise(curves[3:]) if np.mean((a - b) ** 2) < 2e-3), curves[-1])
+
+
+def upset_by_some_x(x, y, grid):
+    return y.mean() + grid + 0 / int(grid[1] > 0.002)
+
+
+@pytest.mark.parametrize(
+    "fit", [lambda x, y, grid: y.mean() + grid[::-1], tuned_on_its_grid, upset_by_some_x]
+)
+def test_a_function_that_counts_on_its_grid_keeps_its_scores(fit):
+    fit = xs.per_replication(fit)
+    study = small_study(estimators={"e": fit}, design="uniform", criteria=["mise"], replications=40)
     wider = xs.simulate(replace(study, criteria=["mise", "ase"], at=[0.33]))
     np.testing.assert_array_equal(*(scores(e, "e", "mise") for e in (wider, xs.simulate(study))))
 
@@ -214,6 +228,27 @@ def test_an_oracle_over_any_estimators_takes_each_samples_best(backend):
     table = result.table("ase", relative_to="best", within=True)
     found = table["LL"].iloc[0], table.std_errors["LL"].iloc[0]
     assert found == pytest.approx((ratios.mean(), stats.sem(ratios)), rel=1e-10)
+
+
+def test_what_only_some_rows_give_does_not_depend_on_the_chunks():
+    def moody(x, y, grid):
+        if y[0] > 0.2:
+            raise ValueError("too high")
+        return xs.Estimate(
+            grid, *([grid - 1, grid + 1] if y[0] > 0 else []), p_value=0.01 if y[1] > 0 else None
+        )
+
+    test = xs.per_replication(lambda x, y, grid: xs.Estimate(p_value=0.5 + 0 / int(y[0] < 0.2)))
+    either = xs.Oracle(over={"LL": xs.LocalPolynomial(bandwidth=0.09), "near": xs.Neighbors(k=7)})
+    criteria = {name: name for name in ("mise", "coverage", "rejection")}
+    criteria["p"] = lambda grid, curves, truth, data: data.p_value
+    estimators = {"moody": xs.per_replication(moody), "test": test, "either": either}
+    study = small_study(estimators=estimators, criteria=criteria, at=[0.5])
+    whole, singly = xs.simulate(study), xs.simulate(study, chunk_size=1)
+    assert_same_results(whole, singly)
+    pd.testing.assert_frame_equal(whole.points, singly.points)
+    assert "mise" not in set(whole.summary.query("estimator == 'test'")["criterion"])
+    assert sum("gave nothing for coverage" in each for each in whole.notes) == 2
 
 
 def test_an_estimate_passes_through_jax_jit():

@@ -82,7 +82,7 @@ def test_a_changed_study_is_refused_and_changes_nothing(tmp_path):
         ({"trim": 0.1}, "trim was"),
         ({"power": 2.001}, r"functions\['f'\] now gives other values"),
         ({"shrink": 0.999}, r"estimators\['own'\] now gives other values"),
-        ({"column": 25}, r"criteria\['c'\] now gives other values"),
+        ({"column": 25}, r"criteria\['c'\].* now gives other values"),
         ({"functions": same.functions | {"g": "cos(x)"}}, r"was sin\(x\) and is now cos\(x\)"),
         ({"estimators": same.estimators | {"near": xs.Neighbors(k=4)}}, r"Neighbors\(k=3\)"),
     ]:

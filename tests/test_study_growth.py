@@ -109,6 +109,17 @@ def test_a_spared_neighbour_is_still_known_by_its_curve(tmp_path):
         xs.simulate(study(1.5), tmp_path)
 
 
+def test_sparing_misses_no_changed_criterion_and_refuses_no_batch(tmp_path):
+    def study(limit):
+        criteria = {"far": lambda grid, curves, truth: abs(curves - truth).max(axis=1) > limit}
+        pooling = {"own": lambda x, y, grid: 1e-3 * y.mean() + y[:, :1] + grid}
+        return small_study(estimators=pooling, criteria=criteria, functions=["x"])
+
+    assert_same_results(xs.simulate(study(0.3), tmp_path), xs.simulate(study(0.3), tmp_path))
+    with pytest.raises(xs.InputError, match=r"criteria\['far'\]"):
+        xs.simulate(study(0.27), tmp_path)
+
+
 def test_what_is_dropped_is_hidden_and_kept(tmp_path, saves):
     whole = small_study(n=[30, 40])
     first = xs.simulate(whole, tmp_path)

@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from scipy import stats
 import xsmooth as xs
 from study_helpers import assert_same_results, chunk_files, scores, small_study
 
+COUNTER = count()
 GRID = np.linspace(0, 1, 51)
 eager = pytest.mark.parametrize("backend", ["numpy", "cupy", "torch", "strict"], indirect=True)
 
@@ -33,6 +35,13 @@ def test_a_parameter_reaches_every_part_of_the_data():
     assert np.corrcoef(errors[1:], errors[:-1])[0, 1] == pytest.approx(0.9, abs=0.03)
     named = study.draw(0, function="formula", c=2.5, s=1)
     np.testing.assert_array_equal(study.draw(0, **study.scenarios[3]._asdict()), named)
+
+
+def test_a_function_may_depend_on_n(tmp_path):
+    functions = {"formula": "x/sqrt(n)", "code": lambda x, n: x / n**0.5}
+    xs.simulate(small_study(functions=functions, n=[25, 100], sigma=0), tmp_path)
+    ends = xs.open_result(tmp_path).curves.query("x == 1 and estimator == 'line'")
+    np.testing.assert_allclose(ends[["truth", "mean"]].T, [[0.2, 0.1, 0.2, 0.1]] * 2)
 
 
 def test_draws_depend_only_on_the_parameters_that_the_data_use():
@@ -58,7 +67,8 @@ def test_an_estimator_is_given_what_it_names(backend):
     )
     sd = 3 * np.linspace(0, 1, 40).std()
     for noise, sigma in ({}, 0.2), ({"sigma": "1 + x"}, 2), ({"sigma": None, "snr": 2}, sd / 2):
-        table = xs.simulate(replace(study, **noise)).table(["n", "sd", "c2", "d2", "l"])
+        table = (result := xs.simulate(replace(study, **noise))).table(["n", "sd", "c2", "d2", "l"])
+        assert "has a default for d" in result.notes[0]
         np.testing.assert_allclose(table, [[40, sigma, 3, 7, 0.8], [40, sigma, 3, 7, 0.5]])
 
 
@@ -103,7 +113,7 @@ def test_that_share_of_y_lies_below_a_quantile_curve(noise):
 
 
 def test_a_quantile_is_the_target_of_every_score(backend):
-    fit = xs.per_replication(lambda x, y, grid, quantile: np.quantile(y - x, quantile) + grid)
+    fit = xs.per_replication(lambda x, y, grid, quantile=0.5: np.quantile(y - x, quantile) + grid)
     study = small_study(
         functions=["x"], estimators={"e": fit}, quantile=0.9, criteria=["mise", "ase"], at=[0.3]
     )
@@ -142,6 +152,14 @@ def test_a_saved_folder_grows_by_each_feature(tmp_path, name):
     assert_same_results(xs.simulate(study, out), expected)
 
 
+def test_scenarios_that_share_draws_do_not_steady_the_ranking():
+    estimators = {"e": lambda x, y, grid, k: y[:, :1] + grid, "line": xs.Linear()}
+    one, four = (
+        xs.simulate(small_study(estimators=estimators, parameters={"k": e})) for e in (0, range(4))
+    )
+    np.testing.assert_allclose(four.ranking["std_error"], one.ranking["std_error"])
+
+
 def test_changed_code_is_known_at_each_level(tmp_path):
     def study(power):
         return small_study(functions={"f": lambda x, c: x + c * x**power}, parameters={"c": [0, 1]})
@@ -168,6 +186,10 @@ def test_changed_code_is_known_at_each_level(tmp_path):
         ({"functions": {"f": lambda x, rng: rng.normal(size=len(x))}}, "another function"),
         ({"quantile": 0.9, "noise": lambda x, rng: rng.normal(size=len(x))}, "scipy.stats"),
         ({"quantile": 0.9, "response": "poisson"}, "quantile needs"),
+        (
+            {"functions": {"f": lambda x: next(COUNTER) + x}},
+            "named rng",
+        ),
         ({"at": [0.5, 2]}, "points in the interval"),
         ({"estimators": {"e": lambda x, y, grid, h: y}}, "may also ask for rng, n, sigma"),
     ],

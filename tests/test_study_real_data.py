@@ -37,7 +37,7 @@ def data(rng):
 
 def assert_equals_cross_validation(study):
     result = xs.simulate(study)
-    for name, (x, y, groups) in study.data.items():
+    for name, (x, y, groups, _) in study.data.items():
         options = {"folds": study.folds, "groups": groups, "seed": study.seed}
         expected, table = (
             xs.cross_validate(x, y, study.estimators, **options),
@@ -109,9 +109,35 @@ def test_a_folder_of_real_data_grows_and_refuses_other_data(data, tmp_path):
     assert_same_results(xs.simulate(study, tmp_path), xs.simulate(study))
     assert_same_results(xs.open_result(tmp_path), xs.simulate(study))
     assert "standard error over folds" in (tmp_path / "report.html").read_text("utf-8")
+    fewer = replace(study, data={"copies": data["copies"]})
+    (tmp_path / "study.json").unlink()
+    xs.simulate(fewer, tmp_path)
+    assert len(xs.open_result(tmp_path, hidden=True).scenarios) == 3
     for changes in {"folds": 6}, {"data": {"plain": (data["plain"][0], -data["plain"][1])}}:
         with pytest.raises(xs.InputError, match=r"data\['plain'\] was 47 rows in 5 folds"):
             xs.simulate(replace(study, **changes), tmp_path)
+
+
+def test_an_oracle_sits_out_real_data_and_has_not_failed(data):
+    estimators = {"line": xs.Linear(), "best": xs.Oracle(candidates=5)}
+    criteria = {"own": lambda grid, curves, truth: abs(curves - truth).mean(axis=1)}
+    result = xs.simulate(small_study(data=data, estimators=estimators, criteria=criteria))
+    assert result.ranking[["estimator", "failed_in"]].to_numpy().tolist() == [
+        ["best", 0],
+        ["line", 0],
+    ]
+    assert result.table(data="plain")["best"].isna().all()
+
+
+def test_a_file_of_dates_with_gaps_and_an_estimator_from_outside(tmp_path):
+    rows = "".join(f"2020-01-{day:02},{'' if day == 9 else day**2}\n" for day in range(1, 21))
+    (tmp_path / "d.csv").write_text("day,y\n" + rows)
+    text = 'criteria = { h = { score = "held_out", best = "max" } }\n'
+    (tmp_path / "s.toml").write_text(text + 'data.d = { file = "d.csv", x = "day", y = "y" }')
+    result = xs.simulate(xs.read_study(tmp_path / "s.toml", xs.sweep(xs.Linear, degree=[2, 1])))
+    assert result.table().iloc[0, 0] < 1e-18
+    assert result.ranking["estimator"][0] == "Linear(degree=1)"
+    assert result.notes[0].startswith("d: ")
 
 
 def test_a_study_file_names_its_data(data, tmp_path):
@@ -122,7 +148,9 @@ def test_a_study_file_names_its_data(data, tmp_path):
     text = '[data.d]\nfile = "d.csv"\nx = "age"\ny = "wage"\ngroups = "id"\n'
     text += '[estimators.line]\ntype = "linear"'
     (tmp_path / "study.toml").write_text("folds = 4\n" + text)
-    expected = xs.Study(data={"d": data["groups"]}, estimators={"line": xs.Linear()}, folds=4)
+    expected = xs.Study(
+        data={"d": (x, y, groups.astype(str))}, estimators={"line": xs.Linear()}, folds=4
+    )
     assert_same_results(xs.simulate(xs.read_study(tmp_path / "study.toml")), xs.simulate(expected))
 
 

@@ -202,6 +202,20 @@ def test_latex_for_a_journal_keeps_the_errors_and_the_marks(result):
         table.to_latex(label=r"a}\input{b")
 
 
+def test_a_narrow_table_has_its_errors_below_and_says_how_it_is_scaled(result):
+    table = result.table(n=20, digits=1, times=10, estimators=["good"], names={"good": "σ"})
+    value, error = table.iloc[0, 0], table.std_errors.iloc[0, 0]
+    latex = table.to_latex(caption="Errors", errors_below=True)
+    assert f"x & \\textbf{{{value:.1f}}} \\\\\n & ({error:.1f}) \\\\" in latex
+    assert all(each in latex for each in ("Errors. Mean sup, times 10. In brackets", r"$\sigma$"))
+
+
+def test_estimators_that_differ_by_rounding_are_tied():
+    own = xs.per_replication(lambda x, y, grid: np.polyval(np.polyfit(x, y, 1), grid) * (1 + 1e-13))
+    result = xs.simulate(small_study(estimators={"own": own, "line": xs.Linear()}))
+    assert all(result.table(statistic=e).marks.ne("").all(axis=None) for e in ("mean", "median"))
+
+
 def test_a_table_turns_round_and_takes_marked_mathematics(result):
     names = {"good": r"$\hat f_1$ 5%", "n": "$n$"}
     usual, turned = result.table(), result.table(transposed=True, names=names, math=True)

@@ -3,6 +3,7 @@
 import re
 import runpy
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from xsmooth.errors import InputError, located, suggestion
+from xsmooth.files.study_file import with_further
 from xsmooth.method import Method
 from xsmooth.own_code.calls import PerReplication, function_of
 from xsmooth.own_code.r.function import from_r
@@ -23,16 +25,25 @@ from xsmooth_backends import current_backend
 _TRIAL_ROWS = 2
 
 
-def with_own(study: Study, arguments: list[str]) -> Study:
-    estimators = dict(study.estimators)
+def loaded(arguments: list[str]) -> dict[str, Any]:
+    estimators: dict[str, Any] = {}
     for argument in arguments:
         with located(f"--estimator {argument}"):
             name, found = _load(argument)
-            entries = found if isinstance(found, dict) else {name: found}
-            if taken := [each for each in entries if each in estimators]:
-                raise InputError(f"the name {taken[0]!r} is taken. Put another in front, as NAME=.")
-        estimators |= {name: _as_written(name, each, study) for name, each in entries.items()}
-    return replace(study, estimators=estimators)
+            estimators = with_further(
+                estimators, found if isinstance(found, dict) else {name: found}
+            )
+    return estimators
+
+
+def in_best_form(study: Study, own: Mapping[str, Any]) -> Study:
+    forms = {name: _as_written(name, each, study) for name, each in own.items()}
+    return replace(study, estimators={**study.estimators, **forms}) if own else study
+
+
+def with_own(study: Study, arguments: list[str]) -> Study:
+    own = loaded(arguments)
+    return in_best_form(replace(study, estimators=with_further(study.estimators, own)), own)
 
 
 def _load(argument: str) -> tuple[str, Any]:

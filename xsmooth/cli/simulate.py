@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from xsmooth.cli.common import BackendOption, chosen_backend
-from xsmooth.cli.own_estimators import with_own
+from xsmooth.cli.own_estimators import in_best_form, loaded
 from xsmooth.cli.study_output import (
     EstimatorOption,
     RerunOption,
@@ -31,10 +31,9 @@ def simulate(
     backend: BackendOption = None,
 ) -> None:
     """Run a Monte Carlo study, and write its tables and report."""
-    study = read_study(file)
-    if replications is not None:
-        study = replace(study, replications=replications)
     with chosen_backend(backend):
-        study = with_own(study, estimator or [])
+        study = in_best_form(read_study(file, own := loaded(estimator or [])), own)
+        if replications is not None:
+            study = replace(study, replications=replications)
         result = simulate_with_bar(study, out, rerun, workers=workers, scheduler=scheduler)
     show_result(result, [summary_table(result), ranking_table(result)], out)

@@ -18,7 +18,9 @@ from xsmooth.smoothing.local.methods import GasserMuller, LocalPolynomial, Pries
 from xsmooth.smoothing.options import modified
 from xsmooth.smoothing.spline.method import Spline
 from xsmooth.studies.arguments import listed, named
+from xsmooth.studies.data.real import RealData, as_real_data
 from xsmooth.studies.oracle import Oracle, VisualOracle
+from xsmooth.studies.scoring.criteria import Criterion
 from xsmooth.studies.study import Study
 from xsmooth.studies.sweep import sweep
 
@@ -41,7 +43,7 @@ TYPES: dict[str, Any] = {
 }
 
 
-def read_study(path: str | Path) -> Study:
+def read_study(path: str | Path, estimators: Mapping[str, Any] | None = None) -> Study:
     """Read a study from a TOML file. Nothing in the file can run as code.
 
     Its keys are the arguments of `Study`. Each `[estimators.NAME]` table has a `type`, by default
@@ -53,6 +55,8 @@ def read_study(path: str | Path) -> Study:
     ----------
     path : str or Path
         A UTF-8 file of up to 64 KB.
+    estimators : dict, optional
+        Further ones, such as functions of your own. The file then need have none.
 
     Returns
     -------
@@ -78,10 +82,10 @@ def read_study(path: str | Path) -> Study:
     with Path(path).open("rb") as file:
         content = file.read(MOST_BYTES + 1)
     with located(str(path)):
-        return parse_study(content, Path(path).parent)
+        return parse_study(content, Path(path).parent, estimators or {})
 
 
-def parse_study(content: bytes, folder: Path = Path()) -> Study:
+def parse_study(content: bytes, folder: Path = Path(), further: Mapping[str, Any] = {}) -> Study:
     """`read_study` for a file's bytes. Its data files are named from that ``folder``.
 
     >>> parse_study(b'functions = ["m1"]\\n[estimators.near]\\ntype = "neighbors"').n
@@ -102,6 +106,7 @@ def parse_study(content: bytes, folder: Path = Path()) -> Study:
         raise InputError("its brackets nest too deeply.") from None
     _refuse_excess(table)
     _check_keys(table, _keys(Study))
+    table = ({"estimators": {}} if further else {}) | table
     for name, example in ("functions", 'functions = ["m1"]'), ("estimators", "[estimators.LL]"):
         if name not in table and not (name == "functions" and "data" in table):
             raise InputError(f"the key {name!r} is missing. Add a line such as {example}")
@@ -117,8 +122,23 @@ def parse_study(content: bytes, folder: Path = Path()) -> Study:
             if repeated := found.keys() & estimators.keys():
                 raise InputError(f"a sweep gives the name {repeated.pop()!r} too. Choose another.")
         estimators |= found
-    table["estimators"] = estimators
+    table["estimators"] = with_further(estimators, further)
+    if isinstance(table.get("criteria"), dict):
+        table["criteria"] = named("criteria", table["criteria"], _criterion)
     return Study(**table)
+
+
+def with_further(estimators: Mapping[str, Any], further: Mapping[str, Any]) -> dict[str, Any]:
+    for name in estimators.keys() & further.keys():
+        raise InputError(f"the name {name!r} is taken. Choose another, as in NAME=mine.py:fit.")
+    return {**estimators, **further}
+
+
+def _criterion(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    _check_keys(value, _keys(Criterion))
+    return Criterion(value.get("score", ""), value.get("best", "min"))
 
 
 def _refuse_excess(value: Any, depth: int = 0) -> None:
@@ -143,7 +163,7 @@ def _check_keys(table: Mapping[str, Any], known: Collection[str]) -> None:
             )
 
 
-def _real_data(folder: Path, keys: Any) -> tuple[Any, ...]:
+def _real_data(folder: Path, keys: Any) -> RealData:
     from xsmooth.files.table import read_table
 
     if not isinstance(keys, dict) or not {"file", "x", "y"} <= keys.keys():
@@ -154,12 +174,15 @@ def _real_data(folder: Path, keys: Any) -> tuple[Any, ...]:
         raise InputError("file, x, y and groups must be names in quotes.")
     if not (path := folder / keys["file"]).is_file():
         raise InputError(f"there is no file {str(path)!r}.")
-    columns = read_table(path).select([keys["y"], *x, *groups], as_text=groups).columns
-    for column in columns[: len(x) + 1]:
-        if column.dtype.kind != "f":
+    selection = read_table(path).select([keys["y"], *x, *groups], as_text=groups)
+    y, *others = selection.columns
+    for column in y, *others[: len(x)]:
+        if column.dtype.kind not in ("f" if column is y or x[1:] else "fMm"):
             raise InputError(f"column {column.name!r} must hold numbers.")
-    y, *others = (each.to_numpy() for each in columns)
-    return np.column_stack(others[: len(x)]), y, *others[len(x) :]
+    predictors = np.column_stack(others[: len(x)]) if x[1:] else others[0]
+    return as_real_data([predictors, y, *others[len(x) :]])._replace(
+        remark=" ".join(selection.notes)
+    )
 
 
 def _estimators(name: str, options: Any, sweeps: Mapping[str, Any]) -> dict[str, Any]:

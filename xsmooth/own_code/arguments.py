@@ -2,7 +2,7 @@
 
 import inspect
 import threading
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -35,13 +35,35 @@ def asks_for(function: Callable[..., Any], name: str, after: int) -> bool:
     return default is inspect.Parameter.empty or default is None
 
 
-def needs(function: Callable[..., Any], offers: Iterable[str], after: int) -> list[str]:
-    """Those that it names with no default, and ``level`` unless a sweep has set it."""
-    defaults, inner = _further(function, after), function
-    inner = inner.function if isinstance(inner, OnNumpy) else inner
-    if "level" in defaults and not (isinstance(inner, partial) and "level" in inner.keywords):
-        defaults["level"] = inspect.Parameter.empty
+def _passes(function: Any, name: str) -> bool:
+    """Whether that argument passes through every wrapper, none of which has set it."""
+    if isinstance(function, partial):
+        return name not in function.keywords and _passes(function.func, name)
+    if not hasattr(function, "__wrapped__"):
+        return True
+    if inspect.isfunction(function):
+        try:
+            inspect.signature(function, follow_wrapped=False).bind_partial(**{name: 0})
+        except TypeError:
+            return False
+    return _passes(function.__wrapped__, name)
+
+
+def needs(function: Callable[..., Any], offers: Collection[str], after: int) -> list[str]:
+    """Those that it names with no default. What it is judged by overrides a default too."""
+    defaults = _further(function, after)
+    given = offers.get("quantile") if isinstance(offers, Mapping) else None
+    for name in keeps_default(function, ["level", *(["quantile"] if given else [])], after):
+        defaults[name] = inspect.Parameter.empty
     return [name for name in offers if defaults.get(name) is inspect.Parameter.empty]
+
+
+def keeps_default(function: Callable[..., Any], names: Iterable[str], after: int) -> list[str]:
+    """Those for which it has a default of its own, and not from a sweep."""
+    own = {
+        k for k, each in _further(function, after).items() if each is not inspect.Parameter.empty
+    }
+    return [name for name in names if name in own and _passes(function, name)]
 
 
 def check_callable(

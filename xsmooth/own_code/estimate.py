@@ -99,6 +99,8 @@ def _as_estimate(found: Any) -> Estimate:
         return Estimate(found[0], bandwidth=found[1])
     if isinstance(found, tuple) and len(found) == 3 and np.ndim(found[0]):
         raise BadResult("it returned three things. For limits, return xs.Estimate(...).")
+    if np.isscalar(found):
+        raise BadResult("it returned one number. For a test, return xs.Estimate(p_value=p).")
     return Estimate(found)
 
 

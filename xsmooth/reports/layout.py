@@ -52,7 +52,7 @@ class Layout(NamedTuple):
 
     def text(self, title: str, names: Mapping[str, str] = {}) -> TextTable:
         """``names`` replace those of axes and levels."""
-        rows, (axes, columns) = self.rows.renamed(names), self.columns.renamed(names)
+        rows, (axes, columns) = self.rows.renamed(names), self.columns
         pairs = [list(zip(axes, each, strict=True)) for each in columns]
         header = [
             *(names.get(each, each) for each in rows.axes),

@@ -59,7 +59,7 @@ def _overview(result: StudyResult, leaders: list[int]) -> Iterator[tuple[str, by
                 continue
             plot = Plot(result, criterion, scenarios, shown.get(x_axis, everyone))
             panels = list(plot.panels(against).values())
-            if x_axis is XAxis.SCENARIOS and max(map(len, panels)) == 1:
+            if x_axis is XAxis.SCENARIOS and max(map(len, panels), default=1) == 1:
                 continue
             caption = _CAPTIONS.get(x_axis, "{} against {}.")
             if len(panels) > _MOST_PANELS:

@@ -160,7 +160,8 @@ class StudyResult(StudyFrames):
         DataFrame
             It prints with standard errors and marks, as do its `to_latex`, `to_markdown` and
             `to_csv`. Its `std_errors`, `marks` and `failed` are frames of the same shape.
-            `to_latex` takes a `caption`, a `label`, a `position`, and `booktabs=False`.
+            `to_latex` takes a `caption`, a `label`, a `position`, `booktabs=False`, and
+            `errors_below=True` for a narrow table.
 
         Examples
         --------
@@ -172,11 +173,7 @@ class StudyResult(StudyFrames):
         """
         from xsmooth.reports.score_table import ScoreTable
 
-        shown = {} if names is None else names
-        if not isinstance(shown, Mapping) or not all(
-            str.isprintable(f"{e}") for e in shown.values()
-        ):
-            raise InputError(f"names must map names to printable text; got {names!r:.80}.")
+        shown = _checked_names(names)
         options = statistic, relative_to, within, std_errors, times, digits
         request = TableRequest(self, self._chosen(estimators), *options)
         criteria = listed("criterion", self.criteria[0] if criterion is None else criterion)
@@ -184,7 +181,9 @@ class StudyResult(StudyFrames):
         layout = request.layout(criteria, measures, matching(self.scenarios, scenarios), long)
         title = request.title(criteria, shown, pointwise="x" in layout.rows.axes)
         layout = layout.transposed() if transposed else layout
-        return ScoreTable.of(layout.text(title, shown)._replace(math=math), layout)
+        return ScoreTable.of(
+            layout.text(title, shown)._replace(math=math), layout, request.is_plain
+        )
 
     def plot(
         self,
@@ -193,6 +192,7 @@ class StudyResult(StudyFrames):
         *,
         at: float | None = None,
         ax: Any = None,
+        names: Mapping[str, str] | None = None,
         math: bool = False,
         estimators: Sequence[str] | None = None,
         **scenarios: Any,
@@ -212,6 +212,8 @@ class StudyResult(StudyFrames):
             One of the study's points.
         ax : Axes or array of Axes, optional
             One for each panel, to draw in. By default those of a new figure.
+        names : dict, optional
+            As in `table`.
         math : bool, default False
             Whether text between dollar signs in names is mathematics.
         estimators : list of str, optional
@@ -246,7 +248,12 @@ class StudyResult(StudyFrames):
                 raise InputError(f"Choose one of the points {self.at} with at, or plot against x.")
         rows = matching(self.scenarios, scenarios)
         plot = Plot(
-            self, measure, self.scored(measure, rows) or rows, self._chosen(estimators), math
+            self,
+            measure,
+            self.scored(measure, rows) or rows,
+            self._chosen(estimators),
+            _checked_names(names),
+            math,
         )
         if ax is not None:
             return plot.drawn_in(list(np.ravel(ax)), against)
@@ -257,6 +264,14 @@ class StudyResult(StudyFrames):
 
     def __repr__(self) -> str:
         return "\n".join([self.summary.to_string(index=False, max_rows=60), *self.notes])
+
+
+def _checked_names(names: Any) -> Mapping[str, str]:
+    names = {} if names is None else names
+    texts = names.values() if isinstance(names, Mapping) else [None]
+    if not all(isinstance(each, str) and each.isprintable() for each in texts):
+        raise InputError(f"names must map names to printable text; got {names!r:.80}.")
+    return names
 
 
 def open_result(folder: str | Path, *, hidden: bool = False) -> StudyResult:
@@ -291,6 +306,7 @@ def open_result(folder: str | Path, *, hidden: bool = False) -> StudyResult:
         held = record["held"]
         runs = {label: held["estimators"][e][run] for (e, run), label in run_names(held).items()}
         study = record["study"] | {"estimators": runs, "criteria": held["criteria"]}
+        study["at"] = held.get("at", [])
         record = record | {"study": study, "scenarios": record["held_scenarios"]}
         drawn = [each for each in map(Scenario.read, record["scenarios"]) if not each.data]
         record["replications"] = max((t.stop for e in drawn for t in store.tasks(e)), default=0)

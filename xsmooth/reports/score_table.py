@@ -30,22 +30,25 @@ class ScoreTable(pd.DataFrame):
     shape. Whatever is computed from it is a plain frame, and so is it, once changed in place.
     """
 
-    _metadata: ClassVar[list[str]] = ["_text", "_shown", "std_errors", "marks", "failed"]
+    _metadata: ClassVar[list[str]] = ["_text", "_plain", "_shown", "std_errors", "marks", "failed"]
 
     @classmethod
-    def of(cls, text: TextTable, layout: Layout) -> "ScoreTable":
+    def of(cls, text: TextTable, layout: Layout, plain: bool) -> "ScoreTable":
         found, columns = layout.figures, _index(layout.columns)
-        plain = layout.columns.axes in (["estimator"], ["criterion"])
-        labels = {"index": _index(layout.rows), "columns": list(columns) if plain else columns}
+        simple = layout.columns.axes in (["estimator"], ["criterion"])
+        labels = {"index": _index(layout.rows), "columns": list(columns) if simple else columns}
         table = cls(found.values, **labels, copy=True)
         table._text, table._shown = text, pd.DataFrame(found.values, **labels)
+        table._plain = plain
         table.std_errors = pd.DataFrame(found.std_errors, **labels)
         table.marks = pd.DataFrame(np.array(["", "tied", "best"])[found.marks], **labels)
         table.failed = pd.DataFrame(found.failed, **labels)
         return table
 
     def _caption(self, marks: str, title: str | None = None) -> str:
-        title = (title or self._text.title).removesuffix(".")
+        """A user's ``title`` replaces the table's, unless that tells how the figures were made."""
+        own = [] if title and self._plain else [self._text.title]
+        title = ". ".join([title.removesuffix("."), *own] if title else own)
         parts = f"{title}.", self._text.note, marks if self._text.marks else ""
         return " ".join(filter(None, parts))
 
@@ -80,26 +83,32 @@ class ScoreTable(pd.DataFrame):
         label: str | None = None,
         position: str | None = None,
         booktabs: bool = True,
+        errors_below: bool = False,
         **options: Any,
     ) -> str | None:
         """Likewise: a ``tabular``, or with a caption, label or position a whole ``table``.
 
         The ``caption`` is text, or that and a short one. A key to the marks is added to it.
         """
+
+        def key(title: str | None = None) -> str:
+            words = self._caption(MARKS_IN_STYLE, title)
+            return words.replace("± is the", "In brackets is the") if errors_below else words
+
         floated = {"caption": caption, "label": label, "position": position}
         if options or not self._intact:
             return _by_pandas(super().to_latex, path, options | floated)
-        needs, body = r"% Needs \usepackage{booktabs}." + "\n", self._text.latex(booktabs)
+        needs, body = (
+            r"% Needs \usepackage{booktabs}." + "\n",
+            self._text.latex(booktabs, errors_below),
+        )
         needs = needs if booktabs else ""
         if not any(floated.values()):
-            return _saved(path, f"{needs}% {self._caption(MARKS_IN_STYLE)}\n{body}")
+            return _saved(path, f"{needs}% {key()}\n{body}")
         if not re.fullmatch(r"[\w:./ +-]*\n[!Hhtbp]*", f"{label or ''}\n{position or ''}"):
             raise InputError('Give a label such as "tab:mise", and a position such as "htbp".')
         title, *short = caption if isinstance(caption, tuple) else [caption]
-        words, *short = (
-            self._text.escaped(latex_text, each)
-            for each in [self._caption(MARKS_IN_STYLE, title), *short]
-        )
+        words, *short = (self._text.escaped(latex_text, each) for each in [key(title), *short])
         lines = [r"\begin{table}" + (f"[{position}]" if position else ""), r"\centering"]
         lines.append(r"\caption" + "".join(f"[{{{each}}}]" for each in short) + f"{{{words}}}")
         lines += [rf"\label{{{label}}}"] if label else []

@@ -1,7 +1,7 @@
 """A criterion's scores as a figure, with a panel for each scenario or group of scenarios."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from math import ceil
 from textwrap import fill
@@ -13,11 +13,11 @@ from matplotlib.figure import Figure
 
 from xsmooth.errors import InputError, check_choice
 from xsmooth.reports.charts import COLOURS, scale, shortened, style
-from xsmooth.studies.scenario import Scenario, grouped, parameters_of, varying
+from xsmooth.studies.scenario import Scenario, grouped, levels_of, parameters_of, varying
 from xsmooth.studies.scoring.criteria import Kind
 from xsmooth.studies.summary.frames import StudyFrames
 from xsmooth.studies.summary.measures import POINTWISE, AtPoint, Measure
-from xsmooth.studies.summary.ranking import Standings, standings
+from xsmooth.studies.summary.ranking import Standings, error_of_sum, standings
 from xsmooth.studies.summary.tally import KEPT_BANDWIDTHS, QUANTILES
 from xsmooth.studies.sweep import split_name, swept, swept_settings
 
@@ -47,6 +47,8 @@ class Plot:
     criterion: Measure
     scenarios: Sequence[Scenario]
     estimators: Sequence[int]
+    #: What to print in place of a name.
+    names: Mapping[str, str] = field(default_factory=dict)
     #: Whether dollar signs in names mark mathematics.
     math: bool = False
 
@@ -59,7 +61,8 @@ class Plot:
         self._is_error = best in ("min", None) and self.criterion != "p_value"
 
     def _text(self, name: object) -> str:
-        return str(name) if self.math else shortened(str(name), 60).replace("$", r"\$")
+        text = self.names.get(str(name).strip(), str(name))
+        return text if self.math else shortened(text, 60).replace("$", r"\$")
 
     def x_axes(self) -> dict[Any, XAxis]:
         """What the scores can be drawn against. Of two with one name, the first is meant."""
@@ -91,9 +94,14 @@ class Plot:
         axes = varying(scenarios)
         if x_axis is XAxis.SCENARIOS:
             axes = [axis for axis in axes if axis != against]
-            scenarios = [each for each in scenarios if each.level(str(against)) is not None]
-            scenarios = [each for each in scenarios if not (each.data and against in _AXES)]
-        return grouped(scenarios, axes)
+            # One that a parameter does not affect holds at all its levels.
+            usable = (
+                e
+                for e in scenarios
+                if against not in _AXES or (not e.data and e.level(str(against)) is not None)
+            )
+            scenarios = list(usable)
+        return {own[0].in_words(axes, self.names): own for own in grouped(scenarios, axes).values()}
 
     def _checked_panels(self, against: str | None) -> dict[str, list[Scenario]]:
         if against is not None:
@@ -164,7 +172,7 @@ class Plot:
             XAxis.TIME: self._with_time,
             XAxis.GRID: self._along_x,
         }[x_axis]
-        label = self._built_in.replace("mise", "mse") if x_axis is XAxis.GRID else label
+        label = self._text(self._built_in.replace("mise", "mse")) if x_axis is XAxis.GRID else label
         for axes, (title, scenarios) in zip(given, panels.items(), strict=True):
             axes.set_title(
                 self._text(title) if self.math else fill(self._text(title), letters), size=9
@@ -179,6 +187,10 @@ class Plot:
             axes.set_ylabel(label if against else "", size=9)
             if self._nominal is not None:
                 (axes.axhline if against else axes.axvline)(self._nominal, color="black", lw=0.8)
+        if against and self.result.kind(self.criterion) in (Kind.TEST, Kind.COVERAGE):
+            heights = np.ravel([axes.get_ylim() for axes in given])
+            for axes in given:  # Shares compare only on one scale.
+                scale(axes.yaxis, heights, margin=0)
         lines = {line.get_gid(): line for axes in given for line in axes.lines if line.get_gid()}
         return list(lines.values()), list(map(self._text, lines))
 
@@ -236,6 +248,12 @@ class Plot:
         self._scale(axes.yaxis, heights)
 
     def _along_scenarios(self, axis: str, axes: Any, scenarios: list[Scenario]) -> None:
+        if scenarios[0].level(axis) is None:
+            self._positions(axes, [e for e in levels_of(self.scenarios, axis) if e is not None])
+            rows = zip(
+                self._names, *(each[0] for each in self._standings(scenarios)[:2]), strict=True
+            )
+            return self._lines(axes, {name: (None, *figures) for name, *figures in rows})
         x = self._positions(axes, [each.level(axis) for each in scenarios])
         order = np.argsort(x)
         values, errors = (each[order].T for each in self._standings(scenarios)[:2])
@@ -266,7 +284,8 @@ class Plot:
                 )
                 return np.exp(logs[0]), np.exp(logs[0]) * logs[1]
             count = np.sum(~np.isnan(values), axis=0)
-            return np.nansum(values, axis=0) / count, np.sqrt(np.nansum(errors**2, axis=0)) / count
+            error = error_of_sum(self.result, scenarios, np.nan_to_num(errors))
+            return np.nansum(values, axis=0) / count, error / count
 
         times = typical(self._standings(scenarios, seconds))[0]
         scores, errors = typical(self._standings(scenarios), plain=not self._is_error)

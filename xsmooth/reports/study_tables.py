@@ -51,10 +51,11 @@ def ranking_table(result: StudyResult) -> TextTable:
             (index, j + 1): Mark.BEST for j, each in enumerate(own) if each and each.place == 1
         }
     note = (
-        "Places are in brackets, and ± is a standard error. 1.20× is 20% above each scenario's "
-        "best, as a geometric mean over the scenarios. The last column counts those in which an "
-        "estimator is best, or tied with the best."
+        "Places are in brackets, and ± is a standard error. The last column counts the scenarios "
+        "in which an estimator is best, or tied with the best."
     )
+    if any("×" in cell for row in rows for cell in row[1:]):
+        note += " 1.20× is 20% above each scenario's best, as a geometric mean over the scenarios."
     for name in (each for each in result.criteria if result.best(each) != "min"):
         if (best := result.best(name)) == "max":
             note += f" For {name}, more is better."

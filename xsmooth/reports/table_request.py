@@ -60,6 +60,11 @@ class TableRequest:
         elif self.within:
             raise InputError("within takes ratios in each replication. Give relative_to.")
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether the figures are the means themselves."""
+        return (self.statistic, self.relative_to, self.times) == ("mean", None, 1)
+
     def title(self, names: Sequence[str], shown: Mapping[str, str], pointwise: bool) -> str:
         def with_factor(name: str) -> str:
             times = _own(self.times, name, 1)

@@ -25,6 +25,14 @@ _LATEX |= {
     "×": r"$\times$",
     "†": r"$^\dagger$",
 }
+_GREEK = "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma"
+_GREEK += " tau upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega"
+_LATEX |= {
+    letter: rf"$\{name}$"
+    for letter, name in zip("αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ", _GREEK.split(), strict=True)
+}
+#: A figure, its error, any power of ten, and any mark of failures.
+_WITH_ERROR = re.compile(r"^\(?(\S+) ± ([\d.]+)\)?([^†]*)(†?)$")
 _RAISED = "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"
 #: Between dollar signs, where the user has said that those mark mathematics.
 _MATH = re.compile(r"(\$[^$]+\$)")
@@ -69,8 +77,18 @@ class TextTable(NamedTuple):
         rule = ["---:" if index in self.numeric else "---" for index in range(len(header))]
         return "".join(f"| {' | '.join(row)} |\n" for row in [header, rule, *rows])
 
-    def latex(self, booktabs: bool = True) -> str:
-        header, *rows = self._styled(latex_text, r"\textbf{{{}}}", r"\textit{{{}}}")
+    def _with_errors_below(self) -> TextTable:
+        """Each row is followed by one of its standard errors, in brackets."""
+        rows = []
+        for row in self.rows:
+            labels, cells = row[: self.numeric.start], row[self.numeric.start :]
+            rows.append(labels + [_WITH_ERROR.sub(r"\1\3\4", each) for each in cells])
+            rows.append(labels + [_WITH_ERROR.sub(r"(\2\3)", e) if "±" in e else "" for e in cells])
+        return self._replace(rows=rows, marks={(2 * i, j): e for (i, j), e in self.marks.items()})
+
+    def latex(self, booktabs: bool = True, errors_below: bool = False) -> str:
+        source = self._with_errors_below() if errors_below else self
+        header, *rows = source._styled(latex_text, r"\textbf{{{}}}", r"\textit{{{}}}")
         top, middle, end = (
             rf"\{e}rule" if booktabs else r"\hline" for e in ("top", "mid", "bottom")
         )
@@ -79,23 +97,14 @@ class TextTable(NamedTuple):
             header[first:] = [self.escaped(latex_text, own) for _, own in self.spans]
             lines += self._spanners(r"\cmidrule(lr)" if booktabs else r"\cline")
         lines += [_latex_row(header), middle]
+        grouped = booktabs and len({row[0] for row in self.rows}) < len(self.rows)
         for row, above in zip(rows, [[], *rows], strict=False):
             # A label that only repeats the one above is left out.
-            same = next(
-                (i for i in range(first - 1) if row[: i + 1] != above[: i + 1]), max(first - 1, 0)
-            )
-            lines += (
-                [r"\addlinespace"]
-                if booktabs and above and first > 1 and not same and self._grouped
-                else []
-            )
+            same = sum(row[: i + 1] == above[: i + 1] for i in range(first))
+            lines += [r"\addlinespace"] if grouped and above and not same else []
             lines.append(_latex_row([""] * same + row[same:]))
         columns = "".join("r" if index in self.numeric else "l" for index in range(len(header)))
         return "\n".join([rf"\begin{{tabular}}{{{columns}}}", *lines, end, r"\end{tabular}", ""])
-
-    @property
-    def _grouped(self) -> bool:
-        return len({row[0] for row in self.rows}) < len(self.rows)
 
     def _spanners(self, rule: str) -> list[str]:
         cells, rules, start = [""] * self.numeric.start, "", self.numeric.start + 1
@@ -135,7 +144,10 @@ def with_error(mean: float, std_error: float, places: int | None = None) -> str:
     if not math.isfinite(mean):
         return "none"
     if not 1e-12 * abs(mean) < std_error < math.inf:
-        return f"{mean:.4g}" if places is None else f"{mean:z.{places}f}"
+        digits, _, raised = (f"{mean:.4g}" if places is None else f"{mean:z.{places}f}").partition(
+            "e"
+        )
+        return digits + (raised and power_of_ten(int(raised)))
     if places is not None:
         return f"{mean:z.{places}f} ± {std_error:.{places}f}"
     places = 1 - math.floor(math.log10(std_error))

@@ -30,8 +30,8 @@ def named(name: str, values: Any, check: Callable[[Any], Any]) -> dict[str, Any]
     """A table of names and checked values. Strings name themselves."""
     if not isinstance(values, Mapping):
         texts = listed(name, values)
-        if name == "estimators" or not all(isinstance(text, str) for text in texts):
-            listing = "" if name == "estimators" else ", or be a list of strings"
+        if name in ("estimators", "data") or not all(isinstance(text, str) for text in texts):
+            listing = "" if name in ("estimators", "data") else ", or be a list of strings"
             raise InputError(f"{name} must map a name to each one{listing}; got {values!r:.200}.")
         values = {text: text for text in levels(name, texts, lambda _, t: " ".join(t.split()))}
     if not 1 <= len(values) <= MOST_NAMES:

@@ -69,8 +69,8 @@ def for_derivative(estimator: Any, derivative: int) -> Any:
 
 
 def check_combination(study: Any) -> None:
-    for name in {"bandwidth", "p_value"}.intersection(study.criteria):
-        raise InputError(f"criteria cannot use the name {name!r}. Choose another.")
+    if "bandwidth" in study.criteria:
+        raise InputError("criteria cannot use the name 'bandwidth'. Choose another.")
     if study.grid - 2 * study.skip < 2:
         raise InputError(f"trim = {study.trim} leaves too little of the grid. Lower it.")
     if study.functions:
@@ -87,6 +87,8 @@ def _check_real_data(study: Any) -> None:
     ):
         if getattr(study, name) is not None:
             raise InputError(f"{name} does not apply to real data. Leave it out, or add functions.")
+    if not study.functions and (study.trim or list(study.response) != ["gaussian"]):
+        raise InputError("trim and response do not apply to real data. Leave them out.")
     if study.data and study.derivative:
         raise InputError("Real data have no true derivative to score. Leave derivative out.")
     kinds = {name: BUILT_IN[e].kind for name, e in study.scorers.items() if isinstance(e, str)}
@@ -124,7 +126,8 @@ def _check_simulation(study: Any) -> None:
     formulas = {f"functions[{name!r}]": each for name, each in study.functions.items()}
     texts = [each for each in study.sigma or () if isinstance(each, str)]
     formulas |= {
-        f"sigma = {text!r}": Formula(text, dict.fromkeys(study.parameters, 0)) for text in texts
+        f"sigma = {text!r}": Formula(text, dict.fromkeys(["n", *study.parameters], 1))
+        for text in texts
     }
     for place, each in formulas.items():
         if isinstance(each, Formula) and each.predictors > min(study.p):

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Collection, Mapping, Sequence
+from math import isclose
 from typing import Any, NamedTuple, Self
 
 from xsmooth.errors import InputError, check_choice
@@ -60,8 +61,8 @@ class Scenario(NamedTuple):
     def __str__(self) -> str:
         return self.in_words(axes_of([self]))
 
-    def in_words(self, axes: Sequence[str]) -> str:
-        return in_words([(axis, self.level(axis)) for axis in axes])
+    def in_words(self, axes: Sequence[str], names: Mapping[str, str] = {}) -> str:
+        return in_words([(axis, self.level(axis)) for axis in axes], names)
 
     def stream(self, purpose: str) -> int:
         """Its own random stream, which the study's other scenarios do not change."""
@@ -82,9 +83,9 @@ class Scenario(NamedTuple):
         return f"{self.stream('folder'):016x}"
 
     @property
-    def curve(self) -> str:
-        """A name that scenarios share only if their true curve is the same."""
-        return self.code if self.parameters or self.quantile else str(self.function)
+    def values(self) -> dict[str, Any]:
+        """What formulas, and functions that draw data, may take by name."""
+        return {"n": self.n, **dict(self.parameters)}
 
 
 def level_text(level: object) -> str:
@@ -94,9 +95,9 @@ def level_text(level: object) -> str:
 
 
 def in_words(levels: Sequence[tuple[str, Any]], names: Mapping[str, str] = {}) -> str:
-    """Axes and their levels. ``names`` replace those of axes."""
+    """Axes and their levels. ``names`` replace those of either."""
     return ", ".join(
-        _WORDS[axis].format(level)
+        _WORDS[axis].format(names.get(level, level))
         if axis in _WORDS
         else f"{names.get(axis, axis)} = {level_text(level)}"
         for axis, level in levels
@@ -141,6 +142,15 @@ def varying(scenarios: Sequence[Scenario]) -> list[str]:
     return [axis for axis in axes_of(scenarios) if axis in ("function", "data") or varies(axis)]
 
 
+def _same(level: Any, asked: Any) -> bool:
+    """0.3 means a level that was computed as 3 * 0.1."""
+    return (
+        isinstance(level, float)
+        and isinstance(asked, float)
+        and isclose(level, asked, rel_tol=1e-14)
+    )
+
+
 def matching(scenarios: Sequence[Scenario], wanted: Mapping[str, Any]) -> list[Scenario]:
     """Those that have the ``wanted`` level, or one of a list of them, on each axis named.
 
@@ -152,6 +162,7 @@ def matching(scenarios: Sequence[Scenario], wanted: Mapping[str, Any]) -> list[S
         check_choice("A scenario's key", axis, [*Scenario._fields[:-1], *parameters])
         present, levels = levels_of(scenarios, axis), listed(axis, levels)
         unaffected = [None] if axis in parameters else []
+        levels = [next((e for e in present if _same(e, level)), level) for level in levels]
         if present != unaffected and (absent := [each for each in levels if each not in present]):
             raise InputError(f"{axis} must be one of the study's {present}; got {absent[0]!r}.")
         scenarios = [each for each in scenarios if each.level(axis) in levels + unaffected]

@@ -177,7 +177,7 @@ class Study:
 
     def _settle_simulation(self) -> None:
         settle, names = self._settle, self.parameters
-        firsts = {name: values[0] for name, values in names.items()}
+        firsts = {"n": 1} | {name: values[0] for name, values in names.items()}
         settle("functions", named, partial(as_function, parameters=firsts))
         usual = "uniform" if self.multivariate else "equispaced"
         settle("design", generators, partial(as_design, parameters=names), default=usual)
@@ -228,7 +228,7 @@ class Study:
     def truth(self, scenario: Scenario) -> Truth:
         """A scenario's true function."""
         with located(place := f"functions[{scenario.function!r}]"):
-            function = with_values(self.functions[scenario.function], dict(scenario.parameters))
+            function = with_values(self.functions[scenario.function], scenario.values)
         return Truth(place, function, self.interval)
 
     def draw(self, replication: int, **scenario: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -45,6 +45,10 @@ local(envir = new.env(parent = baseenv()), {
 
   # A function's answer as named vectors of numbers.
   flattened <- function(answer) {
+    if (is.null(answer) || identical(is.na(answer), TRUE)) stop("it returned NA or NULL")
+    if (!is.list(answer) && length(answer) == 1) {
+      refuse("it returned one number. For a test, return list(p_value = p).")
+    }
     if (!is.list(answer)) answer <- list(values = answer)
     known <- c("values", "lower", "upper", "band", "bandwidth", "p_value", "extras")
     if (is.null(names(answer)) || !all(names(answer) %in% known)) {
@@ -72,6 +76,7 @@ local(envir = new.env(parent = baseenv()), {
 
   respond <- function(request) {
     if (!is.null(code <- request[[".code"]])) {
+      set.seed(1)
       eval(parse(text = code, encoding = "UTF-8", keep.source = FALSE), globalenv())
       return(list(version = as.character(getRversion())))
     }

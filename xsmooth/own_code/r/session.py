@@ -67,6 +67,7 @@ class Session:
         self._place, self._code = place, code
         self._lock, self._running = threading.RLock(), ExitStack()
         self._link: socket.socket | None = None
+        self._keeper: Any = None
         #: Known once it has started.
         self.version = ""
 
@@ -121,7 +122,7 @@ class Session:
                 env=os.environ | told,
                 start_new_session=True,
             )
-            self._running.enter_context(keeper)
+            self._keeper = self._running.enter_context(keeper)
             listener.settimeout(_POLL_SECONDS)
             while keeper.poll() is None:
                 with suppress(TimeoutError), ExitStack() as stranger:
@@ -139,20 +140,35 @@ class Session:
             self._link = None
             self._running.close()
 
+    def disown(self) -> None:
+        """In a forked process, whose copy of the keeper's input would keep R alive."""
+        if self._link is not None:
+            self._keeper.stdin.close()
+            self._link.close()
+        self._link, self._lock, self._running = None, threading.RLock(), ExitStack()
 
-_sessions: dict[tuple[int, str, str], Session] = {}
+
+_sessions: dict[tuple[str, str], Session] = {}
 _users: list[None] = []
 
 
 def session_for(place: str, code: str) -> Session:
-    return _sessions.setdefault((os.getpid(), place, code), Session(place, code))
+    return _sessions.setdefault((place, code), Session(place, code))
 
 
 @atexit.register
 def end_sessions() -> None:
-    for (process, *_), session in list(_sessions.items()):
-        if process == os.getpid():  # A forked process must leave its parent's alone.
-            session.close()
+    for session in list(_sessions.values()):
+        session.close()
+
+
+def _disown_sessions() -> None:
+    for session in _sessions.values():
+        session.disown()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_disown_sessions)
 
 
 @contextmanager

@@ -67,8 +67,14 @@ def parameters_of_data(study: Any, scenario: Scenario) -> set[str]:
     parts = [study.functions[scenario.function], study.design[scenario.design]]
     parts += [study.response[scenario.response], scenario.noise and study.noise[scenario.noise]]
     if isinstance(scenario.sigma, str):
-        parts.append(Formula(scenario.sigma, dict.fromkeys(study.parameters, 0)))
+        parts.append(Formula(scenario.sigma, dict.fromkeys(["n", *study.parameters], 1)))
     return {name for part in parts for name in used_by(part, study.parameters)}
+
+
+def curve_name(study: Any, scenario: Scenario) -> str:
+    """A name that scenarios share only if their true curve is the same."""
+    own = scenario.quantile or used_by(study.functions[scenario.function], scenario.values)
+    return scenario.code if own else str(scenario.function)
 
 
 def with_values(part: Any, values: Mapping[str, Any]) -> Any:

@@ -22,6 +22,8 @@ class RealData(NamedTuple):
     y: np.ndarray
     #: Numbers that are equal for rows that are held out together.
     groups: np.ndarray | None = None
+    #: On how they were read.
+    remark: str = ""
 
 
 class Folded(NamedTuple):
@@ -45,17 +47,21 @@ class Folded(NamedTuple):
         return training, test
 
     def __str__(self) -> str:
-        arrays = *(each for each in self.data if each is not None), self.folds
+        arrays = *(each for each in self.data[:3] if each is not None), self.folds
         digest = hashlib.sha256(b"".join(each.astype("<f8").tobytes() for each in arrays))
         size = f"{len(self.folds):,} rows in {len(self.sizes):,} folds"
         return f"{size}, checksum {digest.hexdigest()[:12]}"
 
 
 def as_real_data(value: Any) -> RealData:
+    if isinstance(value, RealData):
+        return value
     if not isinstance(value, tuple | list) or len(value) not in (2, 3):
         raise InputError(f"expected (x, y), or (x, y, groups); got {value!r:.80}.")
-    x, y, groups = RealData(*value)
+    x, y, groups, _ = RealData(*value)
     check_row_labels(x, y, None, groups)
+    if getattr(getattr(x, "dtype", None), "kind", "") in ("M", "m"):
+        x = np.asarray(x - x.min(), "m8[ns]") / np.timedelta64(1, "D")
     with use_backend("numpy"), placed(x, y) as place:
         data = dataset(place, x, y)
         if data.batch:
@@ -74,4 +80,4 @@ def folded(data: RealData, folds: int | str, seed: int) -> Folded:
     x, y = units.data.predictors[0], units.data.responses[0, 0]
     kept = RealData(x[:, 0] if data.x.ndim == 1 else x, y, units.numbers if units.named else None)
     remark = units.assumption if units.count < len(data.y) else ""
-    return Folded(kept, numbers, units.grouped, remark)
+    return Folded(kept, numbers, units.grouped, f"{data.remark} {remark}".strip())

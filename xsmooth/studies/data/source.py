@@ -29,7 +29,7 @@ class DataSource:
 
     def __init__(self, study: Any, scenario: Scenario, backend: Backend) -> None:
         self.study, self.scenario, self.backend = study, scenario, backend
-        values = dict(scenario.parameters)
+        values = scenario.values
 
         def part(name: str) -> Any:
             with located(f"{name}[{(level := scenario.level(name))!r}]"):
@@ -101,7 +101,7 @@ class DataSource:
     @cached_property
     def _sigma_formula(self) -> Truth:
         text = str(self.scenario.sigma)
-        formula = Formula(text, dict(self.scenario.parameters))
+        formula = Formula(text, self.scenario.values)
         return Truth(f"sigma = {text!r}", formula, self.study.interval)
 
     def _sigma_at(self, x: Array) -> Array:
@@ -143,6 +143,8 @@ class DataSource:
         x = grid if scenario.p is None else self.test_points(0, 8)
         if self.truth.is_random:
             self._check_one_function(x)
+        elif not isinstance(self.truth.function, Formula):
+            self._check_repeats(x)
         if isinstance(self._response, ResponseDistribution):
             with located(f"response[{scenario.response!r}] for {self.truth.place}"):
                 self._response.check(self._mean(x, 0, 8))
@@ -155,6 +157,14 @@ class DataSource:
                     f"design[{scenario.design!r}] has x from {x.min():.4g} to {x.max():.4g}, but "
                     f"curves are scored from {low:g} to {high:g}. Set interval to match."
                 )
+
+    def _check_repeats(self, x: Array) -> None:
+        once, again = (self.backend.to_host(self.truth.at(x)) for _ in range(2))
+        if np.abs(once - again).max() > 1e-7 * np.abs(once).max():
+            raise InputError(
+                f"{self.truth.place} gave two different results for the same x, so data and "
+                "truth would not match. For a random curve, draw from an argument named rng."
+            )
 
     def _check_one_function(self, x: Array) -> None:
         """It is asked for its values at the data, and again at the points that are scored."""

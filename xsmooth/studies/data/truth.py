@@ -12,7 +12,7 @@ from xsmooth.errors import InputError, located
 from xsmooth.execution.arrays import broadcast, clamp, copied, to_host
 from xsmooth.inputs.numpy_code import call_own
 from xsmooth.inputs.placement import Placement, is_finite
-from xsmooth.own_code.arguments import asks_for, one_at_a_time
+from xsmooth.own_code.arguments import needs, one_at_a_time
 from xsmooth.studies.data.designs import Interval
 from xsmooth.studies.data.formula import Formula
 from xsmooth.studies.data.streams import OwnDraws, Stream
@@ -104,7 +104,7 @@ class _Drawn(Truth):
 
 
 def is_random(function: Callable[..., Any]) -> bool:
-    return not isinstance(function, Formula) and asks_for(function, "rng", after=1)
+    return not isinstance(function, Formula) and bool(needs(function, ["rng"], after=1))
 
 
 def as_function(value: Any, parameters: Mapping[str, Any]) -> Callable[..., Any]:

@@ -7,7 +7,9 @@ import numpy as np
 
 from xsmooth.errors import InputError, located
 from xsmooth.inputs.sample import Sample
+from xsmooth.own_code.arguments import keeps_default
 from xsmooth.own_code.calls import function_of
+from xsmooth.studies.combinations import own_functions
 from xsmooth.studies.crossing import parameters_of_code
 from xsmooth.studies.data.parameters import parameters_of_data
 from xsmooth.studies.data.source import DataSource
@@ -16,9 +18,10 @@ from xsmooth.studies.run import record
 from xsmooth.studies.run.engine import Engine
 from xsmooth.studies.run.replay import compare_chunks
 from xsmooth.studies.scoring.chunk import UNSCORED, Key, Task
-from xsmooth.studies.scoring.criteria import OF_LIMITS, Kind, kind_of
+from xsmooth.studies.scoring.criteria import OF_LIMITS, Kind, kind_of, scorer_of
 from xsmooth.studies.scoring.fits import MethodFits
 from xsmooth.studies.storage.description import is_built_in
+from xsmooth.studies.study import Study
 from xsmooth_backends import load_backend
 
 _LARGEST_N = 10_000
@@ -45,6 +48,17 @@ def check_data(engine: Engine) -> None:
     with engine.backend.scope():
         for scenario in (each for each in engine.scenarios if not each.data):
             DataSource(study, scenario, engine.backend).check(engine.grid)
+
+
+def on_kept_defaults(study: Study) -> list[str]:
+    """Remarks on users' functions that name a parameter, but are not given it."""
+    return [
+        f"{part}[{name!r}] has a default for {key}, and so is not given the parameter."
+        for part, after in [("functions", 1), ("estimators", 3), ("criteria", 3)]
+        for name, each in (getattr(study, part) or {}).items()
+        for function in own_functions([scorer_of(each)] if study.parameters else [])
+        for key in keeps_default(function, study.parameters, after)
+    ]
 
 
 def check_methods(engine: Engine) -> None:

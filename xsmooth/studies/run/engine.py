@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import groupby, pairwise
 from typing import Any
 
@@ -18,6 +18,7 @@ from xsmooth.inputs.sample import Sample
 from xsmooth.own_code.calls import PerReplication
 from xsmooth.studies.combinations import for_derivative
 from xsmooth.studies.data.designs import Fixed
+from xsmooth.studies.data.parameters import curve_name
 from xsmooth.studies.data.source import DataSource
 from xsmooth.studies.oracle import Oracle
 from xsmooth.studies.run import timing
@@ -37,14 +38,19 @@ from xsmooth.studies.scoring.chunk import (
     keys_of,
     point_keys,
 )
-from xsmooth.studies.scoring.criteria import BUILT_IN, Kind, kind_of, scorer_of
+from xsmooth.studies.scoring.criteria import BUILT_IN, Kind, applies, kind_of, scorer_of
 from xsmooth.studies.scoring.evaluation import Evaluation
 from xsmooth.studies.scoring.fits import Place
 from xsmooth.studies.scoring.limits import at_chosen_points
 from xsmooth.studies.scoring.scores import score
+from xsmooth.studies.scoring.trials import answers_point_by_point, criterion_probe
 from xsmooth.studies.storage.description import is_built_in
 from xsmooth.studies.study import Study
 from xsmooth_backends import Array, load_backend
+
+_TRIAL_ROWS = 3
+#: The replications on which a criterion is probed, and the most numbers in them.
+_PROBED_ROWS, _MOST_PROBED = 128, 2**20
 
 
 @dataclass
@@ -89,7 +95,7 @@ class Engine:
         #: Users' code need not be safe on several threads, and a time needs the whole machine.
         self.runs_alone = self._calls_python or bool(self.times)
         self._stopwatch = timing.Stopwatch()
-        self._tolerant: dict[Any, bool] = {}
+        self._joinable: dict[Any, bool] = {}
         self._preparing = threading.Lock()
         self._prepared = lru_cache(2)(self._prepare)
         self._candidates = lru_cache(4)(self._new_candidates)
@@ -125,7 +131,8 @@ class Engine:
         study, scenario = self.study, source.scenario
         if scenario.p or source.truth.is_random:
             return None
-        if self._last_target and self._last_target[0] == scenario.curve:
+        curve = curve_name(study, scenario)
+        if self._last_target and self._last_target[0] == curve:
             return self._last_target[1]
         values = source.target(self.grid, 0, 1)
         oracles = [each.criterion for each in study.estimators.values() if isinstance(each, Oracle)]
@@ -134,7 +141,7 @@ class Engine:
             remedy = 'Study it with criteria such as ["mise"], and without the visual oracle.'
             check_not_flat(source.truth.name_of(study.derivative), values, remedy)
         target = Target(self.grid, values, skip=study.skip, reused=True)
-        self._last_target = scenario.curve, target
+        self._last_target = curve, target
         return target
 
     def truth_size(self, scenario: Scenario) -> float:
@@ -184,7 +191,23 @@ class Engine:
             target = at_test_points(source.target(points, task.start, rows))
         elif target is None:
             target = Target(points, source.target(points, task.start, rows), skip=study.skip)
-        return Drawn(study, task, backend, sample, points, target, source, tolerant=self._tolerant)
+        may_join = partial(self._may_join, task.scenario)
+        return Drawn(study, task, backend, sample, points, target, source, may_join=may_join)
+
+    def _may_join(self, scenario: Scenario, estimator: Any, places: tuple[Place, ...]) -> bool:
+        """Always by the scenario's first replications, so that every run and worker agrees."""
+        if (key := (id(estimator), scenario, places)) not in self._joinable:
+            batch = self._batch(Task(scenario, 0, _TRIAL_ROWS), _TRIAL_ROWS)
+            self._joinable[key] = answers_point_by_point(estimator, batch, places)
+        return self._joinable[key]
+
+    def criterion_probe(self, name: str, scenario: Scenario) -> list[float] | None:
+        rows = min(
+            _MOST_PROBED // (max(scenario.n, self.study.grid) * (scenario.p or 1)), _PROBED_ROWS
+        )
+        rows = 1 if scenario.data else max(rows, 1)
+        with self.backend.scope(), located(f"criteria[{name!r}]"):
+            return criterion_probe(self.scorers[name], self._batch(Task(scenario, 0, rows), rows))
 
     def _wanted(self, estimator: Any, criteria: list[str], batch: Batch) -> tuple[Place, ...]:
         """The places for which a user's function is best asked together with the grid."""
@@ -214,11 +237,13 @@ class Engine:
             probe = _probe(curves, truth, constant(np.linspace(1, 2, curves.shape[1]), curves))
         scores = {FIT: BatchScores(evaluation.outcomes, sums)}
         for criterion in (each for each in criteria if each in self.scorers):
+            if not applies(self.scorers[criterion], to_real_data=bool(batch.scenario.data)):
+                continue
             with located(f"criteria[{criterion!r}]"):
                 found = score(self.scorers[criterion], evaluation)
             named = found.message and f"In criteria[{criterion!r}]: {found.message}"
             scores[criterion] = found._replace(message=named)
-        at_points = at_chosen_points(evaluation) if Place.CHOSEN in batch.wanted else (None, None)
+        at_points = at_chosen_points(evaluation) if Place.CHOSEN in batch.wanted else []
         machines = {each: timing.machine(self.backend, given) for each in timed}
         return Scored(evaluation.fit._replace(values=probe), scores, at_points, machines)
 

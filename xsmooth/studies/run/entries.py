@@ -1,5 +1,6 @@
 """From a batch's scores on the device to a chunk's entries on the host."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from xsmooth.studies.scoring.batch import Batch
 from xsmooth.studies.scoring.chunk import (
     FIT,
     PROBE,
+    UNSCORED,
     BatchScores,
     Chunk,
     Entry,
@@ -18,7 +20,6 @@ from xsmooth.studies.scoring.chunk import (
     Outcome,
     point_keys,
 )
-from xsmooth_backends import Array
 
 
 class Scored(NamedTuple):
@@ -29,7 +30,7 @@ class Scored(NamedTuple):
     #: By criterion. For `FIT`, the outcomes and the sums of errors.
     scores: dict[str, BatchScores]
     #: As `at_chosen_points` gives them.
-    at_points: tuple[Array | None, Array | None]
+    at_points: list[BatchScores]
     #: By criterion, for those that are times.
     machines: dict[str, str]
 
@@ -43,36 +44,55 @@ def unscored(key: Key, batch: Batch) -> Entry:
 
 
 def entries_of(scored: dict[str, Scored], batch: Batch) -> Chunk:
-    """One copy from the device serves them all. Whatever has nothing to judge is left out."""
+    """One copy from the device serves them all."""
     arrays = [
-        (fit[:3], [each[:2] for each in scores.values()], at_points)
+        (fit[:3], [each[:2] for each in [*scores.values(), *at_points]])
         for fit, scores, at_points, _ in scored.values()
     ]
-    chunk, study, count = {}, batch.study, batch.task.size
-    no_sums, at = np.empty((0, study.grid)), point_keys(study.at, study.level)
-    for (name, own), ((probe, bandwidth, status), pairs, at_points) in zip(
-        scored.items(), to_host_together(arrays, batch.backend), strict=True
-    ):
-        failed = pairs[0][0] == Outcome.FAILED
-
-        def kept(values: Any, failed: np.ndarray = failed) -> np.ndarray:
-            return np.where(failed | np.isinf(values), np.nan, values)[:count]
-
-        for (criterion, found), (values, sums) in zip(own.scores.items(), pairs, strict=True):
-            sums, key = no_sums if sums is None else np.array(sums), Key(name, criterion)
-            if criterion == FIT:
-                extras = {key: each for key, each in own.fit.extras.items() if key != OWN_CLOCK}
-                extras |= {} if probe is None else {PROBE: probe}
-                usual = kept(np.float64(bandwidth)), *np.stack(np.broadcast_arrays(values, status))
-                table = np.stack([row[:count] for row in (*usual, *map(kept, extras.values()))])
-                chunk[key] = Entry(table, sums, own.fit.message, names=list(extras))
-            elif values is not None:
-                machine = own.machines.get(criterion, "")
-                chunk[key] = Entry(kept(values)[None], sums, found.message, machine)
-        for values, keys in zip(at_points, (at[: len(at) // 3], at[len(at) // 3 :]), strict=True):
-            if values is not None:
-                rows = np.where(failed, np.nan, values.T)[:, None, :count]
-                chunk |= {
-                    Key(name, e): Entry(row, no_sums) for e, row in zip(keys, rows, strict=True)
-                }
+    chunk: Chunk = {}
+    for name, on_host in zip(scored, to_host_together(arrays, batch.backend), strict=True):
+        entries = _entries(scored[name], batch, *on_host)
+        chunk |= {Key(name, criterion): entry for criterion, entry in entries}
     return chunk
+
+
+def _entries(own: Scored, batch: Batch, fit: Any, pairs: list[Any]) -> Iterator[tuple[str, Entry]]:
+    study, count = batch.study, batch.task.size
+    no_sums, (probe, bandwidth, status) = np.empty((0, study.grid)), fit
+    (outcomes, sums), *pairs = pairs
+    failed = outcomes == Outcome.FAILED
+
+    def finite(values: Any) -> np.ndarray:
+        return np.where(np.isinf(values), np.nan, values)
+
+    def kept(values: Any, lacking: Any = False) -> np.ndarray:
+        """A failed fit fails by every criterion, whether or not it would have had a score."""
+        return np.where(failed, np.nan, np.where(lacking, UNSCORED, values))[..., :count]
+
+    extras = {name: each for name, each in own.fit.extras.items() if name != OWN_CLOCK}
+    extras |= {} if probe is None else {PROBE: probe}
+    first, *rest = (kept(finite(each)) for each in (np.float64(bandwidth), *extras.values()))
+    table = np.vstack([first, np.stack(np.broadcast_arrays(outcomes, status))[:, :count], *rest])
+    yield (
+        FIT,
+        Entry(table, no_sums if sums is None else np.array(sums), own.fit.message, "", [*extras]),
+    )
+    criteria = list(own.scores)[1:]
+    for name, (values, sums) in zip(criteria, pairs, strict=False):
+        found, machine = own.scores[name], own.machines.get(name, "")
+        values = kept(UNSCORED if values is None else finite(values), found.lacking)
+        yield (
+            name,
+            Entry(
+                values[None], no_sums if sums is None else np.array(sums), found.message, machine
+            ),
+        )
+    at = point_keys(study.at, study.level)
+    groups = at[: len(at) // 3], at[len(at) // 3 :]
+    for keys, found, (values, _) in zip(
+        groups, own.at_points, pairs[len(criteria) :], strict=False
+    ):
+        rows = kept(
+            np.full((len(keys), 1), UNSCORED) if values is None else values.T, found.lacking
+        )
+        yield from ((key, Entry(row[None], no_sums)) for key, row in zip(keys, rows, strict=True))

@@ -13,7 +13,7 @@ from xsmooth.own_code.estimate import OWN_CLOCK
 from xsmooth.studies.oracle import Oracle
 from xsmooth.studies.scoring.attempts import Attempt
 from xsmooth.studies.scoring.batch import Batch, OracleSearch
-from xsmooth.studies.scoring.chunk import BatchScores
+from xsmooth.studies.scoring.chunk import UNSCORED, BatchScores
 from xsmooth.studies.scoring.criteria import Criterion, losses
 from xsmooth.studies.scoring.evaluation import Evaluation
 from xsmooth.studies.scoring.fits import Fits, Place
@@ -25,6 +25,8 @@ from xsmooth_backends import Array, namespace
 def judged(oracle: Oracle, evaluation: Evaluation) -> BatchScores:
     """A candidate's losses by the oracle's criterion."""
     found = score(oracle.criterion, evaluation)
+    if found.values is None and np.all(evaluation.fit.raised):
+        return found._replace(values=evaluation.or_failed(evaluation.fit, 1)[:, 0])
     if found.values is None:
         raise InputError("a candidate lacks what the oracle's criterion judges, such as a curve.")
     best = oracle.criterion.best if isinstance(oracle.criterion, Criterion) else "min"
@@ -54,11 +56,14 @@ class _Winners(Fits):
     def _joined(self, ask: Callable[[Evaluation], Attempt]) -> Attempt:
         values, rows, message = None, self.batch.rows, self.message
         bandwidth, status, raised = np.full(rows, np.nan), np.zeros(rows, int), np.ones(rows, bool)
-        extras: dict[str, np.ndarray] = {}
+        extras, lacking = dict[str, np.ndarray](), np.zeros(rows, bool)
         for chosen, evaluation, settings in self.winners:
             found = ask(evaluation)
             if found.values is not None:
                 values = _where_chosen(constant(chosen, found.values), found.values, values)
+            lacking |= (
+                chosen & (found.lacking | (found.values is None)) & np.logical_not(found.raised)
+            )
             own = to_host_together((found.bandwidth, found.status), self.batch.backend)
             bandwidth = np.where(chosen, np.float64(own[0]), bandwidth)
             status, raised = (
@@ -67,10 +72,10 @@ class _Winners(Fits):
             )
             message = message or (found.message if np.any(chosen & found.raised) else "")
             for name, each in [*settings.items(), *found.extras.items()]:
-                extras[name] = np.where(chosen, np.asarray(each), extras.get(name, np.nan))
+                extras[name] = np.where(chosen, np.asarray(each), extras.get(name, UNSCORED))
         # The oracle's time is that of all its candidates.
         extras.pop(OWN_CLOCK, None)
-        return Attempt(values, bandwidth, status, message, raised, extras)
+        return Attempt(values, bandwidth, status, message, raised, extras, lacking)
 
     def at(self, place: Place = Place.GRID) -> Attempt:
         return self._joined(lambda each: each.fit if place is Place.GRID else each.fits.at(place))

@@ -10,13 +10,14 @@ import numpy as np
 
 from xsmooth.errors import InputError
 from xsmooth.numerics.rows import sort_rows
-from xsmooth.studies.data.parameters import used_by
+from xsmooth.studies.data.parameters import curve_name, parameters_of_data, used_by
 from xsmooth.studies.data.source import DataSource
 from xsmooth.studies.data.streams import Stream
 from xsmooth.studies.run.engine import Engine
 from xsmooth.studies.scenario import Scenario
 from xsmooth.studies.scoring.criteria import Criterion
 from xsmooth.studies.storage.description import OWN_CODE, describe, in_words, titles
+from xsmooth.studies.study import Study
 from xsmooth.version import VERSION
 from xsmooth_backends import Array, Backend
 
@@ -27,9 +28,9 @@ _TOLERANCE = 1e-7
 
 def record_of(engine: Engine) -> dict[str, Any]:
     study, backend = engine.study, engine.backend
-    curves = {each.curve: each for each in study.scenarios if not (each.p or each.data)}
+    of_data = set().union(*(parameters_of_data(study, each) for each in study.scenarios))
     with backend.scope():
-        sources = {name: DataSource(study, each, backend) for name, each in curves.items()}
+        sources = {name: DataSource(study, each, backend) for name, each in _curves(study).items()}
         targets = ((name, engine.target(source)) for name, source in sources.items())
         return {
             "study": describe(study),
@@ -52,7 +53,13 @@ def record_of(engine: Engine) -> dict[str, Any]:
             },
             "unresolved": _unresolved(engine, sources.values()),
             "probes": probes(engine),
+            "told": sorted(study.parameters.keys() - of_data),
         }
+
+
+def _curves(study: Study) -> dict[str, Scenario]:
+    """A scenario for each true curve."""
+    return {curve_name(study, each): each for each in study.scenarios if not (each.p or each.data)}
 
 
 def _environment(backend: Backend) -> dict[str, str]:
@@ -101,13 +108,13 @@ def probes(engine: Engine) -> dict[str, Any]:
 
     with backend.scope():
         points = np.hstack([study.grid_points, _quasi_random(study.interval, 64)[None]])
-        for scenario in {e.curve: e for e in study.scenarios if not (e.p or e.data)}.values():
+        for scenario in _curves(study).values():
             if words["functions"][scenario.function] == OWN_CODE:
-                used = scenario.with_only(
-                    used_by(study.functions[scenario.function], study.parameters)
-                )
+                used = used_by(study.functions[scenario.function], scenario.values)
                 truth = study.truth(scenario).drawn(Stream(backend, 0, 0, 0, 1))
-                place = truth.place + "".join(f", for {k} = {e!r}," for k, e in used.parameters)
+                place = truth.place + "".join(
+                    f", for {k} = {e!r}," for k, e in scenario.values.items() if k in used
+                )
                 found[place] = backend.to_host(truth.at(backend.to_device(points)))[0].tolist()
         for scenario in filter(own_places, study.scenarios):
             drawn = [
@@ -117,6 +124,18 @@ def probes(engine: Engine) -> dict[str, Any]:
                 [*np.resize(each, 16).tolist(), each.mean(), each.std()] for each in drawn
             ]
         return found | _generator_probes(engine)
+
+
+def criterion_place(name: str, scenario: Scenario) -> str:
+    return f"criteria[{name!r}], for {scenario} ({scenario.code[:6]}),"
+
+
+def criterion_probes(engine: Engine) -> dict[str, Any]:
+    own, scenario = (e for e, each in engine.scorers.items() if callable(each)), engine.scenarios[0]
+    found = {
+        criterion_place(name, scenario): engine.criterion_probe(name, scenario) for name in own
+    }
+    return {place: values for place, values in found.items() if values}
 
 
 def _generator_probes(engine: Engine) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from xsmooth.studies.oracle import Oracle
 from xsmooth.studies.run.engine import Engine
 from xsmooth.studies.run.record import differ
 from xsmooth.studies.scenario import Scenario
-from xsmooth.studies.scoring.chunk import FIT, PROBE, Chunk, Entry, Key, Outcome, Task
+from xsmooth.studies.scoring.chunk import FIT, PROBE, UNSCORED, Chunk, Entry, Key, Outcome, Task
 from xsmooth.studies.scoring.criteria import OF_LIMITS, Kind, kind_of
 from xsmooth.studies.storage.description import is_built_in
 from xsmooth.studies.storage.store import Store
@@ -81,7 +81,9 @@ def compare_chunks(
         if key == fit:
             differs = _fits_differ(old[key], entry, failures)
         else:
-            differs = differ(old[key].values, entry.values, failures=failures)
+            # Earlier formats left a failed fit unscored where it had nothing to judge.
+            values = (np.where(e.values == UNSCORED, np.nan, e.values) for e in (old[key], entry))
+            differs = differ(*values, failures=failures)
         if differs:
             found[key] = _cause(engine, key, fit in found)
     return {
@@ -127,20 +129,29 @@ def _first_rows(chunk: Chunk, count: int) -> Chunk:
     return {k: e._replace(values=e.values[:, :count], sums=e.sums[:0]) for k, e in chunk.items()}
 
 
-def _replays(
+def _replayed(
     engine: Engine, store: Store, scenario: Scenario, keys: list[Key], count: int | None
-) -> Iterator[tuple[Task, list[Key], Chunk]]:
-    """Tasks to compute again, with their keys and saved entries: whole ones, or ``count`` rows."""
+) -> Iterator[tuple[Task, Chunk, Chunk]]:
+    """Tasks with their saved and their new entries: whole ones, or just ``count`` rows."""
     replayed = Counter[Key]()
     for task in store.tasks(scenario):
         due = [
             key for key in keys if replayed[key] < (count or REPLAYED) and key in store.keys(task)
         ]
-        if due and count and count < task.size:
-            yield task._replace(stop=task.start + count), due, _first_rows(store.load(task), count)
-        elif due:
-            yield task, due, store.load(task)
         replayed.update(dict.fromkeys(due, task.size))
+        if due and count and count < task.size:
+            few, old = task._replace(stop=task.start + count), _first_rows(store.load(task), count)
+            # A function of batches may depend on their size, so only a whole one can convict it.
+            new = engine.run(few, due)
+            suspects = {
+                key.estimator for key in compare_chunks(engine, few, old, new, failures=True)
+            }
+            suspects |= {
+                k.estimator for k, e in new.items() if e.message not in ("", old[k].message)
+            }
+            due = [key for key in due if key.estimator in suspects]
+        if due:
+            yield task, store.load(task), engine.run(task, due)
 
 
 def changes(
@@ -154,8 +165,8 @@ def changes(
         other_errors = set()
         for count in None, min(max(few, 1), REPLAYED):
             own = [key for key in keys if (key.estimator in spared) == bool(count)]
-            for task, due, old in _replays(engine, store, scenario, own, count):
-                new = engine.run(task, due)
+            for task, old, new in _replayed(engine, store, scenario, own, count):
+                due = list(new)
                 differing = compare_chunks(engine, task, old, new, failures=True)
                 if any(isinstance(engine.estimators[key.estimator], Oracle) for key in differing):
                     # Of two candidates that tie within the accuracy of a fit, either is right.

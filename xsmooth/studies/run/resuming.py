@@ -11,7 +11,7 @@ from typing import Any
 from xsmooth.errors import InputError
 from xsmooth.own_code.calls import PerReplication
 from xsmooth.studies.run.engine import Engine
-from xsmooth.studies.run.record import differ
+from xsmooth.studies.run.record import criterion_place, differ
 from xsmooth.studies.run.replay import Change, changes, no_longer_failing
 from xsmooth.studies.scoring.chunk import FIT, Key
 from xsmooth.studies.storage.chunk_files import OtherChunks
@@ -42,7 +42,7 @@ def _changed(folder: Folder, what: str, part: str = "", name: str = "") -> Study
 
 def _merged_record(folder: Folder, saved: Record, now: Record, rerun: Collection[str]) -> Record:
     """The record of ``now`` in that folder, in which the estimators to ``rerun`` start afresh."""
-    held, study = {"data": {}} | deepcopy(saved["held"]), now["study"]
+    held, study = {"data": {}, "folds": {}, "at": []} | deepcopy(saved["held"]), now["study"]
     for key in SETTINGS:
         if held["settings"][key] != study[key]:
             raise _changed(folder, f"{key} was {held['settings'][key]} and is now {study[key]}")
@@ -54,14 +54,16 @@ def _merged_record(folder: Folder, saved: Record, now: Record, rerun: Collection
             known = held[part].setdefault(name, words)
             if (old := known[-1] if part == "estimators" else known) != words:
                 raise _changed(folder, f"{part}[{name!r}] was {old} and is now {words}", part, name)
+    held["folds"] |= now["folds"]
+    held["at"] += [x for x in study["at"] if x not in held["at"]]
     for place, values in now["probes"].items():
         if differ(saved["probes"].get(place, values), values):
             raise _changed(folder, f"{place} now gives other values on a fixed probe", "functions")
     lists = {"runs": now["runs"], "held_scenarios": now["scenarios"], "rerunning": list(rerun)}
     return (
         now
-        | {"held": held, "probes": now["probes"] | saved["probes"]}
-        | {key: saved[key] | now[key] for key in ("truths", "titles", "folds")}
+        | {"held": held, "folds": held["folds"], "probes": now["probes"] | saved["probes"]}
+        | {key: saved[key] | now[key] for key in ("truths", "titles")}
         | {
             "best": {k: e for k, e in saved["best"].items() if k not in study["criteria"]}
             | now["best"]
@@ -116,7 +118,7 @@ def _refusal(folder: Folder, change: Change) -> StudyChanged:
     )
 
 
-def _check_saved(engine: Engine, folder: Folder) -> None:
+def _check_saved(engine: Engine, folder: Folder, probed: Collection[str]) -> None:
     """Refuse a part that no longer gives its saved results, or forget them if they all failed.
 
     A changed built-in part does harm only where it gets new scores; users' changed code would
@@ -133,6 +135,9 @@ def _check_saved(engine: Engine, folder: Folder) -> None:
     }
     growing = {key.estimator for key in missing}
     spared = {name for name, each in study.estimators.items() if not is_built_in(each)} - growing
+    own = (name for name, each in engine.scorers.items() if callable(each))
+    if any(criterion_place(name, engine.scenarios[0]) not in probed for name in own):
+        spared = set()  # Such a criterion is known only by their scores.
     found = list(changes(engine, folder, set(study.estimators) - peers | growing, spared))
     corrected = [change for change in found if not change.had_scores]
     missing |= {change.key for change in corrected}
@@ -153,10 +158,11 @@ def resume(
 ) -> tuple[Record, list[str]]:
     """Make the study the folder's own, or refuse it. Returns the record, and any remarks."""
     saved, remarks, has_chunks = as_first_record(now), [], bool(folder.files())
+    probed = set[str]()
     if has_chunks or (folder.path / RECORD).exists():
         try:
             found = folder.read_record()
-            saved = found if has_chunks else saved
+            saved, probed = found if has_chunks else saved, found["probes"].keys() & now["probes"]
         except DamagedRecord as damage:
             saved = _rebuilt_record(engine, folder, now, damage)
             folder.set_record_aside()
@@ -168,7 +174,7 @@ def resume(
     afresh = [name for name in known if not _is_being_rerun(engine, folder, saved, now, name)]
     record = _merged_record(folder, saved, now, afresh)
     folder.use_record(record)
-    _check_saved(engine, folder)
+    _check_saved(engine, folder, probed)
     folder.write_record(record)
     # A failure may be chance, such as a full memory, so this is no ground for a refusal.
     remarks += [

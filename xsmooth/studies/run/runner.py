@@ -10,7 +10,7 @@ from xsmooth.studies.arguments import listed
 from xsmooth.studies.run import checks, cluster, resuming
 from xsmooth.studies.run.background import in_background
 from xsmooth.studies.run.engine import Engine
-from xsmooth.studies.run.record import record_of
+from xsmooth.studies.run.record import criterion_probes, record_of
 from xsmooth.studies.run.replay import REPLAYED
 from xsmooth.studies.run.tallying import RunningTallies
 from xsmooth.studies.scenario import Scenario
@@ -69,6 +69,7 @@ class Run:
         tried = set(keys_of(kept, [*before["criteria"], *point_keys(study.at, study.level)]))
         checks.check_own_code(self.engine, self.record["probes"], saved, tried)
         checks.check_answers(self.engine, tried)
+        self.record["probes"] |= criterion_probes(self.engine) if saved else {}
 
     def _jobs(self, store: Store) -> Iterator[Job]:
         engine, first = self.engine, REPLAYED if isinstance(store, Folder) else None
@@ -121,4 +122,4 @@ class Run:
         if isinstance(store, Folder) and set(record["rerunning"]) & set(engine.estimators):
             record["rerunning"] = [e for e in record["rerunning"] if e not in engine.estimators]
             store.write_record(record)
-        return record, store, remarks, running.tallies
+        return record, store, remarks + checks.on_kept_defaults(engine.study), running.tallies

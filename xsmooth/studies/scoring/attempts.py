@@ -8,6 +8,7 @@ import numpy as np
 from xsmooth.execution.arrays import to_host_together
 from xsmooth.fitting import BadResult
 from xsmooth.inputs.numpy_code import hint
+from xsmooth.studies.scoring.chunk import UNSCORED
 from xsmooth_backends import Array, Backend
 
 _LONGEST_MESSAGE = 300
@@ -25,8 +26,10 @@ class Attempt(NamedTuple):
     message: str = ""
     #: Whether it raised, for all rows or ``(rows,)`` on the host.
     raised: Any = False
-    #: Named numbers ``(rows,)`` on the host, any p-value among them.
+    #: Named numbers ``(rows,)`` on the host, any p-value among them; `UNSCORED` if not given.
     extras: Mapping[str, np.ndarray] = {}
+    #: Like ``raised``: whether a row, unlike others, had no such thing to give.
+    lacking: Any = False
 
 
 def _in_words(error: Exception, backend: Backend) -> str:
@@ -67,5 +70,6 @@ def guarded(
         np.hstack(to_host_together([each.status for each in rows], backend)),
         message,
         np.array([each is None for each in found]),
-        {name: np.hstack([each.extras.get(name, np.nan) for each in rows]) for name in names},
+        {name: np.hstack([each.extras.get(name, UNSCORED) for each in rows]) for name in names},
+        np.array([each is not None and each.values is None for each in found]),
     )

@@ -1,7 +1,7 @@
 """Some replications of a scenario, ready for any estimator."""
 
 from abc import ABC, abstractmethod
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Self
@@ -13,7 +13,6 @@ from xsmooth.ends import extend_on_grid, hold_ends
 from xsmooth.execution.arrays import compiled, constant, floats, indices, to_host
 from xsmooth.inputs.sample import Sample
 from xsmooth.own_code.calls import Caller, function_of, generators_of_data, rows_of
-from xsmooth.own_code.estimate import OWN_CLOCK, Estimate
 from xsmooth.studies.data.real import Folded
 from xsmooth.studies.data.source import DataSource
 from xsmooth.studies.scenario import Scenario
@@ -68,8 +67,10 @@ class Batch(ABC):
     #: Where estimators predict: the grid ``(1, m)``, or each row's test points.
     points: Array
     target: Target
-    #: Whether a function's answer on the grid stays as it is when it is given further points.
-    tolerant: dict[Any, bool] = field(default_factory=dict, kw_only=True)
+    #: Whether a function may be asked for its grid and those places in one call.
+    may_join: Callable[[Any, tuple[Place, ...]], bool] = field(
+        default=lambda *_: False, kw_only=True
+    )
     #: Where else the criteria will ask for the estimate.
     wanted: tuple[Place, ...] = field(default=(), kw_only=True)
 
@@ -123,38 +124,17 @@ class Batch(ABC):
             return estimator.best(self)
         if not function_of(estimator):
             return MethodFits(estimator, self.sample, self.points, self.chosen)
-        together = self.wanted and self._tolerates(estimator)
-        return self._function_fits(estimator, self.wanted if together else ())
+        joined = self.wanted if self.wanted and self.may_join(estimator, self.wanted) else ()
+        return FunctionFits(self.caller(estimator), self.rows, self.places, joined)
 
-    def _function_fits(self, estimator: Any, with_grid: tuple[Place, ...]) -> FunctionFits:
+    @property
+    def places(self) -> dict[Place, Array]:
+        chosen = {} if self.chosen is None else {Place.CHOSEN: self.chosen}
+        return {Place.GRID: self.points, Place.DATA: self.sample.x} | chosen
+
+    def caller(self, estimator: Any) -> Caller:
         generators, in_order = partial(self.generator, "estimator"), not self.scenario.data
-        caller = Caller(estimator, self.sample, self.offers, generators, in_order=in_order)
-        points = {Place.GRID: self.points, Place.DATA: self.sample.x}
-        points |= {} if self.chosen is None else {Place.CHOSEN: self.chosen}
-        return FunctionFits(caller, self.rows, points, with_grid)
-
-    def _tolerates(self, estimator: Any) -> bool:
-        """A trial on one replication, as a function may count on the grid's size or spacing."""
-        scenario = self.scenario
-        key = id(estimator), self.wanted, scenario.n, scenario.design, scenario.data
-        if key not in self.tolerant:
-
-            def answer(with_grid: tuple[Place, ...]) -> np.ndarray:
-                fits = self._function_fits(estimator, with_grid)
-                return _numbers_in(fits.answer(slice(0, 1), Place.GRID))
-
-            with suppress(Exception):  # A replication that fails in any case tells nothing.
-                alone, self.tolerant[key] = answer(()), False
-                self.tolerant[key] = np.allclose(answer(self.wanted), alone, 1e-11, 0, True)
-        return self.tolerant.get(key, False)
-
-
-def _numbers_in(answer: Estimate) -> np.ndarray:
-    curves = [to_host(each)[0] for each in [*answer[:3], *(answer.band or ())] if each is not None]
-    # Each curve's largest value sets the scale of its rounding.
-    raised = [each + 2 * np.nan_to_num(np.abs(each), posinf=0).max() for each in curves]
-    extras = [each for name, each in (answer.extras or {}).items() if name != OWN_CLOCK]
-    return np.hstack([*raised, *extras, 0 if answer.bandwidth is None else answer.bandwidth])
+        return Caller(estimator, self.sample, self.offers, generators, in_order=in_order)
 
 
 @dataclass
@@ -201,7 +181,7 @@ class HeldOut(Batch):
     @classmethod
     def of(cls, study: Any, task: Task, backend: Backend) -> Self:
         real: Folded = study.folded[task.scenario.data]
-        (x, y, groups), (training, test) = real.data, real.rows(task.start, task.size)
+        (x, y, groups, _), (training, test) = real.data, real.rows(task.start, task.size)
         sample = Sample(backend.to_device(x[training]), backend.to_device(y[training]))
         sample.groups, at = None if groups is None else groups[training], x[test]
         if x.ndim == 1:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from enum import IntEnum
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -34,6 +34,8 @@ class BatchScores(NamedTuple):
     #: ``(k, m)``: sums over the replications at each grid point.
     sums: Array = None
     message: str = ""
+    #: ``(rows,)`` on the host, if only some lack it.
+    lacking: Any = False
 
 
 class Task(NamedTuple):

@@ -115,7 +115,7 @@ def _rejection(evaluation: Evaluation) -> BatchScores:
     if (p_values := evaluation.fit.extras.get("p_value")) is None:
         return BatchScores(None)
     rejected = p_values <= 1 - evaluation.batch.study.level + _ROUNDING
-    return BatchScores(np.where(np.isnan(p_values), np.nan, rejected))
+    return BatchScores(np.where(np.isnan(p_values), np.nan, rejected), lacking=np.isinf(p_values))
 
 
 def _seconds(evaluation: Evaluation) -> BatchScores:

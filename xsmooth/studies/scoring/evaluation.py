@@ -28,11 +28,6 @@ class Evaluation:
         #: The curves to score, with the truth in place of failed ones, and how each came out.
         self.curves, self.outcomes, self.succeeded = batch.assessed(values)
 
-    @property
-    def all_raised(self) -> bool:
-        """If so, nobody knows what it would have given, and it fails by every criterion."""
-        return bool(np.all(self.fit.raised))
-
     def or_failed(self, attempt: Attempt, size: int) -> Array:
         """Its values, or NaN ``(rows, size)`` if it has none."""
         if attempt.values is not None:
@@ -47,12 +42,10 @@ class Evaluation:
 
     def limits(self, simultaneous: bool, place: Place = Place.GRID) -> Attempt:
         found = self.fits.limits(self.batch.study.level, simultaneous, place)
-        size = self.batch.points.shape[1] if place is Place.GRID else len(self.batch.study.at)
-        return (
-            found._replace(values=self.or_failed(found, 2 * size))
-            if np.all(found.raised)
-            else found
-        )
+        # Limits that raise fail their row, even where no other row has any.
+        if not np.any(np.logical_and(found.raised, np.logical_not(self.fit.raised))):
+            return found
+        return found._replace(values=self.or_failed(found, 2 * self.batch.places[place].shape[1]))
 
     @cached_property
     def interval(self) -> Attempt:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from enum import Enum, auto
 from functools import reduce
 from operator import or_
@@ -125,24 +126,27 @@ class FunctionFits(Fits):
     def _group(self, place: Place) -> list[Place]:
         return self._together if place in self._together else [place]
 
-    def answer(self, rows: slice, place: Place) -> Estimate:
-        if (rows.start, rows.stop, place) not in self._answers:
-            group = self._group(place)
-            found: Sequence[Estimate | Exception]
-            try:
+    def _answer(self, rows: slice, place: Place) -> Estimate:
+        span, group = (rows.start, rows.stop), self._group(place)
+        if group[1:] and (*span, Place.GRID) not in self._answers:
+            with suppress(Exception):  # If the further points upset it, each has its own call.
                 found = self._caller.answers(rows, [self._points[each] for each in group])
+                self._answers |= {
+                    (*span, e): answer for e, answer in zip(group, found, strict=True)
+                }
+        if (*span, place) not in self._answers:
+            try:
+                (self._answers[*span, place],) = self._caller.answers(rows, [self._points[place]])
             except Exception as error:
-                found = [error] * len(group)
-            keys = ((rows.start, rows.stop, each) for each in group)
-            self._answers |= dict(zip(keys, found, strict=True))
-        if isinstance(answer := self._answers[rows.start, rows.stop, place], Exception):
+                self._answers[*span, place] = error
+        if isinstance(answer := self._answers[*span, place], Exception):
             raise answer
         return answer
 
     def _ask(self, read: Callable[[Estimate], Attempt], place: Place) -> Attempt:
         singly = self._caller.one_by_one(*(self._points[each] for each in self._group(place)))
         backend = backend_of(self._points[place])
-        found = guarded(lambda rows: read(self.answer(rows, place)), backend, self._count, singly)
+        found = guarded(lambda rows: read(self._answer(rows, place)), backend, self._count, singly)
         if self._caller.single and found.values is not None:
             return found._replace(values=self._home.to_device(found.values))
         return found

@@ -62,7 +62,8 @@ def _judge(
 
 
 def _succeeded(evaluation: Evaluation, attempt: Attempt) -> Array:
-    return evaluation.succeeded & constant(np.logical_not(attempt.raised), evaluation.succeeded)
+    given = np.logical_not(np.logical_or(attempt.raised, attempt.lacking))
+    return evaluation.succeeded & constant(given, evaluation.succeeded)
 
 
 def of_limits(aspect: Aspect, simultaneous: bool, evaluation: Evaluation) -> BatchScores:
@@ -74,7 +75,7 @@ def of_limits(aspect: Aspect, simultaneous: bool, evaluation: Evaluation) -> Bat
     arrays = limits.values, curves, target.truth, target.weights, _succeeded(evaluation, limits)
     level = evaluation.batch.study.level
     scores, sums = _judge(*arrays, aspect=aspect, simultaneous=simultaneous, level=level)
-    return BatchScores(scores, None if simultaneous else sums, limits.message)
+    return BatchScores(scores, None if simultaneous else sums, limits.message, limits.lacking)
 
 
 @compiled
@@ -93,13 +94,16 @@ def _covered_and_length(limits: Array, truth: Array, succeeded: Array) -> Array:
     return xp.where(succeeded[:, None], xp.concat([covered, length], axis=1), xp.nan)
 
 
-def at_chosen_points(evaluation: Evaluation) -> tuple[Array | None, Array | None]:
+def at_chosen_points(evaluation: Evaluation) -> list[BatchScores]:
     """The errors ``(rows, k)``; the coverages and then the lengths ``(rows, 2 k)``."""
-    batch, errors = evaluation.batch, None
-    truth, limits = batch.truth_at_chosen, evaluation.limits(False, Place.CHOSEN)
-    if evaluation.has_curve or evaluation.all_raised:
+    batch, errors, judged = evaluation.batch, None, None
+    # A test need not be run again to find that it has no limits.
+    estimates = evaluation.has_curve or evaluation.interval.values is not None
+    limits = evaluation.limits(False, Place.CHOSEN) if estimates else Attempt(None)
+    truth = batch.truth_at_chosen
+    if evaluation.has_curve:
         values = evaluation.or_failed(evaluation.fits.at(Place.CHOSEN), truth.shape[1])
         errors = _errors(values, batch.chosen, truth, batch.sample.x, evaluation.curves)
-    if limits.values is None:
-        return errors, None
-    return errors, _covered_and_length(limits.values, truth, _succeeded(evaluation, limits))
+    if limits.values is not None:
+        judged = _covered_and_length(limits.values, truth, _succeeded(evaluation, limits))
+    return [BatchScores(errors), BatchScores(judged, lacking=limits.lacking)]

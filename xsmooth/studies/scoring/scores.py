@@ -12,7 +12,7 @@ from xsmooth.own_code.arguments import asks_for, needs
 from xsmooth.own_code.calls import rows_of
 from xsmooth.studies.scoring.attempts import Attempt, guarded
 from xsmooth.studies.scoring.chunk import BatchScores
-from xsmooth.studies.scoring.criteria import BUILT_IN, OF_CURVES, applies, kind_of, scorer_of
+from xsmooth.studies.scoring.criteria import BUILT_IN, OF_CURVES, kind_of, scorer_of
 from xsmooth.studies.scoring.evaluation import Evaluation
 from xsmooth_backends import Array
 
@@ -77,7 +77,8 @@ class CriterionData:
     @property
     def extras(self) -> dict[str, Array]:
         found, like = self._trial.fit.extras, self._trial.target.truth
-        return _Extras({name: self._own(constant(each, like)) for name, each in found.items()})
+        given = {name: each for name, each in found.items() if not np.isinf(each[self._rows]).any()}
+        return _Extras({name: self._own(constant(each, like)) for name, each in given.items()})
 
     @property
     def p_value(self) -> Array:
@@ -86,11 +87,7 @@ class CriterionData:
 
 def score(criterion: Any, evaluation: Evaluation) -> BatchScores:
     """None for values means that there is nothing to judge."""
-    criterion, kind, batch = scorer_of(criterion), kind_of(criterion), evaluation.batch
-    if not applies(criterion, to_real_data=bool(batch.scenario.data)):
-        return BatchScores(None)
-    if evaluation.all_raised:
-        return BatchScores(constant(np.full(batch.rows, np.nan), evaluation.curves))
+    criterion, kind = scorer_of(criterion), kind_of(criterion)
     needs_curve = kind in OF_CURVES if kind else not asks_for(criterion, "data", after=3)
     if needs_curve and not evaluation.has_curve:
         return BatchScores(None)
@@ -100,7 +97,7 @@ def score(criterion: Any, evaluation: Evaluation) -> BatchScores:
 def _own_score(criterion: Any, evaluation: Evaluation) -> BatchScores:
     batch, target, on_host = evaluation.batch, evaluation.target, isinstance(criterion, OnNumpy)
     sees_data, random = (asks_for(criterion, name, after=3) for name in ("data", "rng"))
-    asked = needs(criterion, batch.study.offers, after=3)
+    asked = needs(criterion, batch.offers, after=3)
     curves = evaluation.curves if evaluation.has_curve else evaluation.curves + np.nan
     points, own_truths = batch.points, not batch.shares_truth
 
@@ -115,12 +112,16 @@ def _own_score(criterion: Any, evaluation: Evaluation) -> BatchScores:
         try:
             returned = criterion(*map(copied, arrays), **named)
         except _Lacking:
+            if rows.stop - rows.start > 1 and any(
+                np.isinf(e).any() for e in evaluation.fit.extras.values()
+            ):
+                raise  # Some rows may have it, so each is tried alone.
             return Attempt(None)
         return Attempt(
             checked_values(Placement(batch.backend), returned, (rows.stop - rows.start,))
         )
 
     found = guarded(call, batch.backend, batch.rows, singly=random)
-    if np.all(found.raised):
+    if found.values is None and np.any(found.raised):
         found = found._replace(values=constant(np.full(batch.rows, np.nan), curves))
-    return BatchScores(found.values, message=found.message)
+    return BatchScores(found.values, message=found.message, lacking=found.lacking)

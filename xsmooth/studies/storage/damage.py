@@ -41,6 +41,7 @@ _FORMAT_3 = _FORMAT_2 | {
     "held": _FORMAT_2["held"] | {"data": dict},
     "best": dict,
     "folds": dict,
+    "told": list,
 }
 _FOLDS = {"sizes": [int], "grouped": bool, "remark": str}
 
@@ -74,7 +75,8 @@ def damage(record: Any) -> str | None:
         if not all(map(_is_scenario, record["scenarios"] + record["held_scenarios"])):
             return "a scenario does not have all its levels"
         scenarios = list(map(Scenario.read, record["scenarios"]))
-        curves = [each.curve for each in scenarios if not (each.p or each.data)]
+        drawn = [each for each in scenarios if not (each.p or each.data)]
+        curves = [each.code if each.code in record["truths"] else each.function for each in drawn]
         shape["held"] = {
             part: dict.fromkeys(study[part], object) for part in PARTS if part in study
         }

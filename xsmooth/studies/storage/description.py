@@ -46,6 +46,8 @@ def in_words(part: Any) -> str:
         return repr(part)
     if isinstance(part, WithParameters | Folded):
         return str(part)
+    if isinstance(part, Oracle) and part.over and not is_built_in(part):
+        return f"{OWN_CODE}, over {', '.join(part.over)}"
     if not is_built_in(part):
         return OWN_CODE
     if isinstance(part, str | Formula):

@@ -45,7 +45,13 @@ def from_format_1(record: dict[str, Any]) -> dict[str, Any]:
 
 def from_format_2(record: dict[str, Any]) -> dict[str, Any]:
     study = record["study"] | {"quantile": [], "at": [], "parameters": {}, "data": {}}
-    return record | {"study": study, "held": record["held"] | {"data": {}}, "best": {}, "folds": {}}
+    return record | {
+        "study": study,
+        "held": record["held"] | {"data": {}},
+        "best": {},
+        "folds": {},
+        "told": [],
+    }
 
 
 def in_present_format(record: dict[str, Any]) -> dict[str, Any]:

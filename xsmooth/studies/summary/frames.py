@@ -121,6 +121,7 @@ class StudyFrames(Measured):
             for index, first in sorted(tally.first_failures.items()):
                 scores = [tally.means[name].scores for name in self.criteria]
                 failed = max(each.tried[index] - each.count[index] for each in scores)
+                failed = max(failed, tally.failed[index])
                 yield self.estimators[index], failed, tally.fitted[index], *first
 
         return self._table(["estimator", "failed", "replications", "first", "reason"], rows)
@@ -170,7 +171,7 @@ class StudyFrames(Measured):
 
     def has_rate(self, measure: str) -> bool:
         """Whether it may go as a power of n."""
-        return self.best(measure) in ("min", None) and measure != "p_value"
+        return self.best(measure) == "min" or measure == "bandwidth"
 
     @cached_property
     def rates(self) -> pd.DataFrame:

@@ -13,8 +13,8 @@ class RunningMean:
     """The mean and spread along the last axis of what is added, NaN and `UNSCORED` left out."""
 
     def __init__(self, size: int) -> None:
-        #: How many values were scored, and how many of those were not NaN.
-        self.tried, self.count = np.zeros((2, size), np.int64)
+        #: How many values were neither NaN nor `UNSCORED`.
+        self.count, self._tried, self._added = np.zeros(size, np.int64), np.zeros(size, np.int64), 0
         self._mean, self._squares = np.zeros((2, size))
 
     def add(self, values: np.ndarray) -> None:
@@ -29,8 +29,14 @@ class RunningMean:
         self._squares += total((values - mean[..., None]) ** 2, axis=-1)
         self._squares += shift**2 * share * self.count
         self._mean += shift * share
-        self.tried += tried
+        self._tried += tried
+        self._added += values.shape[-1]
         self.count += count
+
+    @property
+    def tried(self) -> np.ndarray:
+        """With the NaN, unless all the rest had nothing to judge."""
+        return np.where((self.count == 0) & (self._tried < self._added), 0, self._tried)
 
     @property
     def mean(self) -> np.ndarray:

@@ -79,7 +79,8 @@ class Measured:
 
     def truth(self, scenario: Scenario) -> np.ndarray | None:
         """On the grid, and NaN if it is random; None where errors were measured at test points."""
-        values = None if scenario.p or scenario.data else self.record["truths"].get(scenario.curve)
+        truths = {} if scenario.p or scenario.data else self.record["truths"]
+        values = truths.get(scenario.code, truths.get(scenario.function))
         return None if values is None else np.array(values or self.grid * np.nan)
 
     def _chunks(self, scenario: Scenario, measures: Sequence[Measure]) -> Iterator[np.ndarray]:

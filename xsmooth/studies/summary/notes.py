@@ -1,5 +1,8 @@
 """In words, what a reader of a study's means must know."""
 
+from collections import Counter
+from itertools import product
+
 import numpy as np
 
 from xsmooth.criteria.window import MOST_POINTS
@@ -33,7 +36,7 @@ def notes_on(result: StudyFrames) -> list[str]:
             f"{name} failed in {rows['failed'].sum():,} of {total:,} replications, which "
             f"the means concerned leave out. First reason: {rows['reason'].iloc[0]}"
         )
-    notes += _on_intervals_and_times(result) + _on_data(result)
+    notes += _on_gaps(result) + _on_intervals_and_times(result) + _on_data(result)
     extended = zip(result.estimators, np.sum([each.extended for each in tallies], 0), strict=True)
     if listed := ", ".join(f"{name} in {count:,}" for name, count in extended if count):
         notes.append(
@@ -45,6 +48,21 @@ def notes_on(result: StudyFrames) -> list[str]:
         listed = ", ".join(f"{name} in {count:,}" for name, count in counts.items())
         notes.append(f"For {listed} of {total:,} replications, {meaning}.")
     return notes
+
+
+def _on_gaps(result: StudyFrames) -> list[str]:
+    gaps = Counter[tuple[str, str]]()
+    for tally, criterion in product(result.tallies.values(), result.criteria):
+        tried = tally.means[criterion].scores.tried
+        for index in np.flatnonzero(
+            (tried > 0) & (tried < tally.fitted) & (tally.complete == tally.planned)
+        ):
+            gaps[result.estimators[index], criterion] += tally.fitted[index] - tried[index]
+    return [
+        f"{name} gave nothing for {criterion} to judge in {count:,} replications, which its mean "
+        "leaves out."
+        for (name, criterion), count in gaps.items()
+    ]
 
 
 def _on_intervals_and_times(result: StudyFrames) -> list[str]:

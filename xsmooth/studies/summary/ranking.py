@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from xsmooth.errors import InputError
 from xsmooth.studies.scenario import Scenario
 from xsmooth.studies.scoring.criteria import Best, Kind, losses
 from xsmooth.studies.summary.frames import StudyFrames
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 #: A gap of up to so many standard errors is a tie.
 _TIE = 2
+_ROUNDING = 1e-10
 #: Beyond this ratio to the best, a tie must hold on the log scale too.
 _FAR = 2
 #: Failing on the hard samples flatters a mean, so with more than this share it cannot win.
@@ -65,7 +67,7 @@ class _MeanScores(NamedTuple):
         sides = np.ones(len(gaps)) if isinstance(best, str) else np.sign(self.values - best)
         variance = self.std_errors**2 + self.std_errors[leader] ** 2
         variance -= 2 * sides * sides[leader] * self.covariances[leader]
-        tied = gaps <= width * np.sqrt(np.maximum(variance, 0))
+        tied = gaps <= width * np.sqrt(np.maximum(variance, 0)) + _ROUNDING * abs(self.values)
         if best != "min" or not self.values[leader] > 0:
             return tied
         # A few huge errors swamp the standard error of a difference, but not that of a log ratio.
@@ -91,7 +93,9 @@ class _MedianScores:
     def tied(self, leader: int, best: Best, width: float) -> np.ndarray:
         """By the sign test."""
         own = losses(self._scores, best)
-        signs = np.nan_to_num(np.sign(own - own[leader]))
+        signs = np.nan_to_num(
+            np.sign(own - own[leader]) * ~np.isclose(own, own[leader], _ROUNDING, 0)
+        )
         return signs.sum(axis=1) <= width * np.sqrt(np.abs(signs).sum(axis=1))
 
     def over(self, reference: int) -> _MedianScores:
@@ -147,8 +151,13 @@ def standings(
         row = _MedianScores(result.scores(scenario, measure)) if median else _MeanScores.of(means)
         shown, base = row, leader_of(row.values) if reference == BEST else reference
         if base is not None and within and not median:
-            ratios = Means(len(failed), tally.folds)
-            ratios.add(_ratios(result.scores(scenario, measure), base))
+            ratios, scores = Means(len(failed), tally.folds), result.scores(scenario, measure)
+            if np.any(scores[base] == 0):
+                raise InputError(
+                    f"{result.estimators[base]!r} scores 0 in some replications, so they have no "
+                    "ratio. Leave within out."
+                )
+            ratios.add(_ratios(scores, base))
             shown = _MeanScores.of(ratios)
         elif base is not None:
             shown = row.over(base)
@@ -181,9 +190,21 @@ def _ranked_by(
         columns["typical"] = np.exp(np.nanmean(np.log(values), 0))
         columns["ratio"] = np.exp(np.nanmean(np.log(ratios.values), 0))
         errors = ratios.std_errors / ratios.values * columns["ratio"]
-    # Each scenario has its own draws.
-    total = np.sqrt(np.sum(np.where(known, errors, 0) ** 2, axis=0))
-    return columns | {"std_error": total / known.sum(axis=0)}
+    return columns | {
+        "std_error": error_of_sum(result, scenarios, np.where(known, errors, 0)) / known.sum(axis=0)
+    }
+
+
+def error_of_sum(
+    result: StudyFrames, scenarios: Sequence[Scenario], errors: np.ndarray
+) -> np.ndarray:
+    """Over the scenarios. Those that share their draws are taken to move together."""
+    own = {name for each in scenarios for name, _ in each.parameters} - set(result.record["told"])
+    shared: dict[Scenario, np.ndarray] = {}
+    for each, error in zip(scenarios, errors, strict=True):
+        drawn = each.with_only(own)._replace(quantile=None)
+        shared[drawn] = shared.get(drawn, 0) + error
+    return np.linalg.norm(list(shared.values()), axis=0)
 
 
 def ranking(result: StudyFrames) -> pd.DataFrame:
@@ -199,9 +220,8 @@ def ranking(result: StudyFrames) -> pd.DataFrame:
         figure = np.where(np.isnan(columns["ratio"]), columns["typical"], columns["ratio"])
         figure = np.where(np.isnan(columns["distance"]), figure, columns["distance"])
         figure = np.nan_to_num(-figure if result.best(criterion) == "max" else figure, nan=np.inf)
-        failed_in = np.sum(
-            known.any(axis=1, keepdims=True) & ~known | (failed > MOST_FAILED), axis=0
-        )
+        missing = np.array([result.tallies[each].fitted == 0 for each in scenarios])
+        failed_in = np.sum(known.any(axis=1)[:, None] & missing | (failed > MOST_FAILED), axis=0)
         order = np.lexsort([figure, failed_in])
         frame = pd.DataFrame(
             {"criterion": criterion, "estimator": result.estimators}

@@ -44,7 +44,8 @@ class Tally:
         #: Of each criterion, the bandwidth and the extras met so far. Only criteria are paired.
         self.means = {name: Means(count, self.folds) for name in self._criteria}
         self.means["bandwidth"] = Means(count, self.folds, paired=False)
-        self.failed, self.extended = np.zeros((2, count), np.int64)
+        #: For each estimator: the replications that it was given, failed in, and was held level in.
+        self.fitted, self.failed, self.extended = np.zeros((3, count), np.int64)
         #: ``(estimators, FLAGS)``: the replications with each flag.
         self.flagged = np.zeros((count, len(FLAGS)), np.int64)
         self.bandwidths = np.empty((count, 0))
@@ -53,11 +54,6 @@ class Tally:
         #: For each estimator and machine, the replications that were timed there.
         self.machines: Counter[tuple[str, str]] = Counter()
         self._sums: dict[Key, np.ndarray] = {}
-
-    @property
-    def fitted(self) -> np.ndarray:
-        """How many replications each estimator was given."""
-        return self.means["bandwidth"].scores.tried
 
     def add(self, chunk: Chunk, size: int) -> None:
         fits = [chunk[key] for name in self._estimators if (key := Key(name, FIT)) in chunk]
@@ -96,6 +92,7 @@ class Tally:
             self.machines[key.estimator, entry.machine] += int(np.sum(entry.values != UNSCORED))
         if key.criterion == FIT:
             outcomes, statuses = entry.values[1:3].astype(np.int64)
+            self.fitted[index] += np.count_nonzero(entry.values[0] != UNSCORED)
             self.failed[index] += np.count_nonzero(outcomes == Outcome.FAILED)
             self.extended[index] += np.count_nonzero(outcomes == Outcome.EXTENDED)
             self.flagged[index] += [np.count_nonzero(statuses & flag.value) for flag in FLAGS]
