@@ -120,6 +120,23 @@ def test_sparing_misses_no_changed_criterion_and_refuses_no_batch(tmp_path):
         xs.simulate(study(0.27), tmp_path)
 
 
+def test_a_new_estimators_parameter_does_not_run_its_neighbour_again(tmp_path):
+    calls = []
+    slow = xs.per_replication(lambda x, y, grid: calls.append(0) or y.mean() + grid)
+    study = small_study(estimators={"slow": slow}, replications=96)
+    xs.simulate(study, tmp_path)
+    told = {"told": xs.per_replication(lambda x, y, grid, k: y[k] + grid)}
+    calls.clear()
+    grown = xs.simulate(
+        replace(study, estimators=study.estimators | told, parameters={"k": [0, 1]}), tmp_path
+    )
+    assert len(calls) == 32 + 2 * 3
+    np.testing.assert_array_equal(
+        *(scores(each, "slow", "mise")[-96:] for each in (grown, xs.simulate(study)))
+    )
+    assert len(set(grown.table()["told"])) == 2
+
+
 def test_what_is_dropped_is_hidden_and_kept(tmp_path, saves):
     whole = small_study(n=[30, 40])
     first = xs.simulate(whole, tmp_path)

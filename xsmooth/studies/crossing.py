@@ -1,6 +1,6 @@
 """From a study's arguments to its scenarios."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import product
 from math import prod
 from typing import Any
@@ -20,9 +20,10 @@ _MOST_CROSSED = 100_000
 _AXES = ("n", "response", "sigma", "snr", "design", "noise", "quantile")
 
 
-def parameters_of_code(study: Any) -> set[str]:
-    """Those that the user's estimators and criteria ask for."""
-    functions = own_functions([*study.estimators.values(), *study.scorers.values()])
+def parameters_of_code(study: Any, estimators: Iterable[str] | None = None) -> set[str]:
+    """Those that the user's criteria ask for, and those ``estimators`` or else all."""
+    chosen = [study.estimators[name] for name in estimators or study.estimators]
+    functions = own_functions([*chosen, *study.scorers.values()])
     return {name for each in functions for name in needs(each, study.parameters, after=3)}
 
 

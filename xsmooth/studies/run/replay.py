@@ -1,7 +1,7 @@
 """Estimators and criteria are known by their results: some saved ones are computed again."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -104,9 +104,6 @@ def _dropped_scenarios(engine: Engine, store: Store, keys: list[Key]) -> list[Sc
     def saved_in(scenario: Scenario) -> set[Key]:
         return {key for task in store.tasks(scenario) for key in store.keys(task)}
 
-    def needed(scenario: Scenario) -> set[str]:
-        return parameters_of_data(study, scenario) | parameters_of_code(study)
-
     study, found = engine.study, []
     unseen = set(keys).difference(*map(saved_in, engine.scenarios))
     for each in store.scenarios():
@@ -117,7 +114,7 @@ def _dropped_scenarios(engine: Engine, store: Store, keys: list[Key]) -> list[Sc
             and each.noise in [None, *(study.noise or ())]
             and bool(each.p) == study.multivariate
         )
-        can_draw = can_draw and needed(each) <= dict(each.parameters).keys()
+        can_draw = can_draw and parameters_of_data(study, each) <= dict(each.parameters).keys()
         if can_draw and unseen & (held := saved_in(each)):
             found.append(each)
             unseen -= held
@@ -196,3 +193,19 @@ def no_longer_failing(engine: Engine, store: Store) -> list[str]:
                 firsts[key] = Task(task.scenario, first, first + 1)
     again = {key: engine.run(firsts[key], [key])[key] for key in own if key in firsts}
     return [key.estimator for key, entry in again.items() if _has_scores(key, entry)]
+
+
+def run_reusing(engine: Engine, store: Store, task: Task, keys: Sequence[Key]) -> Chunk:
+    """`Engine.run`, except for an estimator that has the same scores under other parameters."""
+    study, scenario, chunk = engine.study, task.scenario, dict[Key, Entry]()
+    for name in dict.fromkeys(key.estimator for key in keys if scenario.parameters):
+        used = parameters_of_data(study, scenario) | parameters_of_code(study, [name])
+        own, same = [key for key in keys if key.estimator == name], scenario.with_only(used)
+        twins = (task._replace(scenario=e) for e in store.scenarios() if e.with_only(used) == same)
+        if twin := next((each for each in twins if set(own) <= set(store.keys(each))), None):
+            old, first = store.load(twin), task._replace(stop=task.start + 1)
+            new = engine.run(first, [key for key in own if key.criterion not in engine.times])
+            if not compare_chunks(engine, first, _first_rows(old, 1), new, failures=True):
+                chunk |= {key: old[key] for key in own}
+    rest = [key for key in keys if key not in chunk]
+    return chunk | engine.run(task, rest) if rest else chunk

@@ -11,7 +11,7 @@ from xsmooth.studies.run import checks, cluster, resuming
 from xsmooth.studies.run.background import in_background
 from xsmooth.studies.run.engine import Engine
 from xsmooth.studies.run.record import criterion_probes, record_of
-from xsmooth.studies.run.replay import REPLAYED
+from xsmooth.studies.run.replay import REPLAYED, run_reusing
 from xsmooth.studies.run.tallying import RunningTallies
 from xsmooth.studies.scenario import Scenario
 from xsmooth.studies.scoring.chunk import Chunk, Job, Task, keys_of, point_keys
@@ -111,7 +111,7 @@ class Run:
                 cluster.run_on(client, engine, jobs, keep)
         elif engine.runs_alone:
             for job in jobs:
-                keep(job[0], engine.run(*job))
+                keep(job[0], run_reusing(engine, store, *job))
         elif engine.backend.threads == 1:
             # As on a GPU: no other thread or worker would compute while this one saved.
             computed = ((job[0], engine.run(*job)) for job in jobs)
