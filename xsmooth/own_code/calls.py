@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import accumulate, pairwise, starmap
 from typing import Any
 from zlib import crc32
 
@@ -118,17 +119,19 @@ class Caller:
     def answers(self, rows: slice, places: Sequence[Array]) -> list[Estimate]:
         """At each of the `placed` points, from one call."""
         places = [rows_of(each, rows) for each in places]
-        points = namespace(places[0]).concat(places, axis=1) if places[1:] else places[0]
-        ends = np.cumsum([each.shape[1] for each in places])
-        order = np.arange(ends[-1])
-        if points.ndim == 2 and not np.all(np.diff(listed := to_host(points)[0]) > 0):
-            distinct, order = np.unique(listed, return_inverse=True)
-            points = constant(distinct[None], points)
-        elif not places[1:]:
+        xp = namespace(places[0])
+        points = xp.concat(places, axis=1) if places[1:] else places[0]
+        listed = to_host(points)[0] if points.ndim == 2 else np.arange(points.shape[1])
+        if not places[1:] and (listed[1:] > listed[:-1]).all():
             return [self._call(rows, points)]
-        whole, take = self._call(rows, points), partial(namespace(points).take, axis=1)
-        parts = (constant(each, points) for each in np.split(order, ends[:-1]))
-        return [along_points(whole, lambda each, at=at: take(each, at)) for at in parts]  # type: ignore[misc]
+        distinct, order = np.unique(listed, return_inverse=True)
+        whole = self._call(rows, constant(distinct[None], points) if points.ndim == 2 else points)
+
+        def part(start: int, stop: int) -> Estimate:
+            at = constant(order[start:stop], points)
+            return along_points(whole, lambda each: xp.take(each, at, axis=1))
+
+        return list(starmap(part, pairwise(accumulate([0, *(each.shape[1] for each in places)]))))
 
     def _call(self, rows: slice, at: Array) -> Estimate:
         count = rows.stop - rows.start

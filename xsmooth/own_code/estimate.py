@@ -105,6 +105,8 @@ def _as_estimate(found: Any) -> Estimate:
 
 
 def _numbers(found: Estimate, rows: int) -> dict[str, np.ndarray]:
+    if found.extras is None and found.p_value is None:
+        return {}
     extras = {} if found.extras is None else found.extras
     if not isinstance(extras, Mapping) or len(extras) > MOST_EXTRAS:
         raise BadResult(

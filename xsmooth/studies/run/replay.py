@@ -19,7 +19,7 @@ from xsmooth.studies.storage.store import Store
 
 #: So many saved replications of each scenario are computed again before a run resumes.
 REPLAYED = 32
-#: Of a user's estimator that gets no new scores, only one in so many, and at least one.
+#: Of an estimator that gets no new scores, only one in so many, and at least one.
 _SPARED = 20
 #: Errors below this share of the truth's size are rounding, which no two backends repeat.
 _EXACT = 1e-11

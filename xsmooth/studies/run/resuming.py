@@ -134,7 +134,7 @@ def _check_saved(engine: Engine, folder: Folder, probed: Collection[str]) -> Non
         n for n, e in study.estimators.items() if isinstance(e, PerReplication) and is_built_in(e)
     }
     growing = {key.estimator for key in missing}
-    spared = {name for name, each in study.estimators.items() if not is_built_in(each)} - growing
+    spared = set(study.estimators) - growing
     own = (name for name, each in engine.scorers.items() if callable(each))
     if any(criterion_place(name, engine.scenarios[0]) not in probed for name in own):
         spared = set()  # Such a criterion is known only by their scores.
