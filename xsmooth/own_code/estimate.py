@@ -19,7 +19,7 @@ class Estimate(NamedTuple):
 
     Under `per_replication`, each part is for one data set, and has no axis of rows.
 
-    Parameters
+    Attributes
     ----------
     values : array_like, optional
         The curve on the grid, `(rows, m)`. A test needs none.
