@@ -12,6 +12,7 @@ os.environ.pop("JAX_COMPILATION_CACHE_DIR", None)
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # Some tests start JAX themselves.
 os.environ["JAX_ENABLE_COMPILATION_CACHE"] = "false"  # Commands would fill the user's cache.
 register(StrictBackend())
+_SLOW_MODULES = "test_every_kernel", "test_docs", "test_cluster"
 collect_ignore = ["dry_cupy"]  # It replaces the CUDA driver, so only .ci/dry-cupy loads it.
 
 
@@ -63,9 +64,9 @@ def ax():
 
 
 def pytest_collection_modifyitems(items):
-    """Compiling for JAX is most of the tests' time. The default's own stay quick."""
+    """Compiling, and starting processes, is most of the tests' time. The default stays quick."""
     for item in items:
-        compiles = "jax" in item.name or "under_jit" in item.name
+        compiles = any(word in item.name for word in ("jax", "under_jit", "numba"))
         module = item.path.stem
-        if (compiles and module != "test_adaptive") or module == "test_every_kernel":
+        if (compiles and module != "test_adaptive") or module in _SLOW_MODULES:
             item.add_marker("slow")

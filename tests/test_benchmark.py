@@ -7,10 +7,12 @@ import numpy as np
 import pytest
 from scipy.interpolate import make_smoothing_spline
 from scipy.optimize import minimize_scalar
+from typer.testing import CliRunner
 
 import xsmooth as xs
 from study_helpers import STUDY_FILE, command, scores, small_study
-from xsmooth.benchmark import peers
+from xsmooth.benchmark import peers, suite
+from xsmooth.cli import app
 from xsmooth.cli.own_estimators import with_own
 from xsmooth.own_code.r.session import r_ends_after
 
@@ -113,14 +115,20 @@ def test_a_library_that_is_absent_is_left_out(monkeypatch):
     assert list(xs.benchmark_study().estimators)[-2:] == ["spline", "Savitzky-Golay"]
 
 
-def test_the_command_adds_your_own_and_ranks_all(tmp_path):
+def test_the_command_adds_your_own_and_ranks_all(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    monkeypatch.setattr(suite, "_SCENARIOS_1", suite._SCENARIOS_1[:2])
     (tmp_path / "mine.py").write_text(MINE)
     out, study = tmp_path / "benchmark-1", xs.benchmark_study(2, suite=1)
     before = xs.simulate(replace(study, only=study.only[0]), out)
-    assert "holds suite 1" in command("benchmark", "--out", out, "--suite", 2).stderr
-    arguments = "--out", out, "--replications", 2, "--estimator", "mine.py:fit"
-    done = command("benchmark", *arguments, cwd=tmp_path)
-    assert all(each in done.stdout for each in [*peers.PEERS, "adaptive", " ms ("]), done.stderr
+
+    def run(*arguments):
+        return CliRunner().invoke(app, ["benchmark", "--out", str(out), *arguments])
+
+    assert "holds suite 1" in str(run("--suite", "2").exception)
+    done = run("--replications", "2", "--estimator", "mine.py:fit")
+    assert all(each in done.stdout for each in [*peers.PEERS, "adaptive", " ms ("]), done.exception
     after = xs.open_result(out)
     assert after.ranking.query("criterion == 'mise'")["estimator"].iloc[-1] == "fit"
     assert set(scores(before, "GP", "seconds")) & set(scores(after, "GP", "seconds"))

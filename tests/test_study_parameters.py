@@ -12,6 +12,7 @@ from scipy import stats
 
 import xsmooth as xs
 from study_helpers import assert_same_results, chunk_files, scores, small_study
+from xsmooth import simulation
 
 COUNTER = count()
 GRID = np.linspace(0, 1, 51)
@@ -125,7 +126,8 @@ def test_a_quantile_is_the_target_of_every_score(backend):
 
 
 @pytest.mark.parametrize("name", ["format-1", "format-2", "format-3"])
-def test_a_saved_folder_grows_by_each_feature(tmp_path, name):
+def test_a_saved_folder_grows_by_each_feature(tmp_path, name, monkeypatch):
+    monkeypatch.setattr(simulation, "write_report", lambda *arguments, **options: None)
     out = shutil.copytree(Path(__file__).parent / "folders" / name, tmp_path / "out")
     saved, old = xs.open_result(out), xs.read_study(out / "study.toml")
     np.testing.assert_allclose(saved.summary["mean"], pd.read_csv(out / "summary.csv")["mean"])
