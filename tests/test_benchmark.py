@@ -54,7 +54,8 @@ def test_the_suite_is_fixed_by_its_version():
 
 
 @pytest.mark.parametrize("name", [*peers.PEERS, *peers.PEERS_OF_2, *peers.R_PEERS])
-def test_a_peer_is_tuned_nearly_as_well_as_an_oracle(name):
+def test_a_peer_is_tuned_nearly_as_well_as_an_oracle(name, monkeypatch):
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")  # R's would fight the other tests for cores.
     found = peers.peers_in_r() if name in peers.R_PEERS else peers.installed_peers(2)
     if name not in found:
         pytest.skip("R with mgcv is not installed")

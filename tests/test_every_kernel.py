@@ -181,6 +181,15 @@ def studies(rng, to_device):
         **small,
     )
     several = xs.Study(functions=["sum(x)"], estimators={"e": xs.Linear()}, p=2, snr=2, **small)
+    over = {"LL": slopes.estimators["LL"], "own": lambda x, y, grid: y[:, :1] + grid}
+    chosen = xs.Study(
+        functions=["m1"],
+        estimators={"best": xs.Oracle(over=over)},
+        criteria=["interval_score"],
+        at=[0.33],
+        **small,
+    )
+    yield xs.simulate(chosen).points[["bias", "length"]].to_numpy()
     for each in study, slopes, several:
         yield xs.simulate(each).summary["mean"].to_numpy()
 
